@@ -1,0 +1,134 @@
+//! Which instructions this processor has, and which of them the user allows.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+/// A family of vector instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    /// Plain Rust, vectorised by the compiler for the baseline of the target.
+    Portable,
+    /// AVX2 with FMA and F16C.
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    /// AVX-512 F, BW, DQ and VL.
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    /// AArch64 Advanced SIMD.
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+}
+
+/// Proof that this processor runs a [`Level`]. Only detection can make one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Isa {
+    level: Level,
+    byte_dot: bool,
+}
+
+impl Isa {
+    /// The level that runs everywhere.
+    pub const PORTABLE: Isa = Isa { level: Level::Portable, byte_dot: false };
+
+    /// Everything this processor runs, slowest first. Tests loop over it.
+    pub fn available() -> Vec<Isa> {
+        let mut found = vec![Isa::PORTABLE];
+        for (level, byte_dot) in detect() {
+            found.push(Isa { level, byte_dot: false });
+            if byte_dot {
+                found.push(Isa { level, byte_dot });
+            }
+        }
+        found
+    }
+
+    /// The best level, or the one that `TENSORITE_ISA` names; a message if it names none that runs here.
+    pub fn requested() -> Result<Isa, &'static str> {
+        static CHOICE: OnceLock<Result<Isa, String>> = OnceLock::new();
+        let choice = CHOICE.get_or_init(|| Isa::named(&std::env::var("TENSORITE_ISA").unwrap_or_default()));
+        choice.as_ref().copied().map_err(String::as_str)
+    }
+
+    /// As [`Isa::requested`], for callers with no way to report: a bad name gives the portable level.
+    #[inline]
+    pub fn current() -> Isa {
+        Isa::requested().unwrap_or(Isa::PORTABLE)
+    }
+
+    fn named(name: &str) -> Result<Isa, String> {
+        let available = Isa::available();
+        let matches = |isa: &&Isa| name.is_empty() || isa.name().eq_ignore_ascii_case(name.trim());
+        available.iter().rfind(matches).copied().ok_or_else(|| {
+            let mut names: Vec<_> = available.iter().map(|isa| isa.name()).collect();
+            names.dedup();
+            format!("TENSORITE_ISA is {name:?}, but this processor runs only: {}", names.join(", "))
+        })
+    }
+
+    /// The family of vector instructions.
+    #[inline]
+    pub fn level(self) -> Level {
+        self.level
+    }
+
+    /// Whether four byte products add into a lane in one instruction (VNNI, or `sdot` on Arm).
+    #[inline]
+    pub fn has_byte_dot(self) -> bool {
+        self.byte_dot
+    }
+
+    /// The value of `TENSORITE_ISA` that selects this level.
+    pub fn name(self) -> &'static str {
+        match self.level {
+            Level::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => "neon",
+        }
+    }
+}
+
+impl fmt::Display for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dot = if cfg!(target_arch = "aarch64") { "+sdot" } else { "+vnni" };
+        write!(f, "{}{}", self.name(), if self.byte_dot { dot } else { "" })
+    }
+}
+
+/// The vector levels present, each with whether it has a byte dot product.
+fn detect() -> Vec<(Level, bool)> {
+    #[allow(unused_mut)] // other targets have only the portable level
+    let mut levels = Vec::new();
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2") {
+            levels.push((Level::Avx2, has!("avxvnni")));
+            if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
+                levels.push((Level::Avx512, has!("avx512vnni")));
+            }
+        }
+    }
+    #[cfg(target_arch = "aarch64")]
+    levels.push((Level::Neon, std::arch::is_aarch64_feature_detected!("dotprod")));
+    levels
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_gives_the_best_level() {
+        assert_eq!(Isa::named("").ok(), Isa::available().pop());
+    }
+
+    #[test]
+    fn names_ignore_case_and_unknown_ones_list_the_choices() {
+        assert_eq!(Isa::named("Portable"), Ok(Isa::PORTABLE));
+        assert!(Isa::named("sse9").unwrap_err().contains("runs only: portable"));
+    }
+}

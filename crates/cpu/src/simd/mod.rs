@@ -1,0 +1,268 @@
+//! Vectors of 32-bit lanes, one implementation per [`Level`](crate::Level).
+//!
+//! A kernel is an `#[inline(always)]` function generic over [`Simd`], entered through
+//! [`dispatch!`](crate::dispatch). Plain loops in it are vectorised by the compiler for that level;
+//! the vector methods are for loops that need their registers laid out by hand.
+
+/// Writes trait methods whose bodies are intrinsics of the token's level.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! intrinsics {
+    (unsafe { $(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $body:block)* }) => {$(
+        #[inline(always)]
+        unsafe fn $name(self, $($arg: $ty),*) $(-> $out)? {
+            // SAFETY: the token proves the instructions, and the caller vouches for the pointers.
+            unsafe { $body }
+        }
+    )*};
+    ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $body:block)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($arg: $ty),*) $(-> $out)? {
+            // SAFETY: the token proves the instructions.
+            unsafe { $body }
+        }
+    )*};
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+
+#[cfg(target_arch = "aarch64")]
+pub use neon::Neon;
+pub use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub use {avx2::Avx2, avx512::Avx512};
+
+/// The most lanes that any level has.
+pub const MAX_LANES: usize = 16;
+
+/// A token that proves a level is present, and that level's operations.
+pub trait Simd: Copy + Send + Sync + 'static {
+    /// 32-bit lanes in a vector.
+    const LANES: usize;
+    /// Vector registers.
+    const REGISTERS: usize;
+    /// Whether multiply-add is one instruction that rounds once.
+    const FUSED: bool;
+    /// A vector of `f32`.
+    type F: Copy;
+    /// A vector of `i32`.
+    type I: Copy;
+
+    /// Runs `body` compiled for this level. Mark it, and all that it calls, `#[inline(always)]`.
+    fn enter<R>(self, body: impl FnOnce() -> R) -> R;
+
+    /// Scalar `a * b + c`, fused only where that is fast.
+    #[inline(always)]
+    fn fma(self, a: f32, b: f32, c: f32) -> f32 {
+        if Self::FUSED { a.mul_add(b, c) } else { a * b + c }
+    }
+
+    /// `x` in every lane.
+    fn splat(self, x: f32) -> Self::F;
+    /// Lane-wise `a + b`.
+    fn add(self, a: Self::F, b: Self::F) -> Self::F;
+    /// Lane-wise `a - b`.
+    fn sub(self, a: Self::F, b: Self::F) -> Self::F;
+    /// Lane-wise `a * b`.
+    fn mul(self, a: Self::F, b: Self::F) -> Self::F;
+    /// Lane-wise `a * b + c`.
+    fn mul_add(self, a: Self::F, b: Self::F, c: Self::F) -> Self::F;
+    /// `x` raised to `low`; a NaN in `x` stays.
+    fn at_least(self, x: Self::F, low: Self::F) -> Self::F;
+    /// `x` lowered to `high`; a NaN in `x` stays.
+    fn at_most(self, x: Self::F, high: Self::F) -> Self::F;
+    /// `x * slope` where `x` is negative, else `x`.
+    fn leak(self, x: Self::F, slope: Self::F) -> Self::F;
+    /// The sum of the lanes.
+    fn sum(self, x: Self::F) -> f32;
+    /// `x` in every lane.
+    fn splat_int(self, x: i32) -> Self::I;
+    /// Lane-wise wrapping `a + b`.
+    fn add_int(self, a: Self::I, b: Self::I) -> Self::I;
+    /// Each lane as the nearest float.
+    fn to_float(self, x: Self::I) -> Self::F;
+    /// Each lane rounded to the nearest integer, ties to even. Lanes must lie within ±2²².
+    fn round(self, x: Self::F) -> Self::I;
+
+    /// Reads a vector.
+    ///
+    /// # Safety
+    /// `from` is readable for `LANES` elements.
+    unsafe fn load(self, from: *const f32) -> Self::F;
+    /// Writes a vector.
+    ///
+    /// # Safety
+    /// `to` is writable for `LANES` elements.
+    unsafe fn store(self, to: *mut f32, x: Self::F);
+    /// Reads a vector of integers.
+    ///
+    /// # Safety
+    /// `from` is readable for `LANES` elements; it need not be aligned.
+    unsafe fn load_int(self, from: *const i32) -> Self::I;
+    /// Reads `LANES` unsigned bytes, one to a lane.
+    ///
+    /// # Safety
+    /// `from` is readable for `LANES` bytes.
+    unsafe fn load_bytes(self, from: *const u8) -> Self::I;
+    /// Writes the low byte of each lane.
+    ///
+    /// # Safety
+    /// `to` is writable for `LANES` bytes.
+    unsafe fn store_bytes(self, to: *mut u8, x: Self::I);
+
+    /// Reads `count` elements and zeroes the other lanes.
+    ///
+    /// # Safety
+    /// `from` is readable for `count` elements, and `count <= LANES`.
+    #[inline(always)]
+    unsafe fn load_first(self, from: *const f32, count: usize) -> Self::F {
+        // SAFETY: the caller vouches for `from`; the staged array holds a whole vector.
+        unsafe { if count == Self::LANES { self.load(from) } else { self.load(staged(from, count).as_ptr()) } }
+    }
+
+    /// Writes the first `count` lanes.
+    ///
+    /// # Safety
+    /// `to` is writable for `count` elements, and `count <= LANES`.
+    #[inline(always)]
+    unsafe fn store_first(self, to: *mut f32, x: Self::F, count: usize) {
+        // SAFETY: the caller vouches for `to`; `lanes` holds a whole vector.
+        unsafe {
+            if count == Self::LANES {
+                return self.store(to, x);
+            }
+            let mut lanes = [0.0; MAX_LANES];
+            self.store(lanes.as_mut_ptr(), x);
+            copy_few(lanes.as_ptr(), to, count);
+        }
+    }
+
+    /// Reads `count` unsigned bytes, one to a lane, and zeroes the other lanes.
+    ///
+    /// # Safety
+    /// `from` is readable for `count` bytes, and `count <= LANES`.
+    #[inline(always)]
+    unsafe fn load_first_bytes(self, from: *const u8, count: usize) -> Self::I {
+        // SAFETY: the caller vouches for `from`; the staged array holds a whole vector.
+        unsafe {
+            if count == Self::LANES { self.load_bytes(from) } else { self.load_bytes(staged(from, count).as_ptr()) }
+        }
+    }
+
+    /// Writes the low byte of the first `count` lanes.
+    ///
+    /// # Safety
+    /// `to` is writable for `count` bytes, and `count <= LANES`.
+    #[inline(always)]
+    unsafe fn store_first_bytes(self, to: *mut u8, x: Self::I, count: usize) {
+        // SAFETY: the caller vouches for `to`; `lanes` holds a whole vector.
+        unsafe {
+            if count == Self::LANES {
+                return self.store_bytes(to, x);
+            }
+            let mut lanes = [0; MAX_LANES];
+            self.store_bytes(lanes.as_mut_ptr(), x);
+            copy_few(lanes.as_ptr(), to, count);
+        }
+    }
+}
+
+/// `count` elements followed by zeros. `from` must be readable for `count < 8` elements.
+#[inline(always)]
+unsafe fn staged<T: Copy + Default>(from: *const T, count: usize) -> [T; MAX_LANES] {
+    let mut lanes = [T::default(); MAX_LANES];
+    // SAFETY: by this function's contract.
+    unsafe { copy_few(from, lanes.as_mut_ptr(), count) };
+    lanes
+}
+
+/// Copies `count < 8` elements without calling `memcpy`, which would spill every vector register.
+#[inline(always)]
+unsafe fn copy_few<T: Copy>(from: *const T, to: *mut T, count: usize) {
+    let mut done = 0;
+    for piece in [4, 2, 1] {
+        if count & piece != 0 {
+            // SAFETY: the pieces add up to `count`, for which the caller vouches.
+            unsafe { from.add(done).copy_to_nonoverlapping(to.add(done), piece) };
+            done += piece;
+        }
+    }
+}
+
+/// Evaluates an expression compiled for the level of an [`Isa`](crate::Isa), with that level's token bound.
+///
+/// ```
+/// use tensorite_cpu::{Isa, Simd, dispatch};
+///
+/// #[inline(always)]
+/// fn double_plus_one(simd: impl Simd, values: &mut [f32]) {
+///     for x in values {
+///         *x = simd.fma(*x, 2.0, 1.0);
+///     }
+/// }
+///
+/// let mut values = [1.0, 2.0];
+/// dispatch!(Isa::current(), simd => double_plus_one(simd, &mut values));
+/// assert_eq!(values, [3.0, 5.0]);
+/// ```
+#[macro_export]
+macro_rules! dispatch {
+    ($isa:expr, $simd:pat => $body:expr) => {
+        match $crate::simd::Token::of($isa) {
+            $crate::simd::Token::Portable(token) => $crate::dispatch!(@enter token, $simd => $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx2(token) => $crate::dispatch!(@enter token, $simd => $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx512(token) => $crate::dispatch!(@enter token, $simd => $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Token::Neon(token) => $crate::dispatch!(@enter token, $simd => $body),
+        }
+    };
+    (@enter $token:ident, $simd:pat => $body:expr) => {
+        $crate::Simd::enter(
+            $token,
+            #[inline(always)]
+            || {
+                let $simd = $token;
+                $body
+            },
+        )
+    };
+}
+
+/// The token of one level.
+#[derive(Clone, Copy)]
+pub enum Token {
+    /// See [`Portable`].
+    Portable(Portable),
+    /// See [`Avx2`].
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    /// See [`Avx512`].
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+    /// See [`Neon`].
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
+}
+
+impl Token {
+    /// The token that `isa` proves.
+    #[inline(always)]
+    pub fn of(isa: crate::Isa) -> Token {
+        match isa.level() {
+            crate::Level::Portable => Token::Portable(Portable),
+            #[cfg(target_arch = "x86_64")]
+            crate::Level::Avx2 => Token::Avx2(Avx2(())),
+            #[cfg(target_arch = "x86_64")]
+            crate::Level::Avx512 => Token::Avx512(Avx512(())),
+            #[cfg(target_arch = "aarch64")]
+            crate::Level::Neon => Token::Neon(Neon(())),
+        }
+    }
+}

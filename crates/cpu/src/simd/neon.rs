@@ -1,0 +1,51 @@
+use std::arch::aarch64::*;
+
+use super::Simd;
+
+/// Four lanes on AArch64.
+#[derive(Clone, Copy)]
+pub struct Neon(pub(super) ());
+
+impl Simd for Neon {
+    const LANES: usize = 4;
+    const REGISTERS: usize = 32;
+    const FUSED: bool = true;
+    type F = float32x4_t;
+    type I = int32x4_t;
+
+    #[inline(never)]
+    fn enter<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
+
+    intrinsics! {
+        fn splat(x: f32) -> Self::F { vdupq_n_f32(x) }
+        fn add(a: Self::F, b: Self::F) -> Self::F { vaddq_f32(a, b) }
+        fn sub(a: Self::F, b: Self::F) -> Self::F { vsubq_f32(a, b) }
+        fn mul(a: Self::F, b: Self::F) -> Self::F { vmulq_f32(a, b) }
+        fn mul_add(a: Self::F, b: Self::F, c: Self::F) -> Self::F { vfmaq_f32(c, a, b) }
+        fn at_least(x: Self::F, low: Self::F) -> Self::F { vmaxq_f32(x, low) }
+        fn at_most(x: Self::F, high: Self::F) -> Self::F { vminq_f32(x, high) }
+        fn leak(x: Self::F, slope: Self::F) -> Self::F { vbslq_f32(vcltzq_f32(x), vmulq_f32(x, slope), x) }
+        fn sum(x: Self::F) -> f32 { vaddvq_f32(x) }
+        fn splat_int(x: i32) -> Self::I { vdupq_n_s32(x) }
+        fn add_int(a: Self::I, b: Self::I) -> Self::I { vaddq_s32(a, b) }
+        fn to_float(x: Self::I) -> Self::F { vcvtq_f32_s32(x) }
+        fn round(x: Self::F) -> Self::I { vcvtnq_s32_f32(x) }
+    }
+
+    intrinsics! { unsafe {
+        fn load(from: *const f32) -> Self::F { vld1q_f32(from) }
+        fn store(to: *mut f32, x: Self::F) { vst1q_f32(to, x) }
+        fn load_int(from: *const i32) -> Self::I { vreinterpretq_s32_u8(vld1q_u8(from.cast())) }
+        fn load_bytes(from: *const u8) -> Self::I {
+            let bytes = vcreate_u8(from.cast::<u32>().read_unaligned().into());
+            vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes))))
+        }
+        fn store_bytes(to: *mut u8, x: Self::I) {
+            let halves = vmovn_s32(x);
+            let bytes = vmovn_s16(vcombine_s16(halves, halves));
+            to.cast::<u32>().write_unaligned(vget_lane_u32::<0>(vreinterpret_u32_s8(bytes)))
+        }
+    }}
+}
