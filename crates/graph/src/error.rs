@@ -1,0 +1,103 @@
+//! The error that every layer above the buffers reports.
+
+use std::fmt::{self, Display};
+
+/// The result of anything that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The broad cause of an [`Error`], for programs that react to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file, argument, shape, type or value is wrong.
+    Invalid,
+    /// The request is sound, but Tensorite cannot carry it out.
+    Unsupported,
+    /// A stated limit was passed, or memory ran out.
+    Limit,
+    /// The run was cancelled.
+    Cancelled,
+    /// The tensor was disposed.
+    Disposed,
+    /// The system could not read or write a file.
+    Io,
+    /// A recipe needs data that exists only at run time. The runtime handles this; users never see it.
+    #[doc(hidden)]
+    Deferred,
+}
+
+/// What went wrong, and in which file, op or tensor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<(ErrorKind, String)>);
+
+impl Error {
+    /// An error of any kind.
+    pub fn new(kind: ErrorKind, message: impl Display) -> Error {
+        Error(Box::new((kind, message.to_string())))
+    }
+
+    /// An error of kind [`ErrorKind::Invalid`].
+    pub fn invalid(message: impl Display) -> Error {
+        Error::new(ErrorKind::Invalid, message)
+    }
+
+    /// An error of kind [`ErrorKind::Unsupported`].
+    pub fn unsupported(message: impl Display) -> Error {
+        Error::new(ErrorKind::Unsupported, message)
+    }
+
+    #[doc(hidden)]
+    pub fn deferred() -> Error {
+        Error::new(ErrorKind::Deferred, "this value is not known until the model runs")
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.0
+    }
+
+    /// The same error, with the place where it arose put in front.
+    #[must_use]
+    pub fn within(self, place: impl Display) -> Error {
+        Error::new(self.kind(), format_args!("{place}: {self}"))
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.1)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<tensorite_buffer::Error> for Error {
+    fn from(error: tensorite_buffer::Error) -> Error {
+        Error::invalid(error)
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Error {
+        Error::new(ErrorKind::Io, error)
+    }
+}
+
+/// Returns an [`ErrorKind::Invalid`] error with a formatted message.
+#[macro_export]
+macro_rules! bail {
+    ($($message:tt)+) => {
+        return Err($crate::Error::invalid(format_args!($($message)+)))
+    };
+}
+
+/// Returns an [`ErrorKind::Invalid`] error with a formatted message unless a condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        match $condition {
+            true => {}
+            false => $crate::bail!($($message)+),
+        }
+    };
+}

@@ -1,0 +1,28 @@
+//! What a model computes, apart from how a processor computes it.
+//!
+//! An importer makes a [`Program`]: steps whose [`Recipe`]s say, given concrete input shapes, which
+//! core [`Op`]s to emit into a [`Builder`]. One builder records a [`Graph`] to optimise and run many
+//! times; another runs each op at once. The functions in [`compose`] serve both.
+//!
+//! Internal to Tensorite: depend on the `tensorite` crate instead.
+
+#![forbid(unsafe_code)]
+
+mod builder;
+pub mod compose;
+mod error;
+mod graph;
+mod infer;
+mod metadata;
+mod op;
+mod program;
+mod value;
+
+pub use builder::{Builder, State};
+pub use error::{Error, ErrorKind, Result};
+pub use graph::{Graph, Node, Source, ValueId};
+pub use infer::infer;
+pub use metadata::*;
+pub use op::*;
+pub use program::{Carried, Function, Program, Recipe, Signature, Slot, Step};
+pub use value::{Array, MAX_RANK, Shape, TensorType, Value, element_count, strides_of};
