@@ -10,6 +10,7 @@
 
 mod builder;
 pub mod compose;
+mod describe;
 mod error;
 mod graph;
 mod infer;
@@ -21,7 +22,7 @@ mod value;
 pub use builder::{Builder, State};
 pub use error::{Error, ErrorKind, Result};
 pub use graph::{Graph, Node, Source, ValueId};
-pub use infer::infer;
+pub use infer::{broadcast_shapes, infer};
 pub use metadata::*;
 pub use op::*;
 pub use program::{Carried, Function, Program, Recipe, Signature, Slot, Step};

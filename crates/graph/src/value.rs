@@ -112,6 +112,13 @@ impl Array {
         Ok(Array { ty, buffer })
     }
 
+    /// An array with arbitrary contents: quicker than zeros when all of it is about to be written.
+    #[inline]
+    pub fn for_overwrite(ty: TensorType) -> Result<Array> {
+        let buffer = Buffer::for_overwrite(ty.dtype, ty.count).map_err(|error| Error::new(ErrorKind::Limit, error))?;
+        Ok(Array { ty, buffer })
+    }
+
     /// Takes `values` without a copy.
     pub fn from_vec<T: Element>(values: Vec<T>, shape: &[usize]) -> Result<Array> {
         Array::new(Buffer::from_vec(values), shape)
