@@ -30,7 +30,7 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
 
 /// The row-major strides of `shape`, in elements.
 pub fn strides_of(shape: &[usize]) -> SmallVec<[isize; 4]> {
-    let mut strides = SmallVec::from_elem(1isize, shape.len());
+    let mut strides: SmallVec<[isize; 4]> = SmallVec::from_elem(1, shape.len());
     for axis in (1..shape.len()).rev() {
         strides[axis - 1] = strides[axis].saturating_mul(shape[axis] as isize);
     }

@@ -59,7 +59,8 @@ pub(super) fn mat_mul(transposed: [bool; 2], [a, b]: [&TensorType; 2]) -> Result
     same_dtype(a, b)?;
     require(a, NUMBER)?;
     let (shape_a, shape_b) = (a.shape(), b.shape());
-    let (Some((batch_a, &[a0, a1])), Some((batch_b, &[b0, b1]))) = (shape_a.split_last_chunk(), shape_b.split_last_chunk())
+    let (Some((batch_a, &[a0, a1])), Some((batch_b, &[b0, b1]))) =
+        (shape_a.split_last_chunk(), shape_b.split_last_chunk())
     else {
         bail!("shapes {shape_a:?} and {shape_b:?} must each have at least two axes")
     };

@@ -90,7 +90,11 @@ pub(super) fn conv(conv: &Conv, inputs: &[&TensorType]) -> Result<TensorType> {
     };
     let [batch, height, width, channels] = four_axes(x, "input")?;
     let [filters, window_height, window_width, depth] = four_axes(weights, "weights")?;
-    ensure!(conv.window.size == [window_height, window_width], "window {:?} is not that of {weights}", conv.window.size);
+    ensure!(
+        conv.window.size == [window_height, window_width],
+        "window {:?} is not that of {weights}",
+        conv.window.size
+    );
     ensure!(
         depth > 0 && channels > 0 && channels.is_multiple_of(depth) && filters.is_multiple_of(channels / depth),
         "the channels of input {:?} and weights {:?} do not divide into groups",
