@@ -1,3 +1,27 @@
 //! Ops as users know them, written once in core ops for eager tensors and every importer.
 //!
-//! Each module adds methods to `dyn Builder`.
+//! Each module adds methods to `dyn Builder`. They check their arguments, which may come from any file, and promote
+//! no types. An axis given as `i64` counts from the end if it is negative. Only methods that say so need an operand's
+//! data, and so defer while a graph is recorded.
+
+mod activation;
+mod arguments;
+mod constant;
+mod conv;
+mod einsum;
+mod elementwise;
+mod image;
+mod index;
+mod join;
+mod layout;
+mod linear;
+mod pool;
+mod reduce;
+mod slice;
+mod spectral;
+mod window;
+
+pub use arguments::{axes_of, axis_of, dims_of, resolve_shape, size_of, sizes_of};
+pub use image::Sampling;
+pub use slice::SliceMasks;
+pub use window::{Padding, Sliding};

@@ -1,0 +1,147 @@
+//! Ops that address elements by the values of another tensor.
+
+use std::collections::HashMap;
+
+use tensorite_buffer::{CastMode, DType};
+
+use super::arguments::{axis_of, joined};
+use crate::{Binary, Builder, Op, Reduce, Result, Shape, Value, ensure, strides_of};
+
+impl dyn Builder + '_ {
+    /// Any integers as a type that core ops take as indices.
+    fn indices(&self, indices: &Value) -> Result<Value> {
+        ensure!(indices.dtype().is_integer(), "indices must be integers, but are {}", indices.dtype());
+        let dtype = if indices.dtype() == DType::I32 { DType::I32 } else { DType::I64 };
+        self.cast_with(indices, dtype, CastMode::Saturate)
+    }
+
+    /// The parts of `x` at `indices` along `axis`. The first `batch_dims` axes of both are matched up.
+    pub fn gather(&self, x: &Value, indices: &Value, axis: i64, batch_dims: i64) -> Result<Value> {
+        let axis = axis_of(axis, x.rank())?;
+        let leading = if batch_dims < 0 { batch_dims + indices.rank() as i64 } else { batch_dims };
+        let valid = (0..=axis.min(indices.rank()) as i64).contains(&leading);
+        ensure!(valid, "{batch_dims} batch axes do not suit axis {axis} and indices of shape {:?}", indices.shape());
+        self.emit(Op::Gather { axis, batch_dims: leading as usize }, &[x, &self.indices(indices)?])
+    }
+
+    /// The parts of `x` whose leading coordinates lie along the last axis of `indices`.
+    pub fn gather_nd(&self, x: &Value, indices: &Value) -> Result<Value> {
+        self.emit(Op::GatherNd, &[x, &self.indices(indices)?])
+    }
+
+    /// `x` with the parts that [`gather_nd`](Self::gather_nd) would read replaced by `updates`, or combined with them.
+    pub fn scatter_into(&self, x: &Value, indices: &Value, updates: &Value, combine: Option<Reduce>) -> Result<Value> {
+        self.emit(Op::ScatterNd(combine), &[x, &self.indices(indices)?, updates])
+    }
+
+    /// TensorFlow's `scatter_nd`: adds `updates` into zeros of `shape`.
+    pub fn scatter_nd(&self, indices: &Value, updates: &Value, shape: &[usize]) -> Result<Value> {
+        let combine = if updates.dtype() == DType::Bool { Reduce::Max } else { Reduce::Sum };
+        self.scatter_into(&self.zeros(updates.dtype(), shape)?, indices, updates, Some(combine))
+    }
+
+    /// `default` everywhere in `shape` but at `indices`, which get `values`: one each, or one for all.
+    pub fn sparse_to_dense(&self, indices: &Value, values: &Value, default: &Value, shape: &[usize]) -> Result<Value> {
+        let indices =
+            if indices.rank() < 2 { self.with_shape(indices, &[indices.count(), 1])? } else { indices.clone() };
+        let values = self.broadcast_to(values, &indices.shape()[..1])?;
+        self.scatter_into(&self.fill(default, shape)?, &indices, &values, None)
+    }
+
+    /// `on` where the position along a new `axis` of size `depth` equals the index, and `off` elsewhere.
+    pub fn one_hot(&self, indices: &Value, depth: usize, on: &Value, off: &Value, axis: i64) -> Result<Value> {
+        let indices = self.expand_dims(&self.indices(indices)?, axis)?;
+        let mut shape = Shape::from_elem(1, indices.rank());
+        shape[axis_of(axis, indices.rank())?] = depth;
+        let positions = self.with_shape(&self.iota(depth, indices.dtype())?, &shape)?;
+        self.select(&self.equal(&indices, &positions)?, &self.as_scalar(on)?, &self.as_scalar(off)?)
+    }
+
+    /// Combines the parts of `x` that share an id into `count` segments. `ids` has the leading axes of `x`.
+    ///
+    /// Negative ids are left out. An empty segment is 0 for a sum or mean, 1 for a product, and otherwise the
+    /// lowest or highest finite value, as in TensorFlow.
+    pub fn segment_reduce(&self, kind: Reduce, x: &Value, ids: &Value, count: usize) -> Result<Value> {
+        let Some(part) = x.shape().strip_prefix(ids.shape()) else {
+            crate::bail!("segment ids of shape {:?} do not suit shape {:?}", ids.shape(), x.shape());
+        };
+        if kind == Reduce::Mean {
+            let sizes = self.segment_reduce(Reduce::Sum, &self.full(1.0, DType::I64, ids.shape())?, ids, count)?;
+            let sizes = self.cast(&self.clamp(&sizes, 1.0, f64::INFINITY)?, x.dtype())?;
+            let sizes = self.with_shape(&sizes, &joined(&[&[count], &vec![1; part.len()]]))?;
+            return self.div(&self.segment_reduce(Reduce::Sum, x, ids, count)?, &sizes);
+        }
+        let largest = match x.dtype() {
+            DType::F16 => Some(65504.0),
+            DType::F32 => Some(f64::from(f32::MAX)),
+            DType::F64 => Some(f64::MAX),
+            _ => None,
+        };
+        let initial = match (kind, largest) {
+            (Reduce::Max, Some(largest)) => self.scalar(-largest, x.dtype())?,
+            (Reduce::Min, Some(largest)) => self.scalar(largest, x.dtype())?,
+            _ => self.identity(kind, x.dtype())?,
+        };
+        let segments = self.fill(&initial, &joined(&[&[count], part]))?;
+        if count == 0 {
+            return Ok(segments);
+        }
+        // Parts with a negative id join segment 0 as values that change nothing.
+        let ids = self.indices(ids)?;
+        let dropped = self.binary_scalar(Binary::Less, &ids, 0.0)?;
+        let dropped = self.with_shape(&dropped, &joined(&[ids.shape(), &vec![1; part.len()]]))?;
+        let updates = self.select(&dropped, &self.identity(kind, x.dtype())?, x)?;
+        self.scatter_into(&segments, &self.expand_dims(&self.relu(&ids)?, -1)?, &updates, Some(kind))
+    }
+
+    /// The `i64` coordinates of the elements that are not zero, as `[count, rank]`. Needs the data of `x`.
+    pub fn nonzero(&self, x: &Value) -> Result<Value> {
+        let flags = self.cast(&self.cast(x, DType::Bool)?, DType::U8)?;
+        let found = flags.array()?.bytes().iter().zip(0i64..).filter_map(|(&flag, at)| (flag != 0).then_some(at));
+        let positions: Vec<i64> = found.collect();
+        let count = positions.len();
+        if count == 0 || x.rank() == 0 {
+            return self.zeros(DType::I64, &[count, x.rank()]);
+        }
+        let strides =
+            self.constant(strides_of(x.shape()).iter().map(|&stride| stride as i64).collect(), &[x.rank()])?;
+        let quotients = self.div(&self.constant(positions, &[count, 1])?, &strides)?;
+        self.binary(Binary::Rem, &quotients, &self.shape_of(x, DType::I64)?)
+    }
+
+    /// The distinct parts of `x` along `axis` in order of first appearance, and for each part of `x` its `i64`
+    /// position among them. Needs the data of `x`. Zeros of both signs are one value, and so are all NaNs.
+    pub fn unique(&self, x: &Value, axis: i64) -> Result<(Value, Value)> {
+        let mut rows = self.move_axis(x, axis, 0)?;
+        if x.dtype().is_float() {
+            let wide = self.add_scalar(&self.cast(&rows, DType::F64)?, 0.0)?;
+            rows = self.select(&self.equal(&wide, &wide)?, &wide, &self.scalar(f64::NAN, DType::F64)?)?;
+        }
+        let (count, array) = (rows.shape()[0], rows.array()?);
+        if x.count() == 0 {
+            return Ok((self.narrow(x, axis, 0, count.min(1))?, self.zeros(DType::I64, &[count])?));
+        }
+        let (first, positions) = if x.dtype() == DType::String {
+            let strings = array.buffer().strings()?.collect::<Vec<_>>();
+            first_appearances(strings.chunks(x.count() / count))
+        } else {
+            ensure!(rows.dtype().bits() >= 8, "cannot find the distinct values of type {}", x.dtype());
+            first_appearances(array.bytes().chunks(array.bytes().len() / count))
+        };
+        let distinct = [first.len()];
+        Ok((self.gather(x, &self.constant(first, &distinct)?, axis, 0)?, self.constant(positions, &[count])?))
+    }
+}
+
+/// Where each distinct key first appears, and which of those each key is.
+fn first_appearances<K: Eq + std::hash::Hash>(keys: impl Iterator<Item = K>) -> (Vec<i64>, Vec<i64>) {
+    let (mut numbers, mut first) = (HashMap::new(), Vec::new());
+    let positions = keys.zip(0..).map(|(key, at)| {
+        *numbers.entry(key).or_insert_with(|| {
+            first.push(at);
+            first.len() as i64 - 1
+        })
+    });
+    let positions = positions.collect();
+    (first, positions)
+}
