@@ -67,13 +67,16 @@ fn element_count(dtype: DType, bytes: &[u8]) -> Result<usize> {
     }
 }
 
-/// Reverses the bytes of each number.
-pub(crate) fn swap_bytes(dtype: DType, bytes: &mut [u8]) {
-    match dtype.alignment() {
-        2 => bytes.as_chunks_mut().0.iter_mut().for_each(|x| *x = u16::from_be_bytes(*x).to_le_bytes()),
-        4 => bytes.as_chunks_mut().0.iter_mut().for_each(|x| *x = u32::from_be_bytes(*x).to_le_bytes()),
-        8 => bytes.as_chunks_mut().0.iter_mut().for_each(|x| *x = u64::from_be_bytes(*x).to_le_bytes()),
-        _ => {}
+impl ByteOrder {
+    /// Turns `dtype` elements from this order to that of memory, or back.
+    #[doc(hidden)]
+    pub fn swap(self, dtype: DType, bytes: &mut [u8]) {
+        match if self == ByteOrder::Big { dtype.alignment() } else { 1 } {
+            2 => bytes.as_chunks_mut().0.iter_mut().for_each(|x| *x = u16::from_be_bytes(*x).to_le_bytes()),
+            4 => bytes.as_chunks_mut().0.iter_mut().for_each(|x| *x = u32::from_be_bytes(*x).to_le_bytes()),
+            8 => bytes.as_chunks_mut().0.iter_mut().for_each(|x| *x = u64::from_be_bytes(*x).to_le_bytes()),
+            _ => {}
+        }
     }
 }
 
@@ -113,9 +116,7 @@ impl Buffer {
     /// Copies raw bytes. Strings are in TFLite's layout, whatever the order.
     pub fn from_bytes(dtype: DType, bytes: &[u8], order: ByteOrder) -> Result<Buffer> {
         let mut buffer = Buffer::copy_of(dtype, element_count(dtype, bytes)?, bytes)?;
-        if order == ByteOrder::Big {
-            swap_bytes(dtype, buffer.as_bytes_mut()?);
-        }
+        order.swap(dtype, buffer.as_bytes_mut()?);
         Ok(buffer)
     }
 
@@ -240,9 +241,7 @@ impl Buffer {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(self.bytes).map_err(|_| Error::Allocation { dtype: self.dtype, len: self.len })?;
         bytes.extend_from_slice(self.as_bytes());
-        if order == ByteOrder::Big {
-            swap_bytes(self.dtype, &mut bytes);
-        }
+        order.swap(self.dtype, &mut bytes);
         Ok(bytes)
     }
 

@@ -1,0 +1,22 @@
+//! Tensor files: NumPy, safetensors, ND4J, TF.js weights, CSV and raw bytes.
+//!
+//! Internal to Tensorite: use `tensorite::io` instead.
+
+#![forbid(unsafe_code)]
+
+mod atomic;
+mod csv;
+mod entry;
+mod error;
+mod file;
+mod layout;
+mod nd4j;
+mod npy;
+mod npz;
+mod safetensors;
+mod tfjs_writer;
+
+pub use atomic::write_atomically;
+pub use entry::Entry;
+pub use error::{Error, Result};
+pub use file::{Contents, Format, ReadOptions, decode_text, read, write};
