@@ -11,6 +11,8 @@ use crate::DType::{self, *};
 /// Elements that pass through the scratch blocks at a time.
 const CHUNK: usize = 256;
 const MOST_STEPS: usize = 5;
+/// From this much traffic on, a cast waits for memory rather than for arithmetic.
+const UNCACHED_BYTES: usize = 2 << 20;
 
 /// Room for a chunk of the widest machine type.
 #[repr(align(64))]
@@ -163,14 +165,19 @@ impl Plan {
         assert!(self.to.byte_len(count).is_some_and(|needed| needed <= target.len()));
         let mut scratch = [Scratch(MaybeUninit::uninit()), Scratch(MaybeUninit::uninit())];
         let scratch = scratch.each_mut().map(|block| block.0.as_mut_ptr().cast::<u8>());
-        let chunk = if self.len == 1 && self.check.is_none() { count } else { CHUNK };
+        let uncached = count / 8 * (self.from.bits() + self.to.bits()) >= UNCACHED_BYTES;
+        let chunk = if self.len == 1 && self.check.is_none() && !uncached { count } else { CHUNK };
         let mut done = 0;
         while done < count {
             let count = chunk.min(count - done);
             let mut from = source[done / 8 * self.from.bits()..].as_ptr();
+            let end = target[done / 8 * self.to.bits()..].as_mut_ptr();
+            if uncached {
+                prefetch_after(from, CHUNK / 8 * self.from.bits());
+                prefetch_after(end, CHUNK / 8 * self.to.bits());
+            }
             for (index, step) in self.steps[..self.len].iter().enumerate() {
-                let last = index + 1 == self.len;
-                let to = if last { target[done / 8 * self.to.bits()..].as_mut_ptr() } else { scratch[index % 2] };
+                let to = if index + 1 == self.len { end } else { scratch[index % 2] };
                 let run = Run { isa: self.isa, from, to, count, bounds: self.bounds };
                 // SAFETY: each step reads the type that the one before wrote. The ends have room by the assertions,
                 // and a scratch block holds a chunk of any machine type.
@@ -188,5 +195,18 @@ impl Plan {
             done += count;
         }
         Ok(())
+    }
+}
+
+/// Asks for `len` bytes a little past `position`. The processor's own prefetcher stops at every page, and idles
+/// while a chunk is in scratch memory.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn prefetch_after(position: *const u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..len).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults, whatever the address, and SSE is part of the baseline.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(position.wrapping_add(2048 + offset).cast()) };
     }
 }
