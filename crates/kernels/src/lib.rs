@@ -1,3 +1,11 @@
 //! Numeric kernels on plain slices. They know nothing of tensors or graphs.
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
+
+pub mod copy;
+pub mod fold;
+pub mod lookup;
+pub mod map;
+pub mod math;
+pub mod parallel;
+pub mod softmax;

@@ -2,6 +2,8 @@
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
+pub mod eager;
 mod kernel;
+mod lower;
 
 pub use kernel::{Context, Kernel};

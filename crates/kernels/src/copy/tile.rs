@@ -1,0 +1,79 @@
+//! Transposes in square tiles of 16-byte vectors, which every supported processor has.
+
+use super::block::Axis;
+
+type Vector = [u8; 16];
+
+/// Copies a block whose source is dense along `outer` and whose target is dense along `inner`.
+///
+/// # Safety
+/// As for [`super::block::copy`], with runs of `16 / LANES` bytes. Both axes have at least `LANES` elements.
+pub(super) unsafe fn transpose<const LANES: usize>(from: *const u8, to: *mut u8, outer: Axis, inner: Axis) {
+    // A last tile that would not fit is moved back to overlap its neighbour.
+    let tiles = |axis: Axis, first: usize, count: usize| {
+        (first..axis.size.min(first + count)).step_by(LANES).map(move |index| index.min(axis.size - LANES))
+    };
+    // A group of tiles uses up the cache lines that it touches, on both sides.
+    let (group_rows, group_columns) = (4 * LANES, 16 * LANES);
+    for first_column in (0..inner.size).step_by(group_columns) {
+        for first_row in (0..outer.size).step_by(group_rows) {
+            for row in tiles(outer, first_row, group_rows) {
+                let (from, to) = outer.at(row, from, to);
+                for column in tiles(inner, first_column, group_columns) {
+                    let (from, to) = inner.at(column, from, to);
+                    // SAFETY: the tile lies within the block.
+                    unsafe { tile::<LANES>(from, inner.from, to, outer.to) }
+                }
+            }
+        }
+    }
+}
+
+/// Zipping the first half of the rows with the second, once per bit of an index, swaps rows and columns.
+#[inline(always)]
+unsafe fn tile<const LANES: usize>(from: *const u8, from_stride: isize, to: *mut u8, to_stride: usize) {
+    let mut rows = [[0; 16]; LANES];
+    for (index, row) in rows.iter_mut().enumerate() {
+        // SAFETY: the caller vouches for the tile.
+        *row = unsafe { from.offset(index as isize * from_stride).cast::<Vector>().read() };
+    }
+    for _ in 0..LANES.ilog2() {
+        let before = rows;
+        for index in 0..LANES / 2 {
+            [rows[2 * index], rows[2 * index + 1]] = zip::<LANES>(before[index], before[index + LANES / 2]);
+        }
+    }
+    for (index, row) in rows.into_iter().enumerate() {
+        // SAFETY: the caller vouches for the tile.
+        unsafe { to.add(index * to_stride).cast::<Vector>().write(row) }
+    }
+}
+
+/// The lanes of `a` and `b` in turn.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
+    use std::arch::x86_64::*;
+    let (a, b) = (bytemuck::cast(a), bytemuck::cast(b));
+    // SAFETY: every x86-64 processor has SSE2.
+    bytemuck::cast(unsafe {
+        match LANES {
+            16 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
+            8 => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
+            4 => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
+            _ => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+        }
+    })
+}
+
+/// The lanes of `a` and `b` in turn.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
+    let (width, mut zipped) = (16 / LANES, [0u8; 32]);
+    for byte in 0..16 {
+        let at = byte + byte / width * width;
+        (zipped[at], zipped[at + width]) = (a[byte], b[byte]);
+    }
+    bytemuck::cast(zipped)
+}

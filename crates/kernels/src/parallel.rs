@@ -1,0 +1,56 @@
+//! Sharing an output among threads that each need working memory.
+
+use std::sync::{Mutex, PoisonError};
+
+use tensorite_cpu::Pool;
+
+/// How an output is cut into parts.
+#[derive(Clone, Copy, Debug)]
+pub struct Split {
+    /// Parts start at multiples of this many bytes.
+    pub row_bytes: usize,
+    /// The fewest rows that are worth a thread.
+    pub grain: usize,
+    /// The working memory of one thread.
+    pub scratch_bytes: usize,
+}
+
+/// Fills some rows, given the index of the first and working memory.
+pub type Task<'a, E> = dyn Fn(usize, &mut [u8], &mut [u8]) -> Result<(), E> + Sync + 'a;
+
+impl Split {
+    /// The working memory of all threads together.
+    pub fn total_scratch(&self, threads: usize) -> usize {
+        self.scratch_bytes.next_multiple_of(64).saturating_mul(threads)
+    }
+
+    /// Runs `task` on every part of `output`. If several fail, the error is that of the first part.
+    pub fn run<E: Send>(&self, pool: &Pool, output: &mut [u8], scratch: &mut [u8], task: &Task<E>) -> Result<(), E> {
+        let (each, len, row_bytes) = (self.total_scratch(1), output.len(), self.row_bytes);
+        if pool.threads() == 1 || len / 2 < self.grain.saturating_mul(row_bytes) {
+            return task(0, output, &mut scratch[..each]);
+        }
+        assert!(scratch.len() >= self.total_scratch(pool.threads()));
+        let addresses = [output, scratch].map(|bytes| bytes.as_mut_ptr().expose_provenance());
+        let failure = Mutex::new(None);
+        pool.run_ranges(len.div_ceil(row_bytes), self.grain.max(1), &|rows, thread| {
+            let [output, scratch] = addresses.map(std::ptr::with_exposed_provenance_mut::<u8>);
+            let (start, end) = (rows.start * row_bytes, (rows.end * row_bytes).min(len));
+            // SAFETY: the ranges are disjoint parts of `output`, and no two tasks run at once as the same thread.
+            let (part, scratch) = unsafe {
+                use std::slice::from_raw_parts_mut;
+                (
+                    from_raw_parts_mut(output.add(start), end - start),
+                    from_raw_parts_mut(scratch.add(thread * each), each),
+                )
+            };
+            if let Err(error) = task(rows.start, part, scratch) {
+                let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
+                if failure.as_ref().is_none_or(|&(first, _)| rows.start < first) {
+                    *failure = Some((rows.start, error));
+                }
+            }
+        });
+        failure.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), |(_, error)| Err(error))
+    }
+}

@@ -1,0 +1,202 @@
+//! Runs a list of steps chunk by chunk, so that broadcast operands and partial results stay in the first-level cache.
+
+use smallvec::SmallVec;
+use tensorite_buffer::DType;
+use tensorite_cpu::Isa;
+use tensorite_graph::{Result, Shape, TensorType};
+use tensorite_kernels::copy::Walk;
+use tensorite_kernels::parallel::Split;
+
+use super::Step;
+use crate::Kernel;
+use crate::lower::{GRAIN, in_parts, width};
+
+/// The bytes of one value's chunk.
+const CHUNK_BYTES: usize = 4096;
+
+/// A value of a [`Chain`].
+#[derive(Clone, Copy)]
+pub(crate) struct Link {
+    index: usize,
+    pub dtype: DType,
+}
+
+/// Elementwise steps over one shape. The last one gives the result.
+pub(crate) struct Chain {
+    shape: Shape,
+    values: Vec<Value>,
+}
+
+struct Value {
+    source: Source,
+    width: usize,
+    /// Where its chunk starts in the working memory.
+    slot: usize,
+}
+
+enum Source {
+    /// An input of the kernel that has every element.
+    Whole(usize),
+    /// A view of an input, copied to its slot whenever a chunk of it is not in one piece.
+    View(usize, Walk),
+    /// A view that is the same in every chunk, so it is copied once.
+    Repeating(usize, Walk),
+    Step(Step, SmallVec<[usize; 3]>),
+}
+
+impl Chain {
+    /// A chain with no values yet. The shape is not empty.
+    pub fn new(shape: &[usize]) -> Chain {
+        Chain { shape: Shape::from_slice(shape), values: Vec::with_capacity(4) }
+    }
+
+    fn add(&mut self, source: Source, dtype: DType) -> Link {
+        self.values.push(Value { source, width: width(dtype), slot: 0 });
+        Link { index: self.values.len() - 1, dtype }
+    }
+
+    /// The kernel's input with this index, broadcast to the chain's shape.
+    pub fn operand(&mut self, input: usize, ty: &TensorType) -> Link {
+        if ty.count() == self.shape.iter().product() {
+            return self.add(Source::Whole(input), ty.dtype());
+        }
+        let (mut strides, mut stride) = (SmallVec::<[isize; 4]>::from_elem(0, self.shape.len()), 1);
+        for (slot, &size) in strides.iter_mut().rev().zip(ty.shape().iter().rev()) {
+            *slot = if size == 1 { 0 } else { stride };
+            stride *= size as isize;
+        }
+        self.view(input, Walk::new(&self.shape, &strides, 0, width(ty.dtype())), ty.dtype())
+    }
+
+    /// A view, with as many elements as the chain's shape, of the kernel's input with this index.
+    pub fn view(&mut self, input: usize, walk: Walk, dtype: DType) -> Link {
+        self.add(Source::View(input, walk), dtype)
+    }
+
+    /// Appends a step whose result has type `dtype`.
+    pub fn push(&mut self, step: Step, operands: &[Link], dtype: DType) -> Link {
+        self.add(Source::Step(step, operands.iter().map(|link| link.index).collect()), dtype)
+    }
+
+    /// The kernel that computes the last value, which must be a step.
+    pub fn finish(mut self, isa: Isa) -> Box<dyn Kernel> {
+        let widest = self.values.iter().map(|value| value.width).max().unwrap_or(1);
+        let chunk = self.choose_chunk(CHUNK_BYTES / widest);
+        let scratch_bytes = self.assign_slots((chunk * widest).next_multiple_of(64));
+        let steps = self.values.iter().filter(|value| matches!(value.source, Source::Step(..))).count();
+        let (values, grain) = (self.values, (GRAIN / steps).div_ceil(chunk));
+        let row_bytes = chunk * values[values.len() - 1].width;
+        in_parts(Split { row_bytes, grain, scratch_bytes }, move |inputs, first, output, scratch| {
+            // With nothing to keep in the cache, there is no reason to stop between chunks.
+            let len = if scratch_bytes == 0 { output.len() } else { chunk };
+            run(&values, isa, inputs, [first * chunk, len], output, scratch)
+        })
+    }
+
+    /// Gives a number of elements, at most `most`, that is a multiple of the period of each short repeating view.
+    fn choose_chunk(&mut self, most: usize) -> usize {
+        let count: usize = self.shape.iter().product();
+        let mut period = 1;
+        for value in &mut self.values {
+            if let Source::View(input, walk) = &value.source {
+                let own = walk.period() / value.width;
+                if own <= most && own < count && (own.is_multiple_of(period) || period.is_multiple_of(own)) {
+                    (period, value.source) = (period.max(own), Source::Repeating(*input, walk.clone()));
+                }
+            }
+        }
+        // Whole vectors keep chunks aligned and leave loops no tail.
+        let with_vectors = |lanes: usize| period << lanes.ilog2().saturating_sub(period.trailing_zeros());
+        let unit = [64, 16].map(with_vectors).into_iter().find(|&unit| unit <= most).unwrap_or(period);
+        (most / unit * unit).min(count)
+    }
+
+    /// Gives each value that needs one a slot, reusing those of values that are no longer read. Returns their size.
+    fn assign_slots(&mut self, slot_bytes: usize) -> usize {
+        let (mut end, mut free) = (0, SmallVec::<[usize; 8]>::new());
+        let mut fresh = || {
+            end += slot_bytes;
+            end - slot_bytes
+        };
+        for index in 0..self.values.len() - 1 {
+            self.values[index].slot = match self.values[index].source {
+                Source::Whole(_) => continue,
+                Source::Repeating(..) => fresh(),
+                Source::View(..) | Source::Step(..) => free.pop().unwrap_or_else(&mut fresh),
+            };
+            for &operand in self.values[index].operands() {
+                let Value { source, slot, .. } = &self.values[operand];
+                let read_later = self.values[index + 1..].iter().any(|later| later.operands().contains(&operand));
+                if matches!(source, Source::View(..) | Source::Step(..)) && !read_later && !free.contains(slot) {
+                    free.push(*slot);
+                }
+            }
+        }
+        end
+    }
+}
+
+impl Value {
+    fn operands(&self) -> &[usize] {
+        if let Source::Step(_, operands) = &self.source { operands } else { &[] }
+    }
+
+    /// Some of its elements, if they lie in an input in one piece.
+    #[inline]
+    fn in_place<'a>(&self, inputs: &[&'a [u8]], first: usize, count: usize) -> Option<&'a [u8]> {
+        let (start, len) = (first * self.width, count * self.width);
+        match &self.source {
+            Source::Whole(input) => Some(&inputs[*input][start..start + len]),
+            Source::View(input, walk) => walk.contiguous(start, len).map(|range| &inputs[*input][range]),
+            Source::Repeating(..) | Source::Step(..) => None,
+        }
+    }
+}
+
+/// Fills `output` with the last value from element `start` on, `chunk` elements at a time.
+fn run(
+    values: &[Value],
+    isa: Isa,
+    inputs: &[&[u8]],
+    [start, chunk]: [usize; 2],
+    output: &mut [u8],
+    scratch: &mut [u8],
+) -> Result<()> {
+    let last = values.len() - 1;
+    let (output_width, mut first) = (values[last].width, start);
+    for output in output.chunks_mut(chunk * output_width) {
+        let count = output.len() >> output_width.ilog2();
+        for (index, value) in values.iter().enumerate() {
+            let len = count * value.width;
+            let (step, operands) = match &value.source {
+                Source::Step(step, operands) => (step, operands),
+                Source::Whole(_) => continue,
+                Source::Repeating(..) if first != start => continue,
+                Source::Repeating(input, walk) | Source::View(input, walk) => {
+                    if value.in_place(inputs, first, count).is_none() {
+                        walk.read(inputs[*input], first * value.width, &mut scratch[value.slot..][..len]);
+                    }
+                    continue;
+                }
+            };
+            let (below, target, above): (&[u8], &mut [u8], &[u8]) = if index == last {
+                (scratch, output, &[])
+            } else {
+                let (below, rest) = scratch.split_at_mut(value.slot);
+                let (target, above) = rest.split_at_mut(len);
+                (below, target, above)
+            };
+            let mut slices: [&[u8]; 3] = [&[]; 3];
+            for (slice, &operand) in slices.iter_mut().zip(operands) {
+                let Value { slot, width, .. } = values[operand];
+                *slice = values[operand].in_place(inputs, first, count).unwrap_or_else(|| {
+                    let held = if slot < below.len() { &below[slot..] } else { &above[slot - below.len() - len..] };
+                    &held[..count * width]
+                });
+            }
+            step.run(isa, slices, target)?;
+        }
+        first += count;
+    }
+    Ok(())
+}

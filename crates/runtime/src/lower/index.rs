@@ -1,0 +1,119 @@
+//! Ops that move elements to or from positions given by a tensor of indices.
+
+use tensorite_buffer::DType;
+use tensorite_cpu::Isa;
+use tensorite_graph::{Binary, Error, Op, Reduce, Result, Shape, TensorType};
+use tensorite_kernels::copy;
+use tensorite_kernels::map::view;
+
+use super::convert::widened;
+use super::{around, elementwise, in_parts, moving, no_kernel, whole, width};
+use crate::Kernel;
+
+/// How many offsets are worked out before their rows are copied.
+const BATCH: usize = 64;
+
+/// Reads tuples of indices into some axes.
+struct Indices {
+    long: bool,
+    sizes: Shape,
+}
+
+impl Indices {
+    fn new(indices: &TensorType, sizes: &[usize]) -> Indices {
+        Indices { long: indices.dtype() == DType::I64, sizes: Shape::from_slice(sizes) }
+    }
+
+    /// The flat position that the `tuple`-th tuple addresses.
+    #[inline]
+    fn position(&self, indices: &[u8], tuple: usize) -> Result<usize> {
+        let mut position = 0;
+        for (at, &size) in (tuple * self.sizes.len()..).zip(&self.sizes) {
+            let index = if self.long { view::<i64>(indices)[at] } else { view::<i32>(indices)[at].into() };
+            if index as u64 >= size as u64 {
+                return Err(out_of_range(index, size));
+            }
+            position = position * size + index as usize;
+        }
+        Ok(position)
+    }
+}
+
+#[cold]
+fn out_of_range(index: i64, size: usize) -> Error {
+    Error::invalid(format_args!("index {index} is out of range for an axis of size {size}"))
+}
+
+/// Copies rows of `run` bytes. Each group of `picks` rows comes from the next slab of the operand that `addressed`
+/// spans, and `sharing` groups in a row use the same indices.
+fn pick(addressed: Indices, run: usize, picks: usize, sharing: usize) -> Box<dyn Kernel> {
+    let slab: usize = addressed.sizes.iter().product();
+    in_parts(moving(run), move |inputs, first, output, _| {
+        let (mut group, mut pick, mut offsets) = (first / picks, first % picks, [0; BATCH]);
+        let mut first_tuple = group / sharing * picks;
+        for rows in output.chunks_mut(BATCH * run) {
+            let offsets = &mut offsets[..rows.len() / run];
+            for offset in &mut *offsets {
+                *offset = (group * slab + addressed.position(inputs[1], first_tuple + pick)?) * run;
+                pick += 1;
+                if pick == picks {
+                    (group, pick) = (group + 1, 0);
+                    first_tuple = if group < sharing { 0 } else { group / sharing * picks };
+                }
+            }
+            copy::pick_rows(inputs[0], offsets, run, rows);
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn gather(axis: usize, batch_dims: usize, x: &TensorType, indices: &TensorType) -> Box<dyn Kernel> {
+    let [_, size, inner] = around(x.shape(), axis);
+    let picks = indices.shape()[batch_dims..].iter().product();
+    pick(Indices::new(indices, &[size]), inner * width(x.dtype()), picks, x.shape()[batch_dims..axis].iter().product())
+}
+
+/// The reader of index tuples, their number, and the bytes that each addresses.
+fn tuples(x: &TensorType, indices: &TensorType) -> (Indices, usize, usize) {
+    let (leading, depth) = indices.shape().split_at(indices.shape().len() - 1);
+    let (addressed, rest) = x.shape().split_at(depth[0]);
+    (Indices::new(indices, addressed), leading.iter().product(), rest.iter().product::<usize>() * width(x.dtype()))
+}
+
+pub(super) fn gather_nd(x: &TensorType, indices: &TensorType) -> Box<dyn Kernel> {
+    let (addressed, count, run) = tuples(x, indices);
+    pick(addressed, run, count, 1)
+}
+
+pub(super) fn scatter_nd(combine: Option<Reduce>, inputs: &[&TensorType], isa: Isa) -> Result<Box<dyn Kernel>> {
+    let op = match combine {
+        None => return Ok(scatter(None, inputs, isa)),
+        Some(Reduce::Sum | Reduce::Mean) => Op::Binary(Binary::Add),
+        Some(Reduce::Product) => Op::Binary(Binary::Mul),
+        Some(Reduce::Max) => Op::Binary(Binary::Max),
+        Some(Reduce::Min) => Op::Binary(Binary::Min),
+    };
+    widened(inputs, &[true, false, true], inputs[0], isa, &|inputs, output| {
+        let step = elementwise::step(&op, output.dtype()).ok_or_else(|| no_kernel("ScatterNd", output.dtype()))?;
+        Ok(scatter(Some(step), inputs, isa))
+    })
+}
+
+fn scatter(combine: Option<elementwise::Step>, inputs: &[&TensorType], isa: Isa) -> Box<dyn Kernel> {
+    let (addressed, _, run) = tuples(inputs[0], inputs[1]);
+    whole(if combine.is_some() { run } else { 0 }, move |context, inputs, output| {
+        output.copy_from_slice(inputs[0]);
+        for (tuple, update) in inputs[2].chunks_exact(run).enumerate() {
+            let target = &mut output[addressed.position(inputs[1], tuple)? * run..][..run];
+            match &combine {
+                None => target.copy_from_slice(update),
+                Some(step) => {
+                    let before = &mut context.scratch[..run];
+                    before.copy_from_slice(target);
+                    step.run(isa, [before, update, &[]], target)?;
+                }
+            }
+        }
+        Ok(())
+    })
+}

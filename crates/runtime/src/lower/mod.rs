@@ -1,0 +1,167 @@
+//! Turns one op, whose types inference has accepted, into a kernel.
+
+mod convert;
+pub(crate) mod elementwise;
+mod index;
+mod layout;
+mod order;
+mod product;
+mod reduce;
+mod rows;
+
+use smallvec::SmallVec;
+use tensorite_buffer::{DType, cast_bytes, dequantize_bytes, quantize_bytes};
+use tensorite_cpu::Isa;
+use tensorite_graph::{Array, Error, Op, Result, TensorType};
+use tensorite_kernels::parallel::Split;
+
+use crate::{Context, Kernel};
+
+/// The fewest elements of a cheap op that are worth a thread.
+const GRAIN: usize = 1 << 14;
+
+/// What is known of an operand when its op is prepared.
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    pub ty: &'a TensorType,
+    /// Its data, if every run has the same.
+    pub constant: Option<&'a Array>,
+}
+
+/// Prepares an op whose result, of type `output`, is not empty. Kernels take no strings.
+pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
+    let types: SmallVec<[&TensorType; 3]> = inputs.iter().map(|input| input.ty).collect();
+    if output.dtype() == DType::String || types.iter().any(|ty| ty.dtype() == DType::String) {
+        return Err(Error::unsupported(format_args!("{} has no kernel for strings", op.name())));
+    }
+    let (to, count) = (output.dtype(), output.count());
+    Ok(match op {
+        Op::Unary(_) | Op::Binary(_) | Op::Select => elementwise::lower(op, &types, output, isa)?,
+        Op::Quantize(..) | Op::Dequantize(_) if elementwise::joins_chains(op, types[0].dtype()) => {
+            elementwise::lower(op, &types, output, isa)?
+        }
+        &Op::Cast(_, mode) => {
+            let from = types[0].dtype();
+            whole(0, move |context, inputs, output| {
+                Ok(cast_bytes(isa, context.pool, from, inputs[0], to, output, count, mode)?)
+            })
+        }
+        Op::Quantize(_, quantization) => {
+            let (quantization, ty) = (quantization.clone(), output.clone());
+            whole(0, move |context, inputs, output| {
+                Ok(quantize_bytes(isa, context.pool, ty.shape(), &quantization, inputs[0], to, output)?)
+            })
+        }
+        Op::Dequantize(quantization) => {
+            let (quantization, ty) = (quantization.clone(), types[0].clone());
+            whole(0, move |context, inputs, output| {
+                Ok(dequantize_bytes(isa, context.pool, ty.shape(), &quantization, ty.dtype(), inputs[0], output)?)
+            })
+        }
+        Op::Reinterpret(_) => whole(0, |_, inputs, output| {
+            output.copy_from_slice(inputs[0]);
+            Ok(())
+        }),
+        Op::Strided(pattern) => layout::strided(pattern, width(to)),
+        Op::Concat { axis } => layout::concat(*axis, &types, output),
+        Op::Pad(amounts) => layout::pad(amounts, types[0], output),
+        Op::Gather { axis, batch_dims } => index::gather(*axis, *batch_dims, types[0], types[1]),
+        Op::GatherNd => index::gather_nd(types[0], types[1]),
+        Op::ScatterNd(combine) => index::scatter_nd(*combine, &types, isa)?,
+        Op::Reduce(kind, axes) => reduce::reduce(*kind, axes, types[0], None, isa)?,
+        &Op::Scan { kind, axis, exclusive, reverse } => reduce::scan(kind, axis, [exclusive, reverse], output, isa)?,
+        Op::ArgReduce { largest, axis } => order::arg_reduce(*largest, *axis, types[0], isa),
+        Op::ArgSort { largest, count } => order::arg_sort(*largest, *count, types[0], isa),
+        Op::Softmax { log } => rows::softmax(*log, output, None, isa),
+        Op::Fft { inverse } => rows::fft(*inverse, output, isa)?,
+        Op::Fold { window, size } => product::fold(window, *size, types[0], output, isa)?,
+        &Op::MatMul { transpose_a, transpose_b } if to != DType::F32 => {
+            product::mat_mul([transpose_a, transpose_b], &types, output, isa)?
+        }
+        Op::Conv(_) | Op::Pool { .. } | Op::Resize { .. } | Op::MatMul { .. } => {
+            return Err(Error::unsupported(format_args!("{} has no kernel", op.name())));
+        }
+        Op::Routine(routine) => {
+            let (routine, types): (_, Vec<TensorType>) = (routine.clone(), types.into_iter().cloned().collect());
+            whole(0, move |_, inputs, output| {
+                routine.run(&types.iter().collect::<SmallVec<[&TensorType; 8]>>(), inputs, output)
+            })
+        }
+    })
+}
+
+/// The bytes of one element of a type that is not packed.
+#[inline]
+fn width(dtype: DType) -> usize {
+    dtype.bits() / 8
+}
+
+/// The elements before, along and after an axis.
+fn around(shape: &[usize], axis: usize) -> [usize; 3] {
+    [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+}
+
+#[cold]
+fn no_kernel(op: &str, dtype: DType) -> Error {
+    Error::unsupported(format_args!("{op} has no kernel for {dtype}"))
+}
+
+/// A kernel that is one function and a fixed amount of working memory.
+fn whole<F>(scratch_bytes: usize, run: F) -> Box<dyn Kernel>
+where
+    F: Fn(Context, &[&[u8]], &mut [u8]) -> Result<()> + Send + Sync + 'static,
+{
+    struct Whole<F>(usize, F);
+
+    impl<F: Fn(Context, &[&[u8]], &mut [u8]) -> Result<()> + Send + Sync> Kernel for Whole<F> {
+        fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+            self.1(context, inputs, output)
+        }
+
+        fn scratch_bytes(&self, _threads: usize) -> usize {
+            self.0
+        }
+    }
+
+    Box::new(Whole(scratch_bytes, run))
+}
+
+/// A kernel whose threads each call `run(inputs, first_row, rows, scratch)` on parts of the output.
+fn in_parts<F>(split: Split, run: F) -> Box<dyn Kernel>
+where
+    F: Fn(&[&[u8]], usize, &mut [u8], &mut [u8]) -> Result<()> + Send + Sync + 'static,
+{
+    struct InParts<F>(Split, F);
+
+    impl<F: Fn(&[&[u8]], usize, &mut [u8], &mut [u8]) -> Result<()> + Send + Sync> Kernel for InParts<F> {
+        fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+            self.0.run(context.pool, output, context.scratch, &|first, rows, scratch| {
+                self.1(inputs, first, rows, scratch)
+            })
+        }
+
+        fn scratch_bytes(&self, threads: usize) -> usize {
+            self.0.total_scratch(threads)
+        }
+    }
+
+    Box::new(InParts(split, run))
+}
+
+/// The split for a kernel that only moves rows of this many bytes.
+fn moving(row_bytes: usize) -> Split {
+    Split { row_bytes, grain: (2 * GRAIN).div_ceil(row_bytes), scratch_bytes: 0 }
+}
+
+/// Takes `len` bytes off the front of working memory, leaving the rest aligned.
+#[inline]
+fn carve<'a>(scratch: &mut &'a mut [u8], len: usize) -> &'a mut [u8] {
+    let taken;
+    (taken, *scratch) = std::mem::take(scratch).split_at_mut(len.next_multiple_of(64));
+    &mut taken[..len]
+}
+
+/// The working memory that [`carve`] needs to give pieces of these lengths.
+fn room(pieces: &[usize]) -> usize {
+    pieces.iter().map(|len| len.next_multiple_of(64)).sum()
+}

@@ -1,0 +1,119 @@
+//! Ops that work on each row of a tensor by itself.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use rustfft::num_complex::Complex;
+use rustfft::{FftDirection, FftNum, FftPlanner};
+use tensorite_buffer::DType;
+use tensorite_cpu::Isa;
+use tensorite_graph::{Error, ErrorKind, Result, TensorType};
+use tensorite_kernels::parallel::Split;
+use tensorite_kernels::{math, softmax as single};
+
+use super::convert::Convert;
+use super::{GRAIN, carve, in_parts, room};
+use crate::Kernel;
+
+/// The elements that a batch of short rows may have.
+const BATCH: usize = 2048;
+/// Planning a transform allocates tables of its length, and cannot fail gracefully.
+const LONGEST_TRANSFORM: usize = 1 << 26;
+
+/// Rows of an operand, each of which gives a row of the result.
+pub(super) struct Rows {
+    /// The elements in a row of the operand, and of the result.
+    lens: [usize; 2],
+    /// How many rows are worked on together.
+    pub batch: usize,
+    /// To the working type, and from it.
+    ends: [Convert; 2],
+}
+
+impl Rows {
+    pub fn new(input: &TensorType, lens: [usize; 2], ends: [Convert; 2]) -> Rows {
+        Rows { lens, batch: (BATCH.min(input.count()) / lens[0]).max(1), ends }
+    }
+
+    /// The kernel that calls `body(rows, results, scratch)` on each batch, in the working type.
+    pub fn kernel(
+        self,
+        isa: Isa,
+        body_scratch: usize,
+        body: impl Fn(&[u8], &mut [u8], &mut [u8]) + Send + Sync + 'static,
+    ) -> Box<dyn Kernel> {
+        let Rows { lens: [len, result_len], batch, ends: [load, store] } = self;
+        let pieces = [load.load_bytes(batch * len), store.store_bytes(batch * result_len), body_scratch];
+        let row_bytes = result_len * store.to;
+        let split = Split { row_bytes, grain: (GRAIN / 4).div_ceil(len), scratch_bytes: room(&pieces) };
+        in_parts(split, move |inputs, mut first, output, mut scratch| {
+            let [loaded, stored, spare] = pieces.map(|len| carve(&mut scratch, len));
+            for results in output.chunks_mut(batch * row_bytes) {
+                let rows = load.load(isa, inputs[0], [first * len, results.len() / row_bytes * len], loaded)?;
+                store.store(isa, results, stored, |results| {
+                    body(rows, results, spare);
+                    Ok(())
+                })?;
+                first += batch;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The size of the last axis.
+pub(super) fn row_len(ty: &TensorType) -> usize {
+    ty.shape().last().copied().unwrap_or(1)
+}
+
+/// `ends` replaces the conversions from and to `ty`, which is then `f32`.
+pub(crate) fn softmax(log: bool, ty: &TensorType, ends: Option<[Convert; 2]>, isa: Isa) -> Box<dyn Kernel> {
+    let len = row_len(ty);
+    let rows = Rows::new(ty, [len, len], ends.unwrap_or_else(|| Convert::both_ways(ty.dtype())));
+    if ty.dtype() == DType::F64 {
+        return rows.kernel(isa, 0, move |rows, results, _| {
+            let rows = cast_slice::<u8, f64>(rows).chunks_exact(len);
+            for (row, results) in rows.zip(cast_slice_mut::<u8, f64>(results).chunks_exact_mut(len)) {
+                let peak = row.iter().copied().fold(f64::NEG_INFINITY, math::max);
+                let total: f64 = row.iter().map(|x| (x - peak).exp()).sum();
+                for (y, x) in results.iter_mut().zip(row) {
+                    *y = if log { x - peak - total.ln() } else { (x - peak).exp() / total };
+                }
+            }
+        });
+    }
+    let scratch = single::scratch_len(rows.batch, len, log) * size_of::<f32>();
+    rows.kernel(isa, scratch, move |rows, results, scratch| {
+        single::softmax(isa, cast_slice(rows), cast_slice_mut(results), len, log, view_mut(scratch));
+    })
+}
+
+/// Aligned working memory, which may be empty, as elements.
+fn view_mut<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
+    if bytes.is_empty() { &mut [] } else { cast_slice_mut(bytes) }
+}
+
+pub(super) fn fft(inverse: bool, ty: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
+    let len = row_len(ty);
+    if len > LONGEST_TRANSFORM {
+        let message = format_args!("a Fourier transform of {len} points is past the limit of {LONGEST_TRANSFORM}");
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    let unchanged = Convert::cast(ty.dtype(), ty.dtype());
+    let rows = Rows::new(ty, [len, len], [unchanged.clone(), unchanged]);
+    Ok(match ty.dtype() {
+        DType::C64 => transform(rows, inverse.then_some(len as f32), isa),
+        _ => transform(rows, inverse.then_some(len as f64), isa),
+    })
+}
+
+/// The inverse transform is the one with a divisor.
+fn transform<T: FftNum + Pod>(rows: Rows, divisor: Option<T>, isa: Isa) -> Box<dyn Kernel> {
+    let direction = if divisor.is_some() { FftDirection::Inverse } else { FftDirection::Forward };
+    let plan = FftPlanner::<T>::new().plan_fft(rows.lens[0], direction);
+    rows.kernel(isa, plan.get_inplace_scratch_len() * size_of::<Complex<T>>(), move |rows, results, scratch| {
+        results.copy_from_slice(rows);
+        plan.process_with_scratch(cast_slice_mut(results), view_mut(scratch));
+        if let Some(divisor) = divisor {
+            cast_slice_mut::<u8, T>(results).iter_mut().for_each(|part| *part = *part / divisor);
+        }
+    })
+}
