@@ -7,7 +7,9 @@
 mod activation;
 mod arguments;
 mod constant;
+mod control;
 mod conv;
+mod detection;
 mod einsum;
 mod elementwise;
 mod image;
@@ -15,13 +17,18 @@ mod index;
 mod join;
 mod layout;
 mod linear;
+mod list;
 mod pool;
 mod reduce;
 mod slice;
 mod spectral;
+mod table;
 mod window;
 
 pub use arguments::{axes_of, axis_of, dims_of, resolve_shape, size_of, sizes_of};
+pub use detection::{Suppression, intersection_over_union};
 pub use image::Sampling;
+pub use list::{ItemShape, List};
 pub use slice::SliceMasks;
+pub use table::{TableHandle, element_keys};
 pub use window::{Padding, Sliding};
