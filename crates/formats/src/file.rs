@@ -156,7 +156,7 @@ fn read_unlocated(path: &Path, options: &ReadOptions) -> Result<Contents> {
         Format::Npz => npz::read(&input, options)?.into(),
         Format::Safetensors => safetensors::read(&input)?,
         Format::Nd4j => vec![nd4j::read(&input)?].into(),
-        Format::Tfjs => bail!("TF.js weights are read through their model"),
+        Format::Tfjs => crate::tfjs::read_weights(&crate::tfjs::parse_json(&std::fs::read(path)?)?, path)?.into(),
         Format::Csv => {
             let bytes = input.at(0, |file| read_buffer(file, DType::U8, input.len as usize, ByteOrder::Little))?;
             vec![csv::read(&decode_text(bytes.as_bytes()), options.dtype)?].into()

@@ -14,6 +14,7 @@ mod nd4j;
 mod npy;
 mod npz;
 mod safetensors;
+pub mod tfjs;
 mod tfjs_writer;
 
 pub use atomic::write_atomically;
