@@ -1,0 +1,249 @@
+//! Lays out layers, however they nest, as the steps of one function.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+use tensorite_graph::{Array, Builder, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
+
+use super::class::{self, Call, Class, Masking};
+use super::config::{Config, field};
+use super::parameters::{Parameters, Scope};
+use super::{activation, attention, merge, recurrent, topology};
+use crate::{Weights, constant_slot};
+
+/// Models that share nested models can name far more calls than their file has layers.
+const MAX_CALLS: usize = 1 << 18;
+
+/// The slot that stands for whatever was left out.
+pub const ABSENT: usize = 0;
+
+/// The slot of a layer's result, and that of its mask, which says which steps of a sequence count.
+#[derive(Clone, Copy)]
+pub struct Tensor {
+    pub slot: usize,
+    pub mask: Option<usize>,
+}
+
+/// A layer, a recurrent cell or a model, as the file has it.
+#[derive(Clone, Copy)]
+pub struct Layer<'a> {
+    pub class: &'a str,
+    pub name: &'a str,
+    pub config: Config<'a>,
+    pub json: &'a Json,
+}
+
+impl<'a> Layer<'a> {
+    pub fn new(json: &'a Json) -> Result<Layer<'a>> {
+        let Some(class) = field(json, "class_name").as_str() else { bail!("a layer or model has no \"class_name\"") };
+        let name = json["name"].as_str().or(json["config"]["name"].as_str()).unwrap_or_default();
+        Ok(Layer { class, name, config: Config(&json["config"]), json })
+    }
+
+    pub fn is_model(&self) -> bool {
+        class::MODELS.contains(&self.class)
+    }
+}
+
+/// The keyword arguments of one call.
+#[derive(Default)]
+pub struct Options<'a> {
+    pub tensors: Vec<(&'a str, Tensor)>,
+    pub json: Option<&'a Json>,
+}
+
+impl Options<'_> {
+    pub fn all(&self, name: &str) -> impl Iterator<Item = Tensor> {
+        self.tensors.iter().filter(move |(key, _)| *key == name).map(|(_, tensor)| *tensor)
+    }
+
+    pub fn slot(&self, name: &str) -> Option<usize> {
+        self.all(name).next().map(|tensor| tensor.slot)
+    }
+}
+
+pub struct Assembler<'a> {
+    pub function: Function,
+    pub unsupported: Vec<String>,
+    /// Whether to compute as Keras 3 does where it differs from TF.js.
+    pub keras3: bool,
+    weights: &'a Weights,
+    parameters: Parameters<'a>,
+    weight_slots: HashMap<usize, usize>,
+    /// Each layer's options, copied once however often it is called.
+    configs: HashMap<*const Json, Arc<Json>>,
+    scopes: Vec<Scope>,
+    calls: usize,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(weights: &'a Weights, keras3: bool) -> Assembler<'a> {
+        Assembler {
+            function: Function {
+                slots: vec![Slot { constant: Some(Value::Absent), ..Slot::default() }],
+                ..Function::default()
+            },
+            unsupported: Vec::new(),
+            keras3,
+            weights,
+            parameters: Parameters::new(weights),
+            weight_slots: HashMap::new(),
+            configs: HashMap::new(),
+            scopes: Vec::new(),
+            calls: 0,
+        }
+    }
+
+    pub fn slot(&mut self, name: &str) -> usize {
+        self.function.slots.push(Slot { name: name.to_owned(), ..Slot::default() });
+        self.function.slots.len() - 1
+    }
+
+    /// A number that is passed as a layer's input.
+    pub fn number(&mut self, number: f64) -> Result<Tensor> {
+        self.function.slots.push(constant_slot("", &Array::from_vec(vec![number as f32], &[])?));
+        Ok(Tensor { slot: self.function.slots.len() - 1, mask: None })
+    }
+
+    /// A copy of a layer's options that a recipe can keep.
+    pub fn keep(&mut self, config: Config<'a>) -> Arc<Json> {
+        self.configs.entry(config.0).or_insert_with(|| Arc::new(config.0.clone())).clone()
+    }
+
+    /// Appends a step with `count` results, which take the layer's name.
+    pub fn step(
+        &mut self,
+        layer: Layer,
+        inputs: Vec<usize>,
+        count: usize,
+        recipe: impl Fn(&dyn Builder, &[Value]) -> Result<Vec<Value>> + Send + Sync + 'static,
+    ) -> Vec<usize> {
+        let name = |index| if index == 0 { layer.name.to_owned() } else { format!("{}:{index}", layer.name) };
+        let outputs: Vec<usize> = (0..count).map(|index| self.slot(&name(index))).collect();
+        self.function.steps.push(Step {
+            kind: layer.class.to_owned(),
+            inputs,
+            outputs: outputs.clone(),
+            recipe: Arc::new(recipe),
+        });
+        outputs
+    }
+
+    /// Does `work` with one more name among those that weights are looked up by.
+    pub fn within<T>(&mut self, name: &str, is_model: bool, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.scopes.push(Scope { name: name.to_owned(), is_model });
+        let result = work(self);
+        self.scopes.pop();
+        result
+    }
+
+    /// The slots of the current layer's weights, [`ABSENT`] for those that its options leave out.
+    pub fn weights(&mut self, config: Config, wanted: &[class::Weight]) -> Result<Vec<usize>> {
+        let mut slots = Vec::new();
+        let mut position = 0;
+        for (names, is_used) in wanted {
+            if !is_used(config) {
+                slots.push(ABSENT);
+                continue;
+            }
+            let index = self.parameters.find(&self.scopes, names, position)?;
+            slots.push(*self.weight_slots.entry(index).or_insert_with(|| {
+                let (name, array) = &self.weights.all[index];
+                self.function.slots.push(constant_slot(name, array));
+                self.function.slots.len() - 1
+            }));
+            position += 1;
+        }
+        Ok(slots)
+    }
+
+    /// Notes the layer's activations that cannot run.
+    pub fn check_activations(&mut self, config: Config) {
+        let unknown = ["activation", "recurrent_activation"]
+            .into_iter()
+            .filter_map(|key| activation::find(config.get(key)).err());
+        self.unsupported.extend(unknown.map(|error| error.to_string()));
+    }
+
+    /// Appends the steps of one call of a layer or a model.
+    pub fn apply(&mut self, layer: Layer<'a>, mut inputs: Vec<Tensor>, options: Options<'a>) -> Result<Vec<Tensor>> {
+        self.calls += 1;
+        if self.calls > MAX_CALLS {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format_args!("the model is past the limit of {MAX_CALLS} layer calls"),
+            ));
+        }
+        inputs.iter_mut().zip(options.all("mask")).for_each(|(input, mask)| input.mask = Some(mask.slot));
+        let outermost = self.scopes.is_empty();
+        let outputs = self.within(layer.name, layer.is_model(), |this| match layer.class {
+            _ if layer.is_model() => topology::apply_model(this, layer, inputs),
+            "InputLayer" => Ok(inputs),
+            "MultiHeadAttention" => attention::apply(this, layer, inputs, &options),
+            _ if inputs.is_empty() => bail!("it has no inputs"),
+            "TimeDistributed" => this.distribute(layer, inputs[0]),
+            "Bidirectional" => recurrent::apply_both_ways(this, layer, &inputs, &options),
+            _ if recurrent::CLASSES.contains(&layer.class) => recurrent::apply(this, layer, &inputs, &options),
+            _ => match class::find(layer.class) {
+                Some(class) => this.apply_class(class, layer, &inputs),
+                None => Ok(this.refuse(layer, &inputs)),
+            },
+        });
+        outputs.map_err(|error| if outermost { error } else { error.within(format_args!("layer {:?}", layer.name)) })
+    }
+
+    /// Stands in for a layer that cannot run, so that the model can still be inspected.
+    pub fn refuse(&mut self, layer: Layer, inputs: &[Tensor]) -> Vec<Tensor> {
+        let message = format!("{} (a custom layer, or one that is not supported)", layer.class.escape_debug());
+        self.unsupported.push(message.clone());
+        let slots = inputs.iter().map(|input| input.slot).collect();
+        vec![Tensor { slot: self.step(layer, slots, 1, move |_, _| Err(Error::unsupported(&message)))[0], mask: None }]
+    }
+
+    fn apply_class(&mut self, class: &'static Class, layer: Layer<'a>, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        self.check_activations(layer.config);
+        let mut slots: Vec<usize> = inputs.iter().map(|input| input.slot).collect();
+        slots.extend(inputs.iter().map(|input| input.mask.unwrap_or(ABSENT)));
+        slots.extend(self.weights(layer.config, class.weights)?);
+        let (count, keras3, axes) = (inputs.len(), self.keras3, class::spatial_axes(layer.class));
+        let config = self.keep(layer.config);
+        let mut step = |layer, run: class::Kernel| {
+            let config = config.clone();
+            self.step(layer, slots.clone(), 1, move |b, values| {
+                let (inputs, masks, weights) = (&values[..count], &values[count..2 * count], &values[2 * count..]);
+                Ok(vec![run(&Call { b, config: Config(&config), inputs, masks, weights, keras3, axes })?])
+            })[0]
+        };
+        let slot = step(layer, class.run);
+        let name = format!("{}/mask", layer.name);
+        let mut mask_step = |run| Some(step(Layer { class: "Mask", name: &name, ..layer }, run));
+        let masked = inputs.iter().filter(|input| input.mask.is_some()).count();
+        let mask = match class.masking {
+            Masking::Keeps => inputs[0].mask,
+            Masking::Makes(is_used, run) if is_used(layer.config) => mask_step(run),
+            Masking::Combines if masked == count || masked > 0 && !keras3 => mask_step(merge::combine_masks),
+            Masking::Joins if masked > 0 => mask_step(merge::join_masks),
+            _ => None,
+        };
+        Ok(vec![Tensor { slot, mask }])
+    }
+
+    /// Applies a wrapped layer to every time step, by counting the steps as part of the batch.
+    fn distribute(&mut self, layer: Layer<'a>, x: Tensor) -> Result<Vec<Tensor>> {
+        let folded = self.step(layer, vec![x.slot], 1, |b, values| {
+            let [batch, steps, rest @ ..] = values[0].shape() else { bail!("{} has no time axis", values[0].ty()) };
+            Ok(vec![b.with_shape(&values[0], &[&[batch * steps], rest].concat())?])
+        });
+        let inner = Layer::new(layer.config.get("layer"))?;
+        let results = self.apply(inner, vec![Tensor { slot: folded[0], mask: None }], Options::default())?;
+        let unfold = |b: &dyn Builder, values: &[Value]| {
+            ensure!(values[0].rank() > 0, "the wrapped layer gives a scalar");
+            Ok(vec![b.with_shape(&values[0], &[&values[1].shape()[..2], &values[0].shape()[1..]].concat())?])
+        };
+        Ok(results
+            .iter()
+            .map(|y| Tensor { slot: self.step(layer, vec![y.slot, x.slot], 1, unfold)[0], mask: x.mask })
+            .collect())
+    }
+}

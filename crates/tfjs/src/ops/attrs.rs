@@ -1,0 +1,164 @@
+//! The attributes of a TensorFlow node.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde_json::Value as Json;
+use tensorite_buffer::DType;
+use tensorite_graph::{Error, Result, bail};
+
+use crate::json::{integer, items, real};
+
+/// Sizes with `None` for those left open; `None` if the rank is open too.
+pub type OpenShape = Option<Vec<Option<usize>>>;
+
+/// One attribute.
+#[derive(Clone, Debug)]
+pub enum Attr {
+    Int(i64),
+    Real(f64),
+    Flag(bool),
+    Bytes(Vec<u8>),
+    Type(DType),
+    Shape(OpenShape),
+    /// The name of a function. Lowering turns it into an `Int`, the function's index.
+    Function(String),
+    List(Vec<Attr>),
+}
+
+/// Attributes by name. One that is missing reads as the given default, or as empty or false.
+#[derive(Clone, Debug, Default)]
+pub struct Attrs(pub HashMap<String, Attr>);
+
+/// The type that TF.js computes in for a TensorFlow type, given by name or number.
+pub fn parse_dtype(json: &Json) -> Option<DType> {
+    const TYPES: [(DType, &[(&str, i64)]); 5] = [
+        (DType::F32, &[("FLOAT", 1), ("DOUBLE", 2), ("BFLOAT16", 14), ("HALF", 19)]),
+        (
+            DType::I32,
+            &[("INT32", 3), ("UINT8", 4), ("INT16", 5), ("INT8", 6), ("INT64", 9), ("UINT16", 17), ("UINT32", 22)],
+        ),
+        (DType::String, &[("STRING", 7)]),
+        (DType::C64, &[("COMPLEX64", 8), ("COMPLEX128", 18)]),
+        (DType::Bool, &[("BOOL", 10)]),
+    ];
+    let (name, number) = (json.as_str().and_then(|name| name.strip_prefix("DT_")), json.as_i64());
+    let matches = |known: &(&str, i64)| Some(known.0) == name || Some(known.1) == number;
+    TYPES.iter().find(|(_, known)| known.iter().any(matches)).map(|(dtype, _)| *dtype)
+}
+
+/// Reads a `TensorShapeProto`, in which a size of 0 is left out.
+pub fn parse_shape(json: &Json) -> OpenShape {
+    let size = |dim: &Json| usize::try_from(integer(&dim["size"]).unwrap_or(0)).ok();
+    (json.is_object() && json["unknownRank"] != true).then(|| items(&json["dim"]).iter().map(size).collect())
+}
+
+fn parse_bytes(json: &Json) -> Option<Vec<u8>> {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    match json {
+        Json::String(text) => BASE64.decode(text).ok(),
+        _ => json.as_array()?.iter().map(|byte| u8::try_from(byte.as_u64()?).ok()).collect(),
+    }
+}
+
+/// `None` for what no op reads: tensors, which the weights hold, and the types of handles.
+fn parse_field(field: &str, json: &Json) -> Result<Option<Attr>> {
+    let attr = match field {
+        "i" => integer(json).map(Attr::Int),
+        "f" => real(json).map(Attr::Real),
+        "b" => json.as_bool().map(Attr::Flag),
+        "s" => parse_bytes(json).map(Attr::Bytes),
+        "func" => json["name"].as_str().map(|name| Attr::Function(name.to_owned())),
+        "shape" => Some(Attr::Shape(parse_shape(json))),
+        "type" => return Ok(parse_dtype(json).map(Attr::Type)),
+        "list" => {
+            let mut list = Vec::new();
+            for (field, values) in json.as_object().into_iter().flatten() {
+                for value in items(values) {
+                    list.extend(parse_field(field, value)?);
+                }
+            }
+            Some(Attr::List(list))
+        }
+        _ => return Ok(None),
+    };
+    attr.map(Some).ok_or_else(|| Error::invalid(format_args!("its {field:?} field is malformed")))
+}
+
+impl Attrs {
+    /// Reads a node's `attr` object.
+    pub fn parse(json: &Json) -> Result<Attrs> {
+        let mut attrs = Attrs::default();
+        for (name, fields) in json.as_object().into_iter().flatten().filter(|(name, _)| !name.starts_with('_')) {
+            for (field, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+                let attr =
+                    parse_field(field, value).map_err(|error| error.within(format_args!("attribute {name:?}")))?;
+                attrs.0.extend(attr.map(|attr| (name.clone(), attr)));
+            }
+        }
+        Ok(attrs)
+    }
+
+    pub fn int(&self, name: &str, default: i64) -> i64 {
+        if let Some(Attr::Int(value)) = self.0.get(name) { *value } else { default }
+    }
+
+    pub fn real(&self, name: &str, default: f64) -> f64 {
+        match self.0.get(name) {
+            Some(Attr::Real(value)) => *value,
+            Some(Attr::Int(value)) => *value as f64,
+            _ => default,
+        }
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.flag_or(name, false)
+    }
+
+    pub fn flag_or(&self, name: &str, default: bool) -> bool {
+        if let Some(Attr::Flag(value)) = self.0.get(name) { *value } else { default }
+    }
+
+    pub fn bytes(&self, name: &str) -> &[u8] {
+        if let Some(Attr::Bytes(bytes)) = self.0.get(name) { bytes } else { &[] }
+    }
+
+    /// A keyword, in lower case.
+    pub fn word(&self, name: &str) -> String {
+        String::from_utf8_lossy(self.bytes(name)).to_lowercase()
+    }
+
+    pub fn dtype(&self, name: &str) -> Option<DType> {
+        if let Some(Attr::Type(dtype)) = self.0.get(name) { Some(*dtype) } else { None }
+    }
+
+    pub fn shape(&self, name: &str) -> OpenShape {
+        if let Some(Attr::Shape(shape)) = self.0.get(name) { shape.clone() } else { None }
+    }
+
+    fn list(&self, name: &str) -> impl Iterator<Item = &Attr> {
+        if let Some(Attr::List(list)) = self.0.get(name) { list.iter() } else { [].iter() }
+    }
+
+    pub fn ints(&self, name: &str) -> Vec<i64> {
+        self.list(name).filter_map(|item| if let Attr::Int(value) = item { Some(*value) } else { None }).collect()
+    }
+
+    /// Keywords, in lower case.
+    pub fn words(&self, name: &str) -> Vec<String> {
+        let word = |item: &Attr| {
+            if let Attr::Bytes(bytes) = item { String::from_utf8(bytes.to_ascii_lowercase()).ok() } else { None }
+        };
+        self.list(name).filter_map(word).collect()
+    }
+
+    /// The index of the function that an attribute names.
+    pub fn function(&self, name: &str) -> Result<usize> {
+        let Ok(index) = usize::try_from(self.int(name, -1)) else { bail!("attribute {name:?} must name a function") };
+        Ok(index)
+    }
+}
