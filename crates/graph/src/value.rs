@@ -165,6 +165,11 @@ impl Array {
         Ok(self.buffer.as_bytes_mut()?)
     }
 
+    /// The elements to write, which must have type `T`, copied first if they are shared.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T]> {
+        Ok(self.buffer.as_mut_slice()?)
+    }
+
     /// A copy that shares nothing.
     pub fn duplicate(&self) -> Result<Array> {
         Ok(Array { ty: self.ty.clone(), buffer: self.buffer.duplicate()? })

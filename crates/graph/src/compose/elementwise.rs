@@ -79,10 +79,15 @@ impl dyn Builder + '_ {
 
     /// `a / b`, but 0 where `b` is 0.
     pub fn div_no_nan(&self, a: &Value, b: &Value) -> Result<Value> {
+        self.where_divisor(b, &|b| self.div(a, b))
+    }
+
+    /// Applies a division by `b` where `b` is not 0, and gives 0 elsewhere.
+    pub fn where_divisor(&self, b: &Value, divide: &dyn Fn(&Value) -> Result<Value>) -> Result<Value> {
         let zero = self.scalar(0.0, b.dtype())?;
         let is_zero = self.equal(b, &zero)?;
         let divisor = self.select(&is_zero, &self.scalar(1.0, b.dtype())?, b)?;
-        self.select(&is_zero, &zero, &self.div(a, &divisor)?)
+        self.select(&is_zero, &zero, &divide(&divisor)?)
     }
 
     /// `if_true` where `condition` holds and `if_false` elsewhere, all broadcast.

@@ -5,6 +5,13 @@ use super::layout::{Pattern, pattern_of};
 use crate::{Builder, Error, Result, Shape, Value, ensure};
 
 /// The masks of TensorFlow's strided slice. Bit `i` applies to entry `i` of the begins, ends and strides.
+///
+/// ```
+/// # use tensorite_graph::compose::SliceMasks;
+/// // x[:, 3] takes all of the first axis, and drops the second.
+/// let masks = SliceMasks { begin: 0b01, end: 0b01, shrink_axis: 0b10, ..SliceMasks::default() };
+/// assert_eq!(masks.ellipsis, 0);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SliceMasks {
     /// Starts at the first element, whatever the entry's begin is.

@@ -63,8 +63,8 @@ impl<const N: usize> Sliding<N> {
         Ok((amounts, output))
     }
 
-    /// The same movement along `M` of the axes.
-    pub(super) fn along<const M: usize>(&self, axes: [Option<usize>; M]) -> Sliding<M> {
+    /// The same movement along some of the axes; `None` is an axis along which the window stays put.
+    pub fn along<const M: usize>(&self, axes: [Option<usize>; M]) -> Sliding<M> {
         let pick = |values: [usize; N]| axes.map(|axis| axis.map_or(1, |axis| values[axis]));
         let padding = match self.padding {
             Padding::Valid => Padding::Valid,
