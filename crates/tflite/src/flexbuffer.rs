@@ -1,0 +1,118 @@
+//! Checked reading of FlexBuffers, which hold the options of custom ops.
+//!
+//! The `flexbuffers` crate indexes with offsets from the data, so a damaged file could make it panic.
+
+use tensorite_graph::{Error, Result};
+
+const INT: u8 = 1;
+const UINT: u8 = 2;
+const FLOAT: u8 = 3;
+const KEY: u8 = 4;
+const STRING: u8 = 5;
+const MAP: u8 = 9;
+const VECTOR: u8 = 10;
+/// Vectors of one type follow `VECTOR` in the order of their elements' codes.
+const LAST_TYPED_VECTOR: u8 = VECTOR + KEY;
+const BLOB: u8 = 25;
+const BOOL: u8 = 26;
+
+/// One value, stored in `width` bytes at `at`. Those bytes may lead back to contents of `inner_width` bytes each.
+#[derive(Clone, Copy)]
+pub struct Flex<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    width: usize,
+    kind: u8,
+    inner_width: usize,
+}
+
+fn unsigned(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
+    let digits = bytes.get(at..)?.get(..width).filter(|digits| matches!(digits.len(), 1 | 2 | 4 | 8))?;
+    Some(digits.iter().rev().fold(0, |value, &digit| value << 8 | u64::from(digit)))
+}
+
+impl<'a> Flex<'a> {
+    fn tagged(bytes: &'a [u8], at: usize, width: usize, tag: u8) -> Flex<'a> {
+        Flex { bytes, at, width, kind: tag >> 2, inner_width: 1 << (tag & 3) }
+    }
+
+    pub fn root(bytes: &'a [u8]) -> Result<Flex<'a>> {
+        let root = bytes.split_last_chunk().and_then(|(rest, &[tag, width])| {
+            Some(Flex::tagged(bytes, rest.len().checked_sub(width.into())?, width.into(), tag))
+        });
+        root.ok_or_else(|| Error::invalid("the op's options are missing or damaged"))
+    }
+
+    fn start(&self) -> Option<usize> {
+        self.at.checked_sub(unsigned(self.bytes, self.at, self.width)?.try_into().ok()?)
+    }
+
+    /// Where its contents start, and how many there are.
+    fn contents(&self) -> Option<(usize, usize)> {
+        let start = self.start()?;
+        let count = unsigned(self.bytes, start.checked_sub(self.inner_width)?, self.inner_width)?;
+        (count <= self.bytes.len() as u64).then_some((start, count as usize))
+    }
+
+    /// An element of a vector, or a value of a map.
+    pub fn element(&self, index: usize) -> Option<Flex<'a>> {
+        let (start, count) = self.contents().filter(|&(_, count)| index < count)?;
+        let tag = match self.kind {
+            MAP | VECTOR => *self.bytes.get(start + count * self.inner_width + index)?,
+            kind if (VECTOR..=LAST_TYPED_VECTOR).contains(&kind) => (kind - VECTOR) << 2,
+            _ => return None,
+        };
+        Some(Flex::tagged(self.bytes, start + index * self.inner_width, self.inner_width, tag))
+    }
+
+    pub fn elements(self) -> impl Iterator<Item = Flex<'a>> {
+        (0..).map_while(move |index| self.element(index))
+    }
+
+    /// A map's value.
+    pub fn get(&self, key: &str) -> Option<Flex<'a>> {
+        let width = self.inner_width;
+        let at = self.start().filter(|_| self.kind == MAP)?.checked_sub(3 * width)?;
+        let inner_width = usize::from(u8::try_from(unsigned(self.bytes, at + width, width)?).ok()?);
+        let keys = Flex { bytes: self.bytes, at, width, kind: VECTOR + KEY, inner_width };
+        let is_wanted = |entry: Flex| {
+            let rest = entry.start().and_then(|start| self.bytes.get(start..)?.strip_prefix(key.as_bytes()));
+            rest.is_some_and(|rest| rest.first() == Some(&0))
+        };
+        self.element(keys.elements().position(is_wanted)?)
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        let bits = unsigned(self.bytes, self.at, self.width)?;
+        let spare = 64 - 8 * self.width;
+        match (self.kind, self.width) {
+            (INT, _) => Some(((bits << spare) as i64 >> spare) as f64),
+            (UINT | BOOL, _) => Some(bits as f64),
+            (FLOAT, 4) => Some(f32::from_bits(bits as u32).into()),
+            (FLOAT, 8) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    pub fn data(&self) -> Option<&'a [u8]> {
+        let (start, count) = self.contents().filter(|_| matches!(self.kind, STRING | BLOB))?;
+        self.bytes.get(start..start + count)
+    }
+
+    /// The number under `key` in a map, if it is there.
+    pub fn optional(&self, key: &str) -> Option<f64> {
+        self.get(key)?.number()
+    }
+
+    /// The number under `key` in a map.
+    pub fn real(&self, key: &str) -> Result<f64> {
+        self.optional(key).ok_or_else(|| Error::invalid(format_args!("the option {key} is missing or not a number")))
+    }
+
+    /// The count, size or index under `key` in a map.
+    pub fn size(&self, key: &str) -> Result<usize> {
+        let value = self.real(key)?;
+        let size = (0.0..=f64::from(i32::MAX)).contains(&value).then_some(value as usize);
+        size.ok_or_else(|| Error::invalid(format_args!("the option {key} cannot be {value}")))
+    }
+}

@@ -1,0 +1,71 @@
+//! Reads .tflite models into [`Program`]s, without copying their weights.
+//!
+//! Internal to Tensorite: depend on the `tensorite` crate instead.
+
+#![forbid(unsafe_code)]
+
+mod call;
+mod file;
+mod flatbuffer;
+mod flexbuffer;
+mod identify;
+mod metadata;
+mod node_def;
+mod ops;
+mod sparse;
+mod subgraph;
+mod tensor;
+mod variables;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tensorite_buffer::Buffer;
+use tensorite_graph::{Program, Recipe, Result, Signature};
+
+use crate::file::File;
+pub use crate::ops::{OpName, Origin, known_ops};
+
+/// Makes the recipe of one use of a custom op from that use's option bytes.
+pub type CustomOp = Arc<dyn Fn(&[u8]) -> Result<Recipe> + Send + Sync>;
+
+/// What a caller adds to an import.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Custom ops by name. One replaces a custom op of that name that is built in.
+    pub custom_ops: HashMap<String, CustomOp>,
+}
+
+/// Reads the bytes of a .tflite file. The program shares them.
+pub fn import(bytes: Buffer, options: &Options) -> Result<Program> {
+    identify::check(bytes.as_bytes())?;
+    let file = File::open(&bytes)?;
+    let mut program = Program::default();
+    let mut subgraphs = Vec::new();
+    for (index, table) in file.model.tables(2)?.into_iter().enumerate() {
+        let subgraph = subgraph::read(&file, table, options);
+        subgraphs.push(subgraph.map_err(|error| error.within(format_args!("subgraph {index}")))?);
+    }
+    program.unsupported = subgraph::unsupported(&subgraphs);
+    program.signatures = signatures(&file)?;
+    let handles: Vec<_> = subgraphs.iter_mut().map(|subgraph| std::mem::take(&mut subgraph.handles)).collect();
+    program.functions = subgraphs.into_iter().map(|subgraph| subgraph.function).collect();
+    program.verify()?;
+    variables::carry(&mut program, &handles);
+    // LiteRT runs a model whatever the state of its metadata.
+    let main = &program.functions[0];
+    program.metadata = metadata::read(&file, main.inputs.len(), main.outputs.len()).unwrap_or_default();
+    Ok(program)
+}
+
+fn signatures(file: &File) -> Result<Vec<Signature>> {
+    let named = |signature, field| -> Result<Vec<(String, usize)>> {
+        let entries = file.tables(signature, field)?;
+        entries.into_iter().map(|entry| Ok((file.text(entry, 0)?, entry.get::<u32>(1) as usize))).collect()
+    };
+    let signature = |table| {
+        let (name, inputs, outputs) = (file.text(table, 2)?, named(table, 0)?, named(table, 1)?);
+        Ok(Signature { name, function: table.get::<u32>(4) as usize, inputs, outputs })
+    };
+    file.model.tables(7)?.into_iter().map(signature).collect()
+}

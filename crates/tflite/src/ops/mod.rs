@@ -1,0 +1,211 @@
+//! Every op that a file may name, and how it becomes core ops.
+
+mod audio;
+mod control;
+mod convolution;
+mod detection;
+mod elementwise;
+mod flex;
+mod lookup;
+mod lstm;
+mod mediapipe;
+mod movement;
+mod random;
+mod recurrent;
+mod reduction;
+mod stablehlo;
+mod weights;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use tensorite_graph::{Builder, Result, Value};
+
+use crate::call::Call;
+
+/// The code that all custom ops share. They go by name.
+pub const CUSTOM: i32 = 32;
+
+type One = fn(&dyn Builder, &Call) -> Result<Value>;
+type Many = fn(&dyn Builder, &Call) -> Result<Vec<Value>>;
+
+#[derive(Clone, Copy)]
+pub enum Kernel {
+    One(One),
+    Many(Many),
+}
+
+/// The form in which a kernel gets its operands. Whatever it gives is converted to the declared types.
+#[derive(Clone, Copy)]
+pub enum Operands {
+    /// Quantized integers of up to 16 bits, and narrow floats, become `f32`.
+    Real,
+    /// As stored, but for packed integers, which become bytes.
+    Unpacked,
+    /// As stored.
+    Stored,
+}
+
+#[derive(Clone, Copy)]
+pub struct Definition {
+    code: i32,
+    name: &'static str,
+    pub kernel: Kernel,
+    pub operands: Operands,
+    /// Which of so many inputs the op overwrites. The kernel gives their new values after its outputs.
+    pub state: fn(usize) -> &'static [usize],
+}
+
+/// An op that computes with the numbers that its operands stand for.
+const fn real(code: i32, name: &'static str, kernel: One) -> Definition {
+    Definition { code, name, kernel: Kernel::One(kernel), operands: Operands::Real, state: |_| &[] }
+}
+
+/// An op that moves or orders stored values, and so ignores quantization.
+const fn raw(code: i32, name: &'static str, kernel: One) -> Definition {
+    real(code, name, kernel).taking(Operands::Unpacked)
+}
+
+/// An op that decides for itself what to do with each operand.
+const fn stored(code: i32, name: &'static str, kernel: One) -> Definition {
+    real(code, name, kernel).taking(Operands::Stored)
+}
+
+/// As [`raw`], with any number of results.
+const fn many(code: i32, name: &'static str, kernel: Many) -> Definition {
+    Definition { code, name, kernel: Kernel::Many(kernel), operands: Operands::Unpacked, state: |_| &[] }
+}
+
+impl Definition {
+    const fn taking(self, operands: Operands) -> Definition {
+        Definition { operands, ..self }
+    }
+
+    const fn updating(self, state: fn(usize) -> &'static [usize]) -> Definition {
+        Definition { state, ..self }
+    }
+}
+
+const FAMILIES: &[&[Definition]] = &[
+    audio::OPS,
+    control::OPS,
+    convolution::OPS,
+    detection::OPS,
+    elementwise::OPS,
+    flex::OPS,
+    lookup::OPS,
+    lstm::OPS,
+    mediapipe::OPS,
+    movement::OPS,
+    random::OPS,
+    recurrent::OPS,
+    reduction::OPS,
+    stablehlo::OPS,
+];
+
+/// The builtin codes that LiteRT's default resolver has no kernel for either, in runs from a first code.
+#[rustfmt::skip]
+const WITHOUT_KERNEL: &[(i32, &[&str])] = &[
+    (29, &["CONCAT_EMBEDDINGS"]),
+    (31, &["CALL"]),
+    (51, &["DELEGATE"]),
+    (127, &["PLACEHOLDER_FOR_GREATER_OP_CODES"]),
+    (162, &["STABLEHLO_LOGISTIC"]),
+    (164, &["STABLEHLO_DIVIDE"]),
+    (167, &[
+        "STABLEHLO_RESHAPE", "STABLEHLO_CLAMP", "STABLEHLO_CONCATENATE", "STABLEHLO_BROADCAST_IN_DIM",
+        "STABLEHLO_CONVOLUTION", "STABLEHLO_SLICE", "STABLEHLO_CUSTOM_CALL", "STABLEHLO_REDUCE", "STABLEHLO_ABS",
+    ]),
+    (177, &["STABLEHLO_COSINE", "STABLEHLO_EXPONENTIAL", "STABLEHLO_FLOOR", "STABLEHLO_LOG"]),
+    (182, &[
+        "STABLEHLO_NEGATE", "STABLEHLO_OR", "STABLEHLO_POWER", "STABLEHLO_REMAINDER", "STABLEHLO_RSQRT",
+        "STABLEHLO_SELECT", "STABLEHLO_SUBTRACT", "STABLEHLO_TANH",
+    ]),
+    (191, &["STABLEHLO_COMPARE", "STABLEHLO_CONVERT", "STABLEHLO_DYNAMIC_SLICE", "STABLEHLO_DYNAMIC_UPDATE_SLICE"]),
+    (196, &["STABLEHLO_IOTA", "STABLEHLO_DOT_GENERAL"]),
+    (199, &["STABLEHLO_SORT", "STABLEHLO_WHILE"]),
+    (202, &["STABLEHLO_TRANSPOSE"]),
+    (208, &["STABLEHLO_CBRT"]),
+];
+
+fn definitions() -> impl Iterator<Item = &'static Definition> {
+    FAMILIES.iter().copied().flatten()
+}
+
+fn without_kernel() -> impl Iterator<Item = (i32, &'static str)> {
+    WITHOUT_KERNEL.iter().flat_map(|&(first, names)| (first..).zip(names.iter().copied()))
+}
+
+fn builtin(code: i32) -> Option<&'static Definition> {
+    static BY_CODE: LazyLock<HashMap<i32, &Definition>> =
+        LazyLock::new(|| definitions().map(|definition| (definition.code, definition)).collect());
+    BY_CODE.get(&code).copied()
+}
+
+pub fn builtin_name(code: i32) -> String {
+    let name = builtin(code).map(|definition| definition.name);
+    let name = name.or_else(|| without_kernel().find(|&(other, _)| other == code).map(|(_, name)| name));
+    name.map_or_else(|| format!("builtin op {code}"), str::to_owned)
+}
+
+pub fn find(code: i32, name: &str) -> Option<&'static Definition> {
+    if code != CUSTOM {
+        return builtin(code);
+    }
+    let alias = flex::ALIASES.iter().find(|(alias, _)| name.strip_prefix("Flex") == Some(alias));
+    match alias {
+        Some((_, name)) => definitions().find(|definition| definition.name == *name),
+        None => definitions().find(|definition| definition.code == CUSTOM && definition.name == name),
+    }
+}
+
+pub fn why_unsupported(code: i32, name: &str) -> &'static str {
+    match (code, name) {
+        (CUSTOM, "edgetpu-custom-op") => "the model was compiled for the Edge TPU; use the file from before that step",
+        (CUSTOM, "ethos-u" | "DISPATCH_OP") => "the model was compiled for an NPU; use the file from before that step",
+        (CUSTOM, _) if name.starts_with("Flex") => "a TensorFlow op that is not built in; register it as a custom op",
+        (CUSTOM, _) => "a custom op that has not been registered",
+        _ if without_kernel().any(|(other, _)| other == code) => "LiteRT has no kernel for it either",
+        _ => "it is newer than this version of Tensorite",
+    }
+}
+
+/// Where an op is defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// In the format, under this code.
+    Builtin(i32),
+    /// By LiteRT's or MediaPipe's libraries.
+    Custom,
+    /// By TensorFlow.
+    Flex,
+}
+
+/// An op that the importer knows by name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OpName {
+    /// Where it is defined.
+    pub origin: Origin,
+    /// Its name in a file, which is also the kind of its steps.
+    pub name: String,
+    /// Whether it can run.
+    pub supported: bool,
+}
+
+/// Every builtin op in order of its code, then the custom and Flex ops that are built in.
+pub fn known_ops() -> Vec<OpName> {
+    let defined = definitions().map(|definition| {
+        let origin = match definition.code {
+            CUSTOM if definition.name.starts_with("Flex") => Origin::Flex,
+            CUSTOM => Origin::Custom,
+            code => Origin::Builtin(code),
+        };
+        (origin, definition.name.to_owned(), true)
+    });
+    let aliases = flex::ALIASES.iter().map(|(alias, _)| (Origin::Flex, format!("Flex{alias}"), true));
+    let missing = without_kernel().map(|(code, name)| (Origin::Builtin(code), name.to_owned(), false));
+    let all = defined.chain(aliases).chain(missing);
+    let mut ops: Vec<_> = all.map(|(origin, name, supported)| OpName { origin, name, supported }).collect();
+    ops.sort();
+    ops
+}

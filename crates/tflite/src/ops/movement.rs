@@ -1,0 +1,162 @@
+//! Ops that make, rearrange and pick elements.
+
+use tensorite_buffer::DType;
+use tensorite_graph::compose::{SliceMasks, axis_of, size_of};
+use tensorite_graph::{Builder, Error, Result, Value, broadcast_shapes, ensure};
+
+use super::elementwise::Activation;
+use super::stablehlo::window_positions;
+use super::{Definition, many, raw, stored};
+use crate::call::Call;
+
+pub const OPS: &[Definition] = &[
+    stored(77, "SHAPE", |b, c| b.shape_of(&c[0], c.output_type(0)?)),
+    stored(110, "RANK", |b, c| b.scalar(c[0].rank() as f64, DType::I32)),
+    raw(145, "BROADCAST_ARGS", broadcast_args),
+    raw(93, "ZEROS_LIKE", |b, c| b.zeros_like(&c[0])),
+    raw(94, "FILL", |b, c| b.fill(&c[1], &c.sizes(0)?)),
+    raw(96, "RANGE", |b, c| b.range(&c[0], &c[1], &c[2])),
+    raw(85, "ONE_HOT", |b, c| b.one_hot(&c[0], size_of(c.int(1)?)?, &c[2], &c[3], c.option(0))),
+    raw(22, "RESHAPE", reshape),
+    raw(43, "SQUEEZE", |b, c| b.squeeze(&c[0], &c.options.numbers::<i32>(0)?.map(i64::from).collect::<Vec<_>>())),
+    raw(70, "EXPAND_DIMS", |b, c| b.expand_dims(&c[0], c.int(1)?)),
+    raw(39, "TRANSPOSE", |b, c| b.transpose(&c[0], &c.ints(1)?)),
+    raw(105, "REVERSE_V2", |b, c| b.reverse(&c[0], &c.ints(1)?)),
+    raw(112, "REVERSE_SEQUENCE", reverse_sequence),
+    raw(130, "BROADCAST_TO", |b, c| b.broadcast_to(&c[0], &c.sizes(1)?)),
+    raw(69, "TILE", |b, c| b.tile(&c[0], &c.sizes(1)?)),
+    raw(26, "SPACE_TO_DEPTH", |b, c| b.space_to_depth(&c[0], c.size_option(0)?)),
+    raw(5, "DEPTH_TO_SPACE", |b, c| b.depth_to_space(&c[0], c.size_option(0)?)),
+    raw(38, "SPACE_TO_BATCH_ND", |b, c| {
+        b.space_to_batch(&c[0], &c.sizes(1)?, &c.pairs(2)?, c.stored_zero(b)?.as_ref())
+    }),
+    raw(37, "BATCH_TO_SPACE_ND", |b, c| b.batch_to_space(&c[0], &c.sizes(1)?, &c.pairs(2)?)),
+    raw(65, "SLICE", slice),
+    raw(45, "STRIDED_SLICE", strided_slice),
+    many(49, "SPLIT", |b, c| b.split(&c[1], c.node.outputs.len(), c.int(0)?)),
+    many(102, "SPLIT_V", |b, c| b.split_sizes(&c[0], &c.ints(1)?, c.int(2)?)),
+    many(88, "UNPACK", |b, c| b.unstack(&c[0], c.option(1))),
+    raw(2, "CONCATENATION", concatenation),
+    raw(83, "PACK", |b, c| b.stack(c.from(0), c.option(1))),
+    raw(34, "PAD", pad),
+    raw(60, "PADV2", pad),
+    raw(100, "MIRROR_PAD", |b, c| b.mirror_pad(&c[0], &c.pairs(1)?, c.options.flag(0))),
+    raw(203, "DILATE", |b, c| b.dilate(&c[0], &c.sizes(1)?, c[2].present())),
+    raw(113, "MATRIX_DIAG", |b, c| b.matrix_diag(&c[0])),
+    raw(115, "MATRIX_SET_DIAG", |b, c| b.matrix_set_diag(&c[0], &c[1])),
+    raw(36, "GATHER", |b, c| b.gather(&c[0], &c[1], c.option(0), c.option(1))),
+    raw(107, "GATHER_ND", |b, c| b.gather_nd(&c[0], &c[1])),
+    raw(122, "SCATTER_ND", |b, c| b.scatter_nd(&c[0], &c[1], &c.sizes(2)?)),
+    raw(68, "SPARSE_TO_DENSE", |b, c| b.sparse_to_dense(&c[0], &c[2], &c[3], &c.sizes(1)?)),
+    raw(151, "DYNAMIC_UPDATE_SLICE", dynamic_update_slice),
+    raw(109, "WHERE", |b, c| b.nonzero(&c[0])),
+    many(103, "UNIQUE", |b, c| Ok(<[Value; 2]>::from(b.unique(&c[0], 0)?).into())),
+];
+
+fn broadcast_args(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let shape = broadcast_shapes(&c.sizes(0)?, &c.sizes(1)?)?;
+    b.constant(shape.iter().map(|&size| size as i64).collect(), &[shape.len()])
+}
+
+fn reshape(b: &dyn Builder, c: &Call) -> Result<Value> {
+    if c.has(1) && c[1].rank() == 1 {
+        return b.reshape(&c[0], &c.ints(1)?);
+    }
+    let sizes: Vec<i64> = c.options.numbers::<i32>(0)?.map(i64::from).collect();
+    // Old converters wrote a scalar's shape as [0].
+    let result = b.reshape(&c[0], if sizes == [0] && c[0].count() == 1 { &[] } else { &sizes });
+    result.map_err(|error| Error::invalid(format_args!("{error}, a shape fixed when the model was converted")))
+}
+
+/// With sizes that are constants, a start known only at run time need not cut the plan.
+fn slice(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let sizes = c.ints(2)?;
+    if c[1].known().is_some() || sizes.contains(&-1) || c[1].shape() != [c[0].rank()] {
+        return b.slice(&c[0], &c.ints(1)?, &sizes);
+    }
+    let mut x = c[0].clone();
+    for (axis, &size) in c.sizes(2)?.iter().enumerate() {
+        let positions = b.add(&b.iota(size, c[1].dtype())?, &b.index(&c[1], 0, axis)?)?;
+        if c[0].shape().get(axis) != Some(&size) {
+            x = b.gather(&x, &positions, axis as i64, 0)?;
+        }
+    }
+    Ok(x)
+}
+
+fn strided_slice(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let [begin, end, ellipsis, new_axis, shrink_axis] = [0, 1, 2, 3, 4].map(|field| c.options.get::<u32>(field).into());
+    let (starts, mut ends) = (c.ints(1)?, c.ints(2)?);
+    if c.options.flag(5) {
+        ends.iter_mut().zip(&starts).for_each(|(length, start)| *length = length.saturating_add(*start));
+    }
+    b.strided_slice(&c[0], &starts, &ends, &c.ints(3)?, SliceMasks { begin, end, ellipsis, new_axis, shrink_axis })
+}
+
+/// Reverses the first `lengths[i]` steps of each sequence `i`.
+fn reverse_sequence(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let (time, batch) = (axis_of(c.option(0), c[0].rank())?, axis_of(c.option(1), c[0].rank())?);
+    ensure!(time != batch, "axis {time} cannot hold both the steps and the batch");
+    let order: Vec<usize> =
+        [batch, time].into_iter().chain((0..c[0].rank()).filter(|&axis| axis != batch && axis != time)).collect();
+    let steps = b.iota(c[0].shape()[time], DType::I64)?;
+    let last = b.add_scalar(&b.expand_dims(&b.cast(&c[1], DType::I64)?, -1)?, -1.0)?;
+    let sources = b.select(&b.less_equal(&steps, &last)?, &b.sub(&last, &steps)?, &steps)?;
+    let sequences = b.transpose(&c[0], &order.iter().map(|&axis| axis as i64).collect::<Vec<_>>())?;
+    place_axes(b, &b.gather(&sequences, &sources, 1, 1)?, &order)
+}
+
+/// Moves axis `i` of `x` to `places[i]`.
+pub fn place_axes(b: &dyn Builder, x: &Value, places: &[usize]) -> Result<Value> {
+    let mut order: Vec<i64> = (0..places.len() as i64).collect();
+    order.sort_by_key(|&axis| places[axis as usize]);
+    b.transpose(x, &order)
+}
+
+/// Parts that are quantized otherwise than the result are converted first.
+fn concatenation(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let (dtype, target) = (c.output_type(0)?, &c.output(0).quantization);
+    let part = |index: usize| match (&c.input(index).quantization, target) {
+        (Some(own), Some(target)) if own != target && dtype.is_integer() => {
+            b.quantize(&c.real(b, index)?, dtype, target)
+        }
+        _ => Ok(c[index].clone()),
+    };
+    let joined = b.concat(&(0..c.from(0).len()).map(part).collect::<Result<Vec<_>>>()?, c.option(0))?;
+    match (Activation::of(c, 1)?, target) {
+        (activation, Some(target)) if activation != Activation::NONE => {
+            activation.apply(b, &b.dequantize(&joined, target)?)
+        }
+        (activation, _) => activation.apply(b, &joined),
+    }
+}
+
+fn pad(b: &dyn Builder, c: &Call) -> Result<Value> {
+    b.pad(&c[0], &c.pairs(1)?, c[2].present().or(c.stored_zero(b)?.as_ref()))
+}
+
+/// The start moves back as far as it must for the update to fit.
+fn dynamic_update_slice(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let (x, update, starts) = (&c[0], &c[1], &c[2]);
+    let fits = x.rank() == update.rank() && x.shape().iter().zip(update.shape()).all(|(whole, part)| part <= whole);
+    ensure!(
+        fits && starts.count() == x.rank(),
+        "cannot write {} into {} at a start of {}",
+        update.ty(),
+        x.ty(),
+        starts.ty()
+    );
+    // The trailing axes that the update covers entirely move as one run.
+    let Some(axes) = x.shape().iter().zip(update.shape()).rposition(|(whole, part)| whole != part).map(|last| last + 1)
+    else {
+        return Ok(update.clone());
+    };
+    let run = x.shape()[axes..].iter().product();
+    let starts = b.narrow(&b.flatten(starts)?, 0, 0, axes)?;
+    let all: Vec<usize> = (0..axes).collect();
+    let positions = window_positions(b, &x.shape()[..axes], &update.shape()[..axes], &starts, &all, true)?;
+    let rows = |value: &Value| b.with_shape(value, &[value.shape()[..axes].iter().product(), run]);
+    let updated =
+        b.scatter_into(&rows(x)?, &b.with_shape(&positions, &[positions.count(), 1])?, &rows(update)?, None)?;
+    b.with_shape(&updated, x.shape())
+}

@@ -1,0 +1,127 @@
+//! Simple recurrent layers, and what they share with the LSTM.
+
+use tensorite_graph::compose::dims_of;
+use tensorite_graph::{Builder, Reduce, Result, Value, ensure};
+
+use super::elementwise::Activation;
+use super::weights::{Matrix, real_bias, real_weights};
+use super::{Definition, many};
+use crate::call::{Call, store};
+
+pub const OPS: &[Definition] = &[
+    many(24, "RNN", |b, c| one_way(b, c, true, 0, 1)).updating(|_| &[4]),
+    many(35, "UNIDIRECTIONAL_SEQUENCE_RNN", |b, c| one_way(b, c, c.options.flag(0), 1, 2)).updating(|_| &[4]),
+    many(46, "BIDIRECTIONAL_SEQUENCE_RNN", both_ways).updating(|_| &[4, 8]),
+    many(27, "SVDF", svdf).updating(|_| &[4]),
+];
+
+/// How a layer goes through its input.
+#[derive(Clone, Copy)]
+pub struct Walk {
+    /// Whether steps are the first axis of three, rather than the second. An input of two axes is one step.
+    pub time_major: bool,
+    pub backward: bool,
+}
+
+impl Walk {
+    /// Applies `step` to each `[batch, width]` step of `x`, and lays the results out as `x` is.
+    pub fn run(self, b: &dyn Builder, x: &Value, step: &mut dyn FnMut(&Value) -> Result<Value>) -> Result<Value> {
+        if x.rank() == 2 {
+            return step(x);
+        }
+        dims_of::<3>(x, "the input")?;
+        let axis = i64::from(!self.time_major);
+        let mut steps = b.unstack(x, axis)?;
+        for done in 0..steps.len() {
+            let index = if self.backward { steps.len() - 1 - done } else { done };
+            steps[index] = step(&steps[index])?;
+        }
+        b.stack(&steps, axis)
+    }
+}
+
+/// The operands that the two directions of a layer read: each its input, and perhaps an auxiliary one.
+///
+/// An auxiliary input without weights of its own is the backward direction's input.
+pub fn directed_inputs(c: &Call, auxiliary: usize, weights: usize) -> [(usize, Option<usize>); 2] {
+    match (c.has(auxiliary), c.has(weights) && c[weights].count() > 0) {
+        (true, true) => [(0, Some(auxiliary)); 2],
+        (true, false) if c[auxiliary].count() > 0 => [(0, None), (auxiliary, None)],
+        _ => [(0, None); 2],
+    }
+}
+
+/// The outputs of both directions, joined if the op asks, and then their states.
+pub fn directed_outputs(
+    b: &dyn Builder,
+    [mut forward, mut backward]: [Vec<Value>; 2],
+    merge: bool,
+) -> Result<Vec<Value>> {
+    let outputs = [forward.remove(0), backward.remove(0)];
+    let outputs = if merge { vec![b.concat(&outputs, -1)?] } else { outputs.into() };
+    Ok([outputs, forward, backward].concat())
+}
+
+struct Rnn {
+    /// The first of its weights, recurrent weights, bias and state.
+    first: usize,
+    input: usize,
+    /// An auxiliary input and its weights.
+    auxiliary: Option<(usize, usize)>,
+    activation: Activation,
+    asymmetric: bool,
+    walk: Walk,
+}
+
+impl Rnn {
+    fn run(&self, b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+        let matrix = |index| Matrix::stack(b, c, &[index], self.asymmetric);
+        let mut sums = matrix(self.first)?.apply(b, &c[self.input], c[self.first + 2].present())?;
+        if let Some((input, weights)) = self.auxiliary {
+            sums = b.add(&sums, &matrix(weights)?.apply(b, &c[input], None)?)?;
+        }
+        let (recurrent, mut state) = (matrix(self.first + 1)?, c[self.first + 3].clone());
+        let output = self.walk.run(b, &sums, &mut |sum| {
+            ensure!(sum.shape() == state.shape(), "a step of {} does not suit the state, {}", sum.ty(), state.ty());
+            state = self.activation.apply(b, &b.add(sum, &recurrent.apply(b, &state, None)?)?)?;
+            Ok(state.clone())
+        })?;
+        Ok(vec![output, state])
+    }
+}
+
+fn one_way(b: &dyn Builder, c: &Call, time_major: bool, activation: usize, asymmetric: usize) -> Result<Vec<Value>> {
+    let (activation, asymmetric) = (Activation::of(c, activation)?, c.options.flag(asymmetric));
+    let walk = Walk { time_major, backward: false };
+    Rnn { first: 1, input: 0, auxiliary: None, activation, asymmetric, walk }.run(b, c)
+}
+
+fn both_ways(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+    let (activation, asymmetric) = (Activation::of(c, 1)?, c.options.flag(3));
+    let run = |direction: usize| {
+        let (input, auxiliary) = directed_inputs(c, 9, 10)[direction];
+        let auxiliary = auxiliary.map(|input| (input, 10 + direction));
+        let walk = Walk { time_major: c.options.flag(0), backward: direction == 1 };
+        Rnn { first: 1 + 4 * direction, input, auxiliary, activation, asymmetric, walk }.run(b, c)
+    };
+    directed_outputs(b, [run(0)?, run(1)?], c.options.flag(2))
+}
+
+/// Each filter remembers its last few features, and a unit sums `rank` filters' weighted memories.
+fn svdf(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+    let ([batch, _], [filters, memory]) = (dims_of(&c[0], "the input")?, dims_of(&c[2], "the time weights")?);
+    let rank = c.size_option(0)?;
+    ensure!(rank > 0 && memory > 0 && filters.is_multiple_of(rank), "{filters} filters cannot have rank {rank}");
+    let features = Matrix::stack(b, c, &[1], c.options.flag(2))?.apply(b, &c.real(b, 0)?, None)?;
+    let newest = store(b, &b.expand_dims(&features, 2)?, c.input(4))?;
+    let older = b.narrow(&b.with_shape(&c[4], &[batch, filters, memory])?, 2, 1, memory - 1)?;
+    let state = b.concat(&[older, newest], 2)?;
+    // LiteRT's integer kernel leaves the activation to the output's range.
+    let (remembered, activation) = match &c.input(4).quantization {
+        Some(quantization) if state.dtype().is_integer() => (b.dequantize(&state, quantization)?, Activation::NONE),
+        _ => (state.clone(), Activation::of(c, 1)?),
+    };
+    let terms = b.with_shape(&b.mul(&remembered, &real_weights(b, c, 2)?)?, &[batch, filters / rank, rank * memory])?;
+    let sums = b.add_bias(&b.reduce(Reduce::Sum, &terms, &[2], false)?, real_bias(b, c, 3, c.scale(4), 2)?.as_ref())?;
+    Ok(vec![activation.apply(b, &sums)?, b.with_shape(&state, c[4].shape())?])
+}

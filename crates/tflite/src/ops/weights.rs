@@ -1,0 +1,164 @@
+//! The three number systems of layers with weights: float, integer, and float with integer weights (hybrid).
+
+use tensorite_buffer::{DType, Quantization};
+use tensorite_graph::compose::Sliding;
+use tensorite_graph::{Arithmetic, Builder, Op, Reduce, Result, Unary, Value, bail, ensure};
+
+use super::elementwise::Activation;
+use crate::call::{Call, unpack};
+
+/// Whether operand `index` holds integer weights for a float first operand.
+pub fn is_hybrid(c: &Call, index: usize) -> bool {
+    c.input(0).dtype.is_some_and(DType::is_float) && c.has(index) && c[index].dtype().is_integer()
+}
+
+/// Operand `index` as bytes with its quantization, if that is whole or along `axis`, which becomes axis 0.
+pub fn byte_weights(b: &dyn Builder, c: &Call, index: usize, axis: usize) -> Result<Option<(Value, Quantization)>> {
+    let quantization = match &c.input(index).quantization {
+        Some(_) if !c[index].dtype().is_integer() || c[index].dtype().bits() > 8 => return Ok(None),
+        Some(whole) if whole.axis().is_none() => whole.clone(),
+        Some(each) if each.axis() == Some(axis) => {
+            Quantization::per_axis(each.scales().into(), each.zero_points().into(), 0)?
+        }
+        _ => return Ok(None),
+    };
+    if is_hybrid(c, index) && c[index].dtype() == DType::U8 {
+        // The first hybrid models marked their symmetric signed weights as unsigned.
+        let signed = b.emit(Op::Reinterpret(c[index].ty().with_dtype(DType::I8)), &[&c[index]])?;
+        return Ok(Some((signed, Quantization::per_tensor(c.scale(index), 0))));
+    }
+    Ok(Some((unpack(b, &c[index])?, quantization)))
+}
+
+/// Operand `index` as real weights.
+pub fn real_weights(b: &dyn Builder, c: &Call, index: usize) -> Result<Value> {
+    match byte_weights(b, c, index, 0)? {
+        Some((bytes, quantization)) => b.dequantize(&bytes, &quantization),
+        None => c.real(b, index),
+    }
+}
+
+/// Operand `index` as a real bias. An integer one counts in the products of `input_scale` and the weights' scales.
+pub fn real_bias(b: &dyn Builder, c: &Call, index: usize, input_scale: f32, weights: usize) -> Result<Option<Value>> {
+    if !c.has(index) || c[index].count() == 0 {
+        return Ok(None);
+    }
+    match &c.input(weights).quantization {
+        Some(quantization) if c[index].dtype().is_integer() => {
+            let scales: Vec<f32> = quantization.scales().iter().map(|scale| scale * input_scale).collect();
+            let count = scales.len();
+            b.mul(&b.flatten(&b.cast(&c[index], DType::F32)?)?, &b.constant(scales, &[count])?).map(Some)
+        }
+        _ => c.real(b, index).map(Some),
+    }
+}
+
+/// Rounds `x` as a hybrid layer does: to 8 bits that cover the range of each part along `axes`.
+pub fn round_to_bytes(b: &dyn Builder, x: &Value, axes: &[i64], asymmetric: bool) -> Result<Value> {
+    let step_of = |range: &Value, steps: f64| b.clamp(&b.mul_scalar(range, 1.0 / steps)?, 1e-30, f64::INFINITY);
+    let levels = |x: &Value, step: &Value| b.unary(Unary::Round, &b.div(x, step)?);
+    if !asymmetric {
+        let step = step_of(&b.reduce(Reduce::Max, &b.abs(x)?, axes, true)?, 127.0)?;
+        return b.mul(&levels(x, &step)?, &step);
+    }
+    let low = b.clamp(&b.reduce(Reduce::Min, x, axes, true)?, f64::NEG_INFINITY, 0.0)?;
+    let step = step_of(&b.sub(&b.relu(&b.reduce(Reduce::Max, x, axes, true)?)?, &low)?, 255.0)?;
+    b.mul(&b.minimum(&levels(x, &step)?, &b.add_scalar(&levels(&low, &step)?, 255.0)?)?, &step)
+}
+
+/// A layer whose operands are its input, its weights and perhaps a bias, as a convolution.
+pub struct Layer<'a> {
+    /// The axis of the stored weights that runs over output channels.
+    pub channel_axis: usize,
+    /// Lays the stored weights out as `[out, height, width, in / groups]`.
+    pub arrange: &'a dyn Fn(&Value) -> Result<Value>,
+    pub sliding: Sliding,
+    pub activation: Activation,
+}
+
+impl Layer<'_> {
+    /// Applies it to `x`, the first operand as NHWC, in the fastest arithmetic that its types allow.
+    pub fn apply(&self, b: &dyn Builder, c: &Call, x: &Value) -> Result<Value> {
+        let (clamp, rest) = match self.activation {
+            Activation::Clamp(limits) => (limits, Activation::NONE),
+            other => (Activation::UNLIMITED, other),
+        };
+        let convolve = |x: &Value, weights: &Value, bias: Option<&Value>, arithmetic| {
+            rest.apply(b, &b.conv(x, &(self.arrange)(weights)?, bias, self.sliding, arithmetic, clamp)?)
+        };
+        let bytes = byte_weights(b, c, 1, self.channel_axis)?;
+        let (input, output) = (c.input(0).quantization.as_ref(), c.output(0).quantization.as_ref());
+        let is_8_bit = matches!(x.dtype(), DType::I8 | DType::U8) && c.output(0).dtype == Some(x.dtype());
+        if let (true, Some((bytes, weights)), Some(input), Some(output)) = (is_8_bit, &bytes, input, output)
+            && rest == Activation::NONE
+        {
+            let arithmetic =
+                Arithmetic::Quantized { input: input.clone(), weights: weights.clone(), output: output.clone() };
+            return convolve(x, bytes, c[2].present().filter(|bias| bias.count() > 0), arithmetic);
+        }
+
+        let x = match input {
+            Some(quantization) if x.dtype().is_integer() => b.dequantize(x, quantization)?,
+            _ => b.cast(x, DType::F32)?,
+        };
+        let bias = real_bias(b, c, 2, c.scale(0), 1)?;
+        match bytes {
+            Some((bytes, weights)) if is_hybrid(c, 1) && is_symmetric(&bytes, &weights) => {
+                convolve(&x, &bytes, bias.as_ref(), Arithmetic::Dynamic { weights })
+            }
+            _ => {
+                let x = if is_hybrid(c, 1) { round_to_bytes(b, &x, &[1, 2, 3], true)? } else { x };
+                convolve(&x, &b.cast(&c.real(b, 1)?, DType::F32)?, bias.as_ref(), Arithmetic::Float)
+            }
+        }
+    }
+}
+
+fn is_symmetric(bytes: &Value, quantization: &Quantization) -> bool {
+    bytes.dtype() == DType::I8 && quantization.zero_points().iter().all(|&zero| zero == 0)
+}
+
+/// `[out, in]` matrices of a recurrent layer, stacked once for use at every step.
+pub enum Matrix {
+    Float(Value),
+    /// Real weights, for inputs that are first rounded to 8 bits around zero.
+    Symmetric(Value),
+    /// `[out, 1, 1, in]` bytes, for inputs that are first quantized to their own range.
+    Asymmetric(Value, Quantization),
+}
+
+impl Matrix {
+    /// Stacks the operands at `indices`. `asymmetric` is the op's option for hybrid weights.
+    pub fn stack(b: &dyn Builder, c: &Call, indices: &[usize], asymmetric: bool) -> Result<Matrix> {
+        let hybrid = indices.iter().all(|&index| is_hybrid(c, index));
+        if !(hybrid && asymmetric) {
+            let parts = indices.iter().map(|&index| real_weights(b, c, index)).collect::<Result<Vec<_>>>()?;
+            return b.concat(&parts, 0).map(if hybrid { Matrix::Symmetric } else { Matrix::Float });
+        }
+        let (mut parts, mut scales) = (Vec::new(), Vec::new());
+        for &index in indices {
+            let part = byte_weights(b, c, index, 0)?.filter(|(bytes, _)| bytes.rank() == 2 && bytes.count() > 0);
+            let Some((bytes, quantization)) = part else { bail!("input {index} is not a matrix of bytes") };
+            ensure!(is_symmetric(&bytes, &quantization), "the weights in input {index} must be symmetric");
+            scales.extend(quantization.scales().iter().cycle().take(bytes.shape()[0]));
+            parts.push(b.with_shape(&bytes, &[bytes.shape()[0], 1, 1, bytes.shape()[1]])?);
+        }
+        let zero_points = vec![0; scales.len()];
+        Ok(Matrix::Asymmetric(b.concat(&parts, 0)?, Quantization::per_axis(scales, zero_points, 0)?))
+    }
+
+    /// The products with the last axis of `x`, plus `bias`.
+    pub fn apply(&self, b: &dyn Builder, x: &Value, bias: Option<&Value>) -> Result<Value> {
+        match self {
+            Matrix::Float(weights) => b.fully_connected(x, weights, bias),
+            Matrix::Symmetric(weights) => b.fully_connected(&round_to_bytes(b, x, &[-1], false)?, weights, bias),
+            Matrix::Asymmetric(bytes, weights) => {
+                let Some((&width, leading)) = x.shape().split_last() else { bail!("the input is a scalar") };
+                let rows = b.with_shape(x, &[leading.iter().product(), 1, 1, width])?;
+                let arithmetic = Arithmetic::Dynamic { weights: weights.clone() };
+                let y = b.conv(&rows, bytes, bias, Sliding::default(), arithmetic, Activation::UNLIMITED)?;
+                b.with_shape(&y, &[leading, &bytes.shape()[..1]].concat())
+            }
+        }
+    }
+}

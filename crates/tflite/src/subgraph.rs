@@ -1,0 +1,157 @@
+//! Turns a subgraph into a function.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value};
+
+use crate::Options;
+use crate::call::Node;
+use crate::file::{File, builtin_code};
+use crate::flatbuffer::Table;
+use crate::ops::{self, CUSTOM};
+use crate::tensor::Tensor;
+use crate::variables::Handles;
+
+pub struct Subgraph {
+    pub function: Function,
+    pub handles: Handles,
+    /// Why each op that cannot run cannot.
+    refusals: Vec<String>,
+}
+
+/// A function under construction. Ops may overwrite tensors, but a slot is set once, so a rewrite gets a new one.
+struct Wiring {
+    function: Function,
+    tensors: Arc<[Tensor]>,
+    /// The slot that now holds each tensor.
+    latest: Vec<Option<usize>>,
+    absent: Option<usize>,
+}
+
+impl Wiring {
+    fn add_slot(&mut self, slot: Slot) -> usize {
+        self.function.slots.push(slot);
+        self.function.slots.len() - 1
+    }
+
+    /// A list of tensor indices, with `None` for those left out.
+    fn indices(&self, file: &File, table: Table, field: usize) -> Result<Vec<Option<usize>>> {
+        let check = |index: i32| match usize::try_from(index) {
+            Ok(index) if index < self.tensors.len() => Ok(Some(index)),
+            Err(_) if index == -1 => Ok(None),
+            _ => Err(Error::invalid(format_args!("tensor {index} does not exist"))),
+        };
+        file.numbers(table, field)?.into_iter().map(check).collect()
+    }
+
+    fn read(&mut self, tensor: Option<usize>, is_state: bool) -> Result<usize> {
+        let Some(index) = tensor else {
+            let absent = Slot { constant: Some(Value::Absent), ..Slot::default() };
+            let slot = self.absent.unwrap_or_else(|| self.add_slot(absent));
+            return Ok(*self.absent.insert(slot));
+        };
+        if self.latest[index].is_none() {
+            let tensor = &self.tensors[index];
+            if is_state || tensor.is_variable {
+                self.function.carried.push(Carried { read: index, write: index, initial: tensor.initial_value()? });
+            } else {
+                self.function.slots[index].constant = tensor.fixed_value()?;
+            }
+        }
+        Ok(*self.latest[index].get_or_insert(index))
+    }
+
+    fn write(&mut self, tensor: Option<usize>) -> usize {
+        let Some(index) = tensor else { return self.add_slot(Slot::default()) };
+        let slot = match self.latest[index] {
+            None => index,
+            Some(_) => {
+                let Tensor { dtype, quantization, .. } = &self.tensors[index];
+                self.add_slot(Slot { dtype: *dtype, quantization: quantization.clone(), ..Slot::default() })
+            }
+        };
+        *self.latest[index].insert(slot)
+    }
+}
+
+pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
+    let mut function = Function { name: file.text(table, 4)?, ..Function::default() };
+    let mut tensors = Vec::new();
+    for (index, table) in file.tables(table, 0)?.into_iter().enumerate() {
+        let locate =
+            |error: Error| error.within(format_args!("tensor {index} {:?}", table.text(3).unwrap_or_default()));
+        let tensor = Tensor::read(file, table).map_err(locate)?;
+        function.slots.push(tensor.slot(file, table)?);
+        tensors.push(tensor);
+    }
+    let mut wiring = Wiring { function, latest: vec![None; tensors.len()], tensors: tensors.into(), absent: None };
+    wiring.function.inputs = wiring.indices(file, table, 1)?.into_iter().map(|input| wiring.write(input)).collect();
+
+    let (mut handles, mut refusals) = (Handles::default(), Vec::new());
+    for (index, op) in file.tables(table, 3)?.into_iter().enumerate() {
+        let step = read_op(file, op, options, &mut wiring, &mut refusals);
+        let step = step.map_err(|error| error.within(format_args!("op {index}")))?;
+        handles.note(file, index, &step, op)?;
+        wiring.function.steps.push(step);
+    }
+
+    for output in wiring.indices(file, table, 2)? {
+        let slot = wiring.read(output, false)?;
+        wiring.function.outputs.push(slot);
+    }
+    let Wiring { mut function, latest, tensors, .. } = wiring;
+    for carried in &mut function.carried {
+        carried.write = latest[carried.read].unwrap_or(carried.read);
+    }
+    // Callers may ask for a constant that no op reads.
+    for ((slot, tensor), _) in function.slots.iter_mut().zip(&*tensors).zip(latest).filter(|(_, used)| used.is_none()) {
+        slot.constant = tensor.constant.clone().map(Value::from);
+    }
+    Ok(Subgraph { function, handles, refusals })
+}
+
+fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refusals: &mut Vec<String>) -> Result<Step> {
+    let number: u32 = op.get(0);
+    let missing = || Error::invalid(format_args!("op code {number} does not exist"));
+    let op_code = *file.op_codes.get(number as usize).ok_or_else(missing)?;
+    let code = builtin_code(op_code);
+    let kind = if code == CUSTOM { file.text(op_code, 1)? } else { ops::builtin_name(code) };
+    let node = Node {
+        file: file.buffer.clone(),
+        position: op.position(),
+        options: op.table(if op.flag(11) { 12 } else { 4 })?.position(),
+        custom_options: file.inline_or_trailing(op, 5, 9)?,
+        version: op_code.get_or(2, 1),
+        tensors: wiring.tensors.clone(),
+        inputs: wiring.indices(file, op, 1)?,
+        outputs: wiring.indices(file, op, 2)?,
+        intermediates: wiring.indices(file, op, 8)?,
+    };
+    let users = options.custom_ops.get(&kind).filter(|_| code == CUSTOM);
+    let ours = ops::find(code, &kind).filter(|_| users.is_none());
+    let state = ours.map_or(&[][..], |definition| (definition.state)(node.inputs.len()));
+    let inputs = node.inputs.iter().enumerate().map(|(index, &input)| wiring.read(input, state.contains(&index)));
+    let inputs = inputs.collect::<Result<_>>()?;
+    let outputs = node.results(state).map(|output| wiring.write(output)).collect();
+    let recipe: Recipe = match (users, ours) {
+        (Some(make), _) => make(&file.bytes[node.custom_options]).map_err(|error| error.within(kind.escape_debug()))?,
+        (None, Some(definition)) => Arc::new(move |b, inputs| node.apply(definition, b, inputs)),
+        (None, None) => {
+            let refusal = format!("{}: {}", kind.escape_debug(), ops::why_unsupported(code, &kind));
+            refusals.push(refusal.clone());
+            Arc::new(move |_, _| Err(Error::unsupported(&refusal)))
+        }
+    };
+    Ok(Step { kind, inputs, outputs, recipe })
+}
+
+/// One line for each kind of op that cannot run, in order of first use.
+pub fn unsupported(subgraphs: &[Subgraph]) -> Vec<String> {
+    let mut first_uses = HashMap::new();
+    for (index, refusal) in subgraphs.iter().flat_map(|subgraph| &subgraph.refusals).enumerate() {
+        first_uses.entry(refusal).or_insert(index);
+    }
+    let in_order: BTreeMap<_, _> = first_uses.into_iter().map(|(refusal, index)| (index, refusal.clone())).collect();
+    in_order.into_values().collect()
+}

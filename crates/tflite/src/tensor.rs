@@ -1,0 +1,146 @@
+//! What a file declares about a tensor, and its data.
+
+use tensorite_buffer::{Buffer, DType, Quantization};
+use tensorite_graph::{Array, Error, Result, Shape, Slot, TensorType, Value, bail, ensure};
+
+use crate::file::File;
+use crate::flatbuffer::Table;
+use crate::sparse;
+
+const RESOURCE: i8 = 13;
+const VARIANT: i8 = 14;
+const BLOCKWISE: u8 = 2;
+
+/// What recipes need to know of a tensor.
+#[derive(Default)]
+pub struct Tensor {
+    /// Where its table is in the file.
+    pub position: usize,
+    /// `None` for handles and lists.
+    pub dtype: Option<DType>,
+    /// Its shape at conversion.
+    pub shape: Shape,
+    pub quantization: Option<Quantization>,
+    pub blocks: Option<Blocks>,
+    pub constant: Option<Array>,
+    pub is_variable: bool,
+}
+
+/// Quantization with a scale for each run of `size` elements. The parameters are other tensors.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    pub scales: usize,
+    pub zero_points: Option<usize>,
+    pub size: usize,
+}
+
+impl Tensor {
+    pub fn read(file: &File, table: Table) -> Result<Tensor> {
+        let code: i8 = table.get(1);
+        let dtype = DType::from_tensor_type(code.into());
+        if dtype.is_none() && !matches!(code, RESOURCE | VARIANT) {
+            return Err(Error::unsupported(format_args!("element type {code} is not known")));
+        }
+        if table.get::<u32>(10) != 0 {
+            return Err(Error::unsupported("its data is in another file; convert the model with its weights inside"));
+        }
+        let sizes = file.numbers::<i32>(table, 0)?;
+        let shape = sizes.iter().map(|&size| usize::try_from(size).unwrap_or(1)).collect();
+        let mut tensor =
+            Tensor { position: table.position(), dtype, shape, is_variable: table.flag(5), ..Tensor::default() };
+        if let Some(dtype) = dtype {
+            tensor.read_quantization(file, table.table(4)?)?;
+            tensor.constant = constant(file, table, TensorType::new(dtype, &tensor.shape)?)?;
+        }
+        Ok(tensor)
+    }
+
+    fn read_quantization(&mut self, file: &File, table: Table) -> Result<()> {
+        match table.get::<u8>(4) {
+            0 | 1 => {}
+            BLOCKWISE => {
+                let details = table.table(5)?;
+                let [scales, zero_points, size] =
+                    [0, 1, 2].map(|field| usize::try_from(details.get::<i32>(field)).ok());
+                let (Some(scales), Some(size @ 1..)) = (scales, size) else {
+                    bail!("its blocks lack scales or a size")
+                };
+                self.blocks = Some(Blocks { scales, zero_points, size });
+                return Ok(());
+            }
+            _ => return Err(Error::unsupported("quantization along several axes is not supported")),
+        }
+        let scales = file.numbers::<f32>(table, 2)?;
+        let mut zero_points: Vec<i32> = table.numbers::<i64>(3)?.take(scales.len()).map(|zero| zero as i32).collect();
+        if zero_points.len() <= 1 {
+            zero_points.resize(scales.len(), zero_points.first().copied().unwrap_or(0));
+        }
+        self.quantization = match scales[..] {
+            [] | [0.0] => None,
+            [scale] => Some(Quantization::per_tensor(scale, zero_points[0])),
+            _ => {
+                // Old converters gave a depthwise bias the axis of its weights.
+                let axis = if self.shape.len() == 1 { 0 } else { table.get::<u32>(6) as usize };
+                let (count, shape) = (scales.len(), &self.shape);
+                ensure!(shape.get(axis) == Some(&count), "{count} scales do not fit axis {axis} of shape {shape:?}");
+                Some(Quantization::per_axis(scales, zero_points, axis)?)
+            }
+        };
+        Ok(())
+    }
+
+    pub fn slot(&self, file: &File, table: Table) -> Result<Slot> {
+        let open = file.numbers::<i32>(table, 7)?;
+        let shape_signature = match open.len() == self.shape.len() {
+            true => open.into_iter().map(|size| usize::try_from(size).ok()).collect(),
+            false => self.shape.iter().copied().map(Some).collect(),
+        };
+        Ok(Slot {
+            name: file.text(table, 3)?,
+            dtype: self.dtype,
+            shape: self.shape.clone(),
+            shape_signature: Some(shape_signature),
+            quantization: self.quantization.clone(),
+            constant: None,
+        })
+    }
+
+    /// What a variable holds at first: its data, or else the stored form of zero.
+    pub fn initial_value(&self) -> Result<Array> {
+        if let Some(constant) = &self.constant {
+            return Ok(constant.clone());
+        }
+        let Some(dtype) = self.dtype else { bail!("a handle cannot be a variable") };
+        let mut zeros = Array::zeros(TensorType::new(dtype, &self.shape)?)?;
+        if let (DType::I8, Some(quantization)) = (dtype, &self.quantization) {
+            zeros.bytes_mut()?.fill(quantization.zero_points()[0] as u8);
+        }
+        Ok(zeros)
+    }
+
+    /// The value of a tensor that nothing sets: its data, or no elements, for which a file stores no data.
+    pub fn fixed_value(&self) -> Result<Option<Value>> {
+        let is_empty = self.dtype.is_some() && self.shape.contains(&0);
+        (self.constant.is_some() || is_empty).then(|| self.initial_value().map(Value::from)).transpose()
+    }
+}
+
+fn constant(file: &File, table: Table, ty: TensorType) -> Result<Option<Array>> {
+    let span = file.data_span(table.get(2))?;
+    let sparsity = table.table(6)?;
+    if sparsity.position() != 0 {
+        return sparse::densify(file, sparsity, &file.bytes[span], ty).map(Some);
+    }
+    if span.is_empty() {
+        return Ok(None);
+    }
+    let size = if ty.dtype() == DType::String { span.len() } else { ty.byte_len() };
+    ensure!(size <= span.len(), "{ty} needs {size} bytes, but the file has {}", span.len());
+    let data: Buffer = file.buffer.slice(span.start..span.start + size)?.reinterpret(ty.dtype())?;
+    if !data.shares_memory(file.buffer) {
+        file.spend(size)?;
+    }
+    // The last byte of a packed tensor may have room to spare.
+    let data = if ty.dtype().is_packed() { data.slice(0..ty.count())? } else { data };
+    Array::new(data, ty.shape()).map(Some)
+}
