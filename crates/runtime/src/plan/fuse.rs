@@ -1,0 +1,95 @@
+//! Chooses the kernels that compute a graph, fusing several nodes into one where that pays.
+
+use tensorite_cpu::Isa;
+use tensorite_graph::{Function, Graph, Node, Op, Result, Strided, ValueId, strides_of};
+
+use crate::Kernel;
+use crate::lower::{Operand, lower};
+
+/// A kernel that computes one node, perhaps from tensors several nodes back.
+pub(super) struct Fused {
+    pub kernel: Box<dyn Kernel>,
+    /// What the kernel reads when it runs.
+    pub inputs: Vec<ValueId>,
+    /// For profiles.
+    pub name: String,
+    /// The step that errors and profiles name.
+    pub step: usize,
+    pub multiply_adds: u64,
+}
+
+/// A graph while its kernels are chosen.
+pub(super) struct Planner {
+    pub graph: Graph,
+    pub isa: Isa,
+    /// For each node, the live nodes that read it, once per operand.
+    pub readers: Vec<Vec<ValueId>>,
+    /// Nodes that exist in memory whatever else is fused: outputs, and results of kernels already chosen.
+    pub stored: Vec<bool>,
+}
+
+impl Planner {
+    fn new(graph: Graph, isa: Isa) -> Planner {
+        let (mut readers, mut stored) = (vec![Vec::new(); graph.nodes.len()], vec![false; graph.nodes.len()]);
+        graph.outputs.iter().for_each(|&id| stored[id] = true);
+        for (id, node) in graph.nodes.iter().enumerate().rev() {
+            if stored[id] || !readers[id].is_empty() {
+                node.inputs().iter().for_each(|&input| readers[input].push(id));
+            }
+        }
+        Planner { graph, isa, readers, stored }
+    }
+
+    pub fn node(&self, id: ValueId) -> &Node {
+        &self.graph.nodes[id]
+    }
+
+    /// Runs one node on its own kernel.
+    fn unfused(&self, id: ValueId, op: &Op) -> Result<Fused> {
+        let node = self.node(id);
+        let operand = |&input: &ValueId| Operand { ty: &self.node(input).ty, constant: self.node(input).constant() };
+        let operands: Vec<_> = node.inputs().iter().map(operand).collect();
+        Ok(Fused {
+            kernel: lower(op, &operands, &node.ty, self.isa)?,
+            inputs: node.inputs().to_vec(),
+            name: op.name().to_string(),
+            step: node.step,
+            multiply_adds: op.multiply_adds(&self.graph.types(node.inputs()), &node.ty),
+        })
+    }
+}
+
+/// If `node` is only some consecutive bytes of its operand, where they start.
+pub(super) fn view_offset(node: &Node) -> Option<usize> {
+    match node.op()? {
+        Op::Reinterpret(_) => Some(0),
+        Op::Strided(Strided { shape, strides, offset }) => {
+            let dense = strides_of(shape);
+            let contiguous = (0..shape.len()).all(|axis| shape[axis] == 1 || strides[axis] == dense[axis]);
+            node.ty.dtype().size().filter(|_| contiguous).map(|size| offset * size)
+        }
+        _ => None,
+    }
+}
+
+/// The kernel of each node that must be computed. Views, constants, dead and fused-away nodes have none.
+pub(super) fn select_kernels(graph: Graph, isa: Isa, function: &Function) -> Result<(Graph, Vec<Option<Fused>>)> {
+    let planner = Planner::new(graph, isa);
+    let count = planner.graph.nodes.len();
+    let mut chosen: Vec<Option<Fused>> = (0..count).map(|_| None).collect();
+    let mut needed = vec![false; count];
+    planner.graph.outputs.iter().for_each(|&id| needed[id] = true);
+    // Going backwards, each kernel absorbs what it can and asks only for what is left.
+    for id in (0..count).rev() {
+        let node = planner.node(id);
+        let (true, Some(op)) = (needed[id], node.op()) else { continue };
+        if view_offset(node).is_some() {
+            needed[node.inputs()[0]] = true;
+            continue;
+        }
+        let fused = planner.unfused(id, op).map_err(|error| error.within(function.describe(node.step)))?;
+        fused.inputs.iter().for_each(|&input| needed[input] = true);
+        chosen[id] = Some(fused);
+    }
+    Ok((planner.graph, chosen))
+}

@@ -1,0 +1,98 @@
+//! Packs tensors into one arena, knowing only their sizes and lifetimes.
+
+use std::collections::BTreeMap;
+
+/// Every offset is a multiple of this: a cache line, and the widest vector.
+pub(super) const ALIGNMENT: usize = 64;
+
+/// Bytes that are in use from time `first` to time `last`, both included.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request {
+    pub size: usize,
+    pub first: usize,
+    pub last: usize,
+}
+
+/// Plans with more tensors than this use the method that takes near-linear time.
+const MOST_FOR_TIGHT_PACKING: usize = 1024;
+
+/// The offset of each request and the size of the arena; `None` if that overflows. Requests come in order of `first`.
+pub(super) fn assign_offsets(requests: &[Request]) -> Option<(Vec<usize>, usize)> {
+    let size = |index: usize| requests[index].size.max(1).next_multiple_of(ALIGNMENT);
+    (0..requests.len()).try_fold(0usize, |total, index| total.checked_add(size(index)))?;
+    let offsets =
+        if requests.len() <= MOST_FOR_TIGHT_PACKING { largest_first(requests, size) } else { in_order(requests, size) };
+    let end = offsets.iter().enumerate().map(|(index, offset)| offset + size(index)).max().unwrap_or(0);
+    Some((offsets, end))
+}
+
+/// The lowest offset where `size` bytes avoid `taken`, a list of (offset, size) in order of offset.
+fn lowest_gap(taken: impl Iterator<Item = (usize, usize)>, size: usize) -> usize {
+    let mut offset = 0;
+    for (start, len) in taken {
+        if start >= offset + size {
+            break;
+        }
+        offset = offset.max(start + len);
+    }
+    offset
+}
+
+fn largest_first(requests: &[Request], size: impl Fn(usize) -> usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..requests.len()).collect();
+    order.sort_by_key(|&index| std::cmp::Reverse(size(index)));
+    let mut offsets = vec![0; requests.len()];
+    let mut placed: Vec<usize> = Vec::new();
+    for index in order {
+        let Request { first, last, .. } = requests[index];
+        let rivals = placed.iter().filter(|&&other| requests[other].first <= last && first <= requests[other].last);
+        offsets[index] = lowest_gap(rivals.map(|&other| (offsets[other], size(other))), size(index));
+        placed.insert(placed.partition_point(|&other| offsets[other] <= offsets[index]), index);
+    }
+    offsets
+}
+
+fn in_order(requests: &[Request], size: impl Fn(usize) -> usize) -> Vec<usize> {
+    let mut live: BTreeMap<usize, usize> = BTreeMap::new();
+    let place = |(index, request): (usize, &Request)| {
+        live.retain(|_, other| requests[*other].last >= request.first);
+        let offset = lowest_gap(live.iter().map(|(&offset, &other)| (offset, size(other))), size(index));
+        live.insert(offset, index);
+        offset
+    };
+    requests.iter().enumerate().map(place).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tensors_alive_together_never_overlap() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for count in [0, 1, 5, 60, MOST_FOR_TIGHT_PACKING + 1] {
+            let random = |first| Request { size: rng.usize(0..5000), first, last: first + rng.usize(0..9) };
+            let requests: Vec<_> = (0..count).map(random).collect();
+            let (offsets, end) = assign_offsets(&requests).unwrap();
+            for (i, a) in requests.iter().enumerate() {
+                assert!(offsets[i] % ALIGNMENT == 0 && offsets[i] + a.size <= end);
+                for (j, b) in requests.iter().enumerate().skip(i + 1).take_while(|(_, b)| b.first <= a.last) {
+                    assert!(offsets[i] + a.size <= offsets[j] || offsets[j] + b.size <= offsets[i]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_chain_needs_room_for_two() {
+        for count in [100, 5000] {
+            let chain: Vec<_> = (0..count).map(|first| Request { size: 640, first, last: first + 1 }).collect();
+            assert_eq!(assign_offsets(&chain).unwrap().1, 1280);
+        }
+    }
+
+    #[test]
+    fn an_overflowing_total_is_refused() {
+        assert!(assign_offsets(&[Request { size: usize::MAX / 4, first: 0, last: 0 }; 5]).is_none());
+    }
+}

@@ -1,0 +1,68 @@
+//! From a graph to a list of kernels over one arena.
+
+#[allow(unsafe_code)]
+mod arena;
+mod fuse;
+mod layout;
+mod memory;
+
+use std::time::Duration;
+
+use tensorite_cpu::Isa;
+use tensorite_graph::{Array, Function, Graph, Result, Shape};
+
+pub(crate) use self::arena::Arena;
+use crate::{Kernel, Timing};
+
+/// Immutable and shared: the packed weights live in its kernels.
+pub(crate) struct Plan {
+    pub tasks: Vec<Task>,
+    constants: Vec<Array>,
+    /// The byte size of each argument, then of each output.
+    argument_lens: Vec<usize>,
+    output_lens: Vec<usize>,
+    arena_len: usize,
+}
+
+/// One kernel and where its operands are.
+pub(crate) struct Task {
+    kernel: Box<dyn Kernel>,
+    inputs: Vec<Span>,
+    output: Span,
+    name: String,
+    shape: Shape,
+    pub step: usize,
+    pub multiply_adds: u64,
+}
+
+/// Some bytes of a block of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Span {
+    block: Block,
+    offset: usize,
+    len: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Block {
+    Arena,
+    Argument(usize),
+    Output(usize),
+    Constant(usize),
+}
+
+impl Plan {
+    /// `function` is where the graph's steps come from, for errors.
+    pub fn new(graph: Graph, isa: Isa, function: &Function) -> Result<Plan> {
+        graph.verify()?;
+        let (graph, fused) = fuse::select_kernels(graph, isa, function)?;
+        layout::lay_out(&graph, fused)
+    }
+}
+
+impl Task {
+    pub fn timing(&self, time: Duration) -> Timing {
+        let (kernel, shape) = (self.name.clone(), self.shape.clone());
+        Timing { step: self.step, kernel, shape, multiply_adds: self.multiply_adds, time }
+    }
+}
