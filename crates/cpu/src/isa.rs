@@ -77,6 +77,28 @@ impl Isa {
         self.byte_dot
     }
 
+    /// The 32-bit lanes in one vector.
+    pub fn lanes(self) -> usize {
+        fn lanes<S: crate::Simd>(_: S) -> usize {
+            S::LANES
+        }
+        crate::dispatch!(self, simd => lanes(simd))
+    }
+
+    /// The widest level, no wider than this one, whose vectors `count` elements fill; else the narrowest.
+    pub fn narrowed_to(self, count: usize) -> Isa {
+        match self.level {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 if count < 16 => Isa { level: Level::Avx2, byte_dot: false }.narrowed_to(count),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 if count < 8 => Isa::PORTABLE,
+            _ => {
+                let _ = count; // only x86-64 has a choice of widths
+                self
+            }
+        }
+    }
+
     /// The value of `TENSORITE_ISA` that selects this level.
     pub fn name(self) -> &'static str {
         match self.level {

@@ -3,6 +3,7 @@
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
 pub mod copy;
+pub mod dense;
 pub mod fold;
 pub mod lookup;
 pub mod map;

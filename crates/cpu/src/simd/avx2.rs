@@ -41,6 +41,8 @@ impl Simd for Avx2 {
         }
         fn splat_int(x: i32) -> Self::I { _mm256_set1_epi32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { _mm256_add_epi32(a, b) }
+        fn xor_int(a: Self::I, b: Self::I) -> Self::I { _mm256_xor_si256(a, b) }
+        fn float_of_bits(x: Self::I) -> Self::F { _mm256_castsi256_ps(x) }
         fn to_float(x: Self::I) -> Self::F { _mm256_cvtepi32_ps(x) }
         fn round(x: Self::F) -> Self::I { _mm256_cvtps_epi32(x) }
     }
@@ -50,6 +52,9 @@ impl Simd for Avx2 {
         fn store(to: *mut f32, x: Self::F) { _mm256_storeu_ps(to, x) }
         fn load_int(from: *const i32) -> Self::I { _mm256_loadu_si256(from.cast()) }
         fn load_bytes(from: *const u8) -> Self::I { _mm256_cvtepu8_epi32(_mm_loadl_epi64(from.cast())) }
+        fn store_words(to: *mut i16, x: Self::I) {
+            _mm_storeu_si128(to.cast(), _mm_packs_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256::<1>(x)))
+        }
         fn store_bytes(to: *mut u8, x: Self::I) {
             let low_bytes = _mm256_shuffle_epi8(x, _mm256_set1_epi32(0x0c08_0400));
             let both = _mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256::<1>(low_bytes));

@@ -39,6 +39,8 @@ impl Simd for Avx512 {
         fn sum(x: Self::F) -> f32 { _mm512_reduce_add_ps(x) }
         fn splat_int(x: i32) -> Self::I { _mm512_set1_epi32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { _mm512_add_epi32(a, b) }
+        fn xor_int(a: Self::I, b: Self::I) -> Self::I { _mm512_xor_si512(a, b) }
+        fn float_of_bits(x: Self::I) -> Self::F { _mm512_castsi512_ps(x) }
         fn to_float(x: Self::I) -> Self::F { _mm512_cvtepi32_ps(x) }
         fn round(x: Self::F) -> Self::I { _mm512_cvtps_epi32(x) }
     }
@@ -48,6 +50,9 @@ impl Simd for Avx512 {
         fn store(to: *mut f32, x: Self::F) { _mm512_storeu_ps(to, x) }
         fn load_int(from: *const i32) -> Self::I { _mm512_loadu_si512(from.cast()) }
         fn load_bytes(from: *const u8) -> Self::I { _mm512_cvtepu8_epi32(_mm_loadu_si128(from.cast())) }
+        fn store_words(to: *mut i16, x: Self::I) {
+            _mm256_storeu_si256(to.cast(), _mm512_cvtepi32_epi16(x))
+        }
         fn store_bytes(to: *mut u8, x: Self::I) { _mm_storeu_si128(to.cast(), _mm512_cvtepi32_epi8(x)) }
         fn load_first(from: *const f32, count: usize) -> Self::F { _mm512_maskz_loadu_ps(first(count), from) }
         fn store_first(to: *mut f32, x: Self::F, count: usize) { _mm512_mask_storeu_ps(to, first(count), x) }

@@ -84,6 +84,10 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn splat_int(self, x: i32) -> Self::I;
     /// Lane-wise wrapping `a + b`.
     fn add_int(self, a: Self::I, b: Self::I) -> Self::I;
+    /// Lane-wise `a ^ b`.
+    fn xor_int(self, a: Self::I, b: Self::I) -> Self::I;
+    /// The floats that have these bits.
+    fn float_of_bits(self, x: Self::I) -> Self::F;
     /// Each lane as the nearest float.
     fn to_float(self, x: Self::I) -> Self::F;
     /// Each lane rounded to the nearest integer, ties to even. Lanes must lie within ±2²².
@@ -114,6 +118,11 @@ pub trait Simd: Copy + Send + Sync + 'static {
     /// # Safety
     /// `to` is writable for `LANES` bytes.
     unsafe fn store_bytes(self, to: *mut u8, x: Self::I);
+    /// Writes lanes that lie in `0..=32767` as 16 bits each.
+    ///
+    /// # Safety
+    /// `to` is writable for `LANES` elements.
+    unsafe fn store_words(self, to: *mut i16, x: Self::I);
 
     /// Reads `count` elements and zeroes the other lanes.
     ///

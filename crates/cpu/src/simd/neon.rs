@@ -30,6 +30,8 @@ impl Simd for Neon {
         fn sum(x: Self::F) -> f32 { vaddvq_f32(x) }
         fn splat_int(x: i32) -> Self::I { vdupq_n_s32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { vaddq_s32(a, b) }
+        fn xor_int(a: Self::I, b: Self::I) -> Self::I { veorq_s32(a, b) }
+        fn float_of_bits(x: Self::I) -> Self::F { vreinterpretq_f32_s32(x) }
         fn to_float(x: Self::I) -> Self::F { vcvtq_f32_s32(x) }
         fn round(x: Self::F) -> Self::I { vcvtnq_s32_f32(x) }
     }
@@ -42,6 +44,7 @@ impl Simd for Neon {
             let bytes = vcreate_u8(from.cast::<u32>().read_unaligned().into());
             vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes))))
         }
+        fn store_words(to: *mut i16, x: Self::I) { vst1_s16(to, vmovn_s32(x)) }
         fn store_bytes(to: *mut u8, x: Self::I) {
             let halves = vmovn_s32(x);
             let bytes = vmovn_s16(vcombine_s16(halves, halves));

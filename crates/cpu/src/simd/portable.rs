@@ -77,6 +77,16 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn xor_int(self, a: Self::I, b: Self::I) -> Self::I {
+        lanes(|i| a[i] ^ b[i])
+    }
+
+    #[inline(always)]
+    fn float_of_bits(self, x: Self::I) -> Self::F {
+        lanes(|i| f32::from_bits(x[i] as u32))
+    }
+
+    #[inline(always)]
     fn to_float(self, x: Self::I) -> Self::F {
         lanes(|i| x[i] as f32)
     }
@@ -111,6 +121,12 @@ impl Simd for Portable {
         // SAFETY: the caller vouches for the pointer.
         let bytes = unsafe { from.cast::<[u8; 4]>().read() };
         lanes(|i| bytes[i].into())
+    }
+
+    #[inline(always)]
+    unsafe fn store_words(self, to: *mut i16, x: Self::I) {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { to.cast::<[i16; 4]>().write_unaligned(lanes(|i| x[i] as i16)) }
     }
 
     #[inline(always)]

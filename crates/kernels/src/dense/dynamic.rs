@@ -1,0 +1,156 @@
+//! Dynamic-range layers: float activations quantized on each run, to meet 8-bit weights.
+
+use bytemuck::{Pod, Zeroable};
+use tensorite_cpu::{Isa, Pool, Simd, dispatch};
+
+use super::codes::{Block, Encoding};
+use super::memory::{Aligned, Extents, LINE, Shared};
+use super::single::Single;
+use super::{Convolution, Geometry, Layer, Weights8};
+
+/// How one batch item was quantized.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct ItemScale {
+    scale: f32,
+    pub zero_code: f32,
+}
+
+// SAFETY: two floats, with no padding.
+unsafe impl Zeroable for ItemScale {}
+// SAFETY: as above.
+unsafe impl Pod for ItemScale {}
+
+/// Turns integer sums back into floats.
+pub(super) struct Rescaler {
+    /// Per channel: the sum of the weights, their scale, and the bias.
+    channels: [Aligned; 3],
+    clamp: [f32; 2],
+    code_offset: f32,
+}
+
+impl Rescaler {
+    pub fn new(weights: Weights8<'_>, sums: &[i32], bias: &[f32], clamp: [f32; 2], reads: Encoding) -> Rescaler {
+        let channels = [
+            Aligned::per_channel(sums.len(), |channel| sums[channel] as f32),
+            Aligned::per_channel(sums.len(), |channel| weights.scale(channel)),
+            Aligned::per_channel(sums.len(), |channel| bias.get(channel).copied().unwrap_or(0.0)),
+        ];
+        Rescaler { channels, clamp, code_offset: reads.offset() as f32 }
+    }
+
+    /// `scales` has an entry per pixel, or one for all.
+    ///
+    /// # Safety
+    /// The block is readable in whole vectors, and writable.
+    pub unsafe fn run(&self, isa: Isa, block: Block, first: usize, scales: &[ItemScale]) {
+        // SAFETY: as the caller vouches.
+        dispatch!(isa, simd => unsafe { self.body(simd, block, first, scales) });
+    }
+
+    #[inline(always)]
+    unsafe fn body<S: Simd>(&self, simd: S, block: Block, first: usize, scales: &[ItemScale]) {
+        let (low, high) = (simd.splat(self.clamp[0]), simd.splat(self.clamp[1]));
+        for channel in (0..block.channels).step_by(S::LANES) {
+            let count = S::LANES.min(block.channels - channel);
+            let [sums, scale, bias] =
+                self.channels.each_ref().map(|values| values.as_ptr::<f32>().wrapping_add(first + channel));
+            // SAFETY: per-channel values can be read a whole vector at a time; the caller vouches for the block.
+            unsafe {
+                let (sums, scale, bias) = (simd.load(sums), simd.load(scale), simd.load(bias));
+                for pixel in 0..block.pixels {
+                    let item = scales[pixel.min(scales.len() - 1)];
+                    let raw =
+                        simd.to_float(simd.load_int(block.from.add(pixel * block.from_stride + 4 * channel).cast()));
+                    let centred = simd.mul_add(sums, simd.splat(self.code_offset - item.zero_code), raw);
+                    let real = simd.mul_add(simd.mul(centred, simd.splat(item.scale)), scale, bias);
+                    let to = block.to.add(pixel * block.to_stride + 4 * channel).cast();
+                    simd.store_first(to, simd.at_most(simd.at_least(real, low), high), count);
+                }
+            }
+        }
+    }
+}
+
+pub(super) struct Dynamic {
+    isa: Isa,
+    single: Single,
+    extents: Extents,
+    items: usize,
+    item_len: usize,
+}
+
+impl Dynamic {
+    pub fn new(isa: Isa, layer: &Layer<'_>) -> Dynamic {
+        let g = layer.geometry;
+        let (items, item_len) = (g.batch, g.in_len() / g.batch);
+        // Rows of a flattened layer find their scale by pixel, which needs one pixel an item, or one item.
+        let keeps_items = g.is_pointwise() && items > 1 && g.output != [1, 1];
+        let pixels = [g.output[0] * g.output[1], 1];
+        let geometry = if keeps_items { Geometry { input: pixels, output: pixels, ..g } } else { g.upright() };
+        let single = Single::with_geometry(isa, layer, geometry);
+        Dynamic { isa, single, extents: Extents::of(layer, layer), items, item_len }
+    }
+
+    /// The bytes that the scales and the quantized input take.
+    fn own_scratch(&self) -> [usize; 2] {
+        [self.items * size_of::<ItemScale>(), self.items * self.item_len].map(|bytes| bytes.next_multiple_of(LINE))
+    }
+}
+
+impl Convolution for Dynamic {
+    fn scratch_bytes(&self, threads: usize) -> usize {
+        self.single.scratch_bytes(threads).saturating_add(self.own_scratch().iter().sum())
+    }
+
+    fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
+        self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
+        let (scales, scratch) = scratch.split_at_mut(self.own_scratch()[0]);
+        let (codes, scratch) = scratch.split_at_mut(self.own_scratch()[1]);
+        let scales = &mut bytemuck::cast_slice_mut::<u8, ItemScale>(scales)[..self.items];
+        let (input, codes) = (bytemuck::cast_slice::<u8, f32>(input), &mut codes[..self.items * self.item_len]);
+        let (shared_codes, len, offset) =
+            (Shared::new(codes), self.item_len, self.single.product.input.stored.offset());
+        pool.run_rows(scales, 1, (16 << 10) / len + 1, &|first, scales| {
+            for (item, scale) in (first..).zip(scales) {
+                // SAFETY: each item has its own part of `codes`.
+                let codes = unsafe { std::slice::from_raw_parts_mut(shared_codes.at(item * len), len) };
+                *scale = dispatch!(self.isa, simd => quantize(simd, &input[item * len..][..len], codes, offset));
+            }
+        });
+        // SAFETY: the sizes were checked above, and `codes` is the input with one byte an element.
+        unsafe { self.single.run_scaled(pool, [codes, &[]], scales, output, scratch) };
+    }
+}
+
+/// Maps the range of `values`, widened to include zero, onto the 256 codes, and stores each less `offset`.
+#[inline(always)]
+fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> ItemScale {
+    let chunks = || (0..values.len()).step_by(S::LANES).map(|start| (start, S::LANES.min(values.len() - start)));
+    let (mut lows, mut highs) = (simd.splat(0.0), simd.splat(0.0));
+    let mut lanes = [[0.0; tensorite_cpu::simd::MAX_LANES]; 2];
+    // SAFETY: each chunk lies within `values`, and each row of `lanes` holds a vector.
+    unsafe {
+        for (start, count) in chunks() {
+            let x = simd.load_first(values.as_ptr().add(start), count);
+            (lows, highs) = (simd.at_most(lows, x), simd.at_least(highs, x));
+        }
+        simd.store(lanes[0].as_mut_ptr(), lows);
+        simd.store(lanes[1].as_mut_ptr(), highs);
+    }
+    let (low, high) = (lanes[0].into_iter().fold(0.0, f32::min), lanes[1].into_iter().fold(0.0, f32::max));
+    let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
+    let zero_code = (-low * factor).round_ties_even().clamp(0.0, 255.0);
+    let (factors, zero) = (simd.splat(factor), simd.splat_int(zero_code as i32 - offset));
+    let (lowest, highest) = (simd.splat(-zero_code), simd.splat(255.0 - zero_code));
+    assert_eq!(values.len(), codes.len());
+    for (start, count) in chunks() {
+        // SAFETY: each chunk lies within both slices.
+        unsafe {
+            let x = simd.mul(simd.load_first(values.as_ptr().add(start), count), factors);
+            let code = simd.add_int(simd.round(simd.at_most(simd.at_least(x, lowest), highest)), zero);
+            simd.store_first_bytes(codes.as_mut_ptr().add(start), code, count);
+        }
+    }
+    ItemScale { scale: 1.0 / factor, zero_code }
+}

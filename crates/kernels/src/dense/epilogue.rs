@@ -1,0 +1,60 @@
+//! What happens to float sums while they are still in registers.
+
+use tensorite_cpu::Simd;
+
+use super::Activation;
+use super::memory::Aligned;
+
+/// The activation of a float layer, apart from its residual.
+pub(super) struct Epilogue {
+    slopes: Option<Aligned>,
+    hard_swish: bool,
+    clamp: Option<[f32; 2]>,
+}
+
+impl Epilogue {
+    pub const NONE: Epilogue = Epilogue { slopes: None, hard_swish: false, clamp: None };
+
+    pub fn new(activation: &Activation) -> Epilogue {
+        let Activation { slopes, hard_swish, clamp, .. } = activation;
+        Epilogue {
+            slopes: (!slopes.is_empty()).then(|| Aligned::per_channel(slopes.len(), |channel| slopes[channel])),
+            hard_swish: *hard_swish,
+            clamp: (*clamp != [f32::NEG_INFINITY, f32::INFINITY]).then_some(*clamp),
+        }
+    }
+
+    /// Finishes `ROWS` pixels of `VECTORS` vectors that start at `channel`.
+    ///
+    /// # Safety
+    /// Each vector starts at one of the layer's channels.
+    #[inline(always)]
+    pub unsafe fn apply<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        sums: &mut [[S::F; VECTORS]; ROWS],
+        channel: usize,
+    ) {
+        if let Some(slopes) = &self.slopes {
+            for vector in 0..VECTORS {
+                // SAFETY: per-channel values can be read a whole vector at a time.
+                let slope = unsafe { simd.load(slopes.as_ptr::<f32>().add(channel + vector * S::LANES)) };
+                for row in sums.iter_mut() {
+                    row[vector] = simd.leak(row[vector], slope);
+                }
+            }
+        }
+        if self.hard_swish {
+            let [sixth, half, zero, one] = [simd.splat(1.0 / 6.0), simd.splat(0.5), simd.splat(0.0), simd.splat(1.0)];
+            for x in sums.as_flattened_mut() {
+                *x = simd.mul(*x, simd.at_most(simd.at_least(simd.mul_add(*x, sixth, half), zero), one));
+            }
+        }
+        if let Some([low, high]) = self.clamp {
+            let (low, high) = (simd.splat(low), simd.splat(high));
+            for x in sums.as_flattened_mut() {
+                *x = simd.at_most(simd.at_least(*x, low), high);
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Max and average pooling.
+
+use std::ops::Range;
+
+use tensorite_cpu::{Isa, Pool, dispatch};
+
+use super::Geometry;
+
+/// An element of an image: `f32`, `i8` or `u8`.
+pub trait Pixel: bytemuck::Pod + Send + Sync {
+    /// The identity of [`Pixel::larger`].
+    const LOWEST: Self;
+
+    /// The larger of two; NaN if either is.
+    fn larger(self, other: Self) -> Self;
+    /// The value as a float.
+    fn real(self) -> f32;
+    /// The nearest value to one that lies within this type's range, ties to even.
+    fn nearest(real: f32) -> Self;
+}
+
+impl Pixel for f32 {
+    const LOWEST: f32 = f32::NEG_INFINITY;
+
+    #[inline(always)]
+    fn larger(self, other: f32) -> f32 {
+        if other > self || other.is_nan() { other } else { self }
+    }
+
+    #[inline(always)]
+    fn real(self) -> f32 {
+        self
+    }
+
+    #[inline(always)]
+    fn nearest(real: f32) -> f32 {
+        real
+    }
+}
+
+macro_rules! byte_pixels {
+    ($($ty:ty),*) => {$(
+        impl Pixel for $ty {
+            const LOWEST: $ty = <$ty>::MIN;
+
+            #[inline(always)]
+            fn larger(self, other: $ty) -> $ty {
+                self.max(other)
+            }
+
+            #[inline(always)]
+            fn real(self) -> f32 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn nearest(real: f32) -> $ty {
+                (real + super::codes::ROUNDER).to_bits() as $ty
+            }
+        }
+    )*};
+}
+byte_pixels!(i8, u8);
+
+/// The largest or the mean element of each window. Padding never counts.
+///
+/// # Panics
+/// If the slices do not have the sizes that `g` states.
+pub fn pool<T: Pixel>(isa: Isa, threads: &Pool, g: &Geometry, average: bool, input: &[T], output: &mut [T]) {
+    assert!(input.len() == g.in_len() && output.len() == g.out_pixels() * g.in_channels);
+    let row_len = g.output[1] * g.in_channels;
+    let grain = (32 << 10) / row_len.saturating_mul(g.size[0].saturating_mul(g.size[1])).max(1) + 1;
+    threads.run_rows(output, row_len, grain, &|first, rows| {
+        macro_rules! by_blocks_of {
+            ($block:literal) => {
+                dispatch!(isa, _ => pool_rows::<T, $block>(g, average, input, first, rows))
+            };
+        }
+        match g.in_channels {
+            64.. => by_blocks_of!(64),
+            16.. => by_blocks_of!(16),
+            _ => pool_rows::<T, 1>(g, average, input, first, rows),
+        }
+    });
+}
+
+/// The taps of window `index` that fall inside the image: the first one's position, and their number.
+#[inline(always)]
+fn taps_inside(g: &Geometry, axis: usize, index: usize) -> (usize, usize) {
+    let (start, dilation) = (index * g.stride[axis], g.dilation[axis]);
+    let below = |end: usize| {
+        if dilation == 1 { end.saturating_sub(start) } else { end.saturating_sub(start).div_ceil(dilation) }
+    };
+    let taps: Range<usize> = below(g.padding[axis])..below(g.padding[axis] + g.input[axis]).min(g.size[axis]);
+    (start + taps.start * dilation - g.padding[axis], taps.len())
+}
+
+/// Channels go in blocks that stay in registers, the last overlapping the one before.
+#[inline(always)]
+fn pool_rows<T: Pixel, const BLOCK: usize>(g: &Geometry, average: bool, input: &[T], first: usize, output: &mut [T]) {
+    let channels = g.in_channels;
+    for (row, output) in (first..).zip(output.chunks_exact_mut(g.output[1] * channels)) {
+        let (item, (top, height)) = (row / g.output[0], taps_inside(g, 0, row % g.output[0]));
+        for (x, output) in output.chunks_exact_mut(channels).enumerate() {
+            let (left, width) = taps_inside(g, 1, x);
+            let corner = ((item * g.input[0] + top) * g.input[1] + left) * channels;
+            let steps = [g.dilation[0] * g.input[1] * channels, g.dilation[1] * channels];
+            for channel in (0..channels).step_by(BLOCK).map(|channel| channel.min(channels - BLOCK)) {
+                macro_rules! fold {
+                    ($initial:expr, |$total:ident, $value:ident| $combine:expr) => {{
+                        let mut totals = [$initial; BLOCK];
+                        for y in 0..height {
+                            for x in 0..width {
+                                let values = &input[corner + y * steps[0] + x * steps[1] + channel..][..BLOCK];
+                                for lane in 0..BLOCK {
+                                    let ($total, $value) = (totals[lane], values[lane]);
+                                    totals[lane] = $combine;
+                                }
+                            }
+                        }
+                        totals
+                    }};
+                }
+                let output = &mut output[channel..][..BLOCK];
+                if average {
+                    let (sums, count) = (fold!(0f32, |sum, value| sum + value.real()), (height * width).max(1) as f32);
+                    (0..BLOCK).for_each(|lane| output[lane] = T::nearest(sums[lane] / count));
+                } else {
+                    output.copy_from_slice(&fold!(T::LOWEST, |largest, value| largest.larger(value)));
+                }
+            }
+        }
+    }
+}

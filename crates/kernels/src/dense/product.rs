@@ -1,0 +1,200 @@
+//! A dense layer with its weights packed, in pieces that a runner can schedule.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use tensorite_cpu::Isa;
+
+use super::codes::{Block, Encoding, Requantizer};
+use super::dot::{float_multiplier, integer_multiplier};
+use super::dynamic::{ItemScale, Rescaler};
+use super::epilogue::Epilogue;
+use super::memory::Aligned;
+use super::pack::{IntegerPacker, Panel, Stretches, pack_floats, split_channels};
+use super::stage::Stager;
+use super::tile::{Job, Multiplier, Windows};
+use super::{Geometry, Layer, Numbers};
+
+/// Integer sums that wait in L1 to be finished. It holds whole tiles of every shape.
+const PENDING_SUMS: usize = 1536;
+
+/// Weights at least this large are unlikely to be in cache, so each panel fetches the next.
+const COLD_WEIGHT_BYTES: usize = 32 << 10;
+
+enum Finish {
+    Float(Epilogue),
+    Requantize(Requantizer),
+    Rescale(Rescaler),
+}
+
+pub(super) struct Product {
+    isa: Isa,
+    pub input: Stager,
+    multiplier: Box<dyn Multiplier>,
+    pub panels: Vec<Panel>,
+    pub weight_bytes: usize,
+    bias: Aligned,
+    finish: Finish,
+    pub residual_channels: usize,
+    /// The input's code for zero, unless each batch item has its own.
+    pub zero_code: u8,
+}
+
+/// Where a product's pixels go.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    /// The first pixel's first channel of the panel.
+    pub start: *mut u8,
+    /// Bytes from one pixel to the next.
+    pub stride: usize,
+    pub encoding: Encoding,
+    /// The first pixel of the residual.
+    pub residual: *const f32,
+    /// For dynamic layers: the scale of each pixel, or one for all.
+    pub scales: &'a [ItemScale],
+}
+
+impl Target<'_> {
+    pub fn plain(start: *mut u8, stride: usize, encoding: Encoding) -> Target<'static> {
+        Target { start, stride, encoding, residual: std::ptr::null(), scales: &[] }
+    }
+}
+
+impl Product {
+    /// `geometry` is the layer's, or another view of it.
+    pub fn new(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Product {
+        let (g, activation) = (&geometry, &layer.activation);
+        let stretches = Stretches::new(g, Stager::row_pixels(g) * g.in_channels);
+        let channels = g.out_channels;
+        let pack_integers = |weights| {
+            let mut packer = IntegerPacker::new(isa, weights, &stretches, channels);
+            let storage = packer.choose_storage(g.out_pixels(), isa.lanes());
+            let multiplier = integer_multiplier(isa, storage);
+            let split = split_channels(channels, g.groups, &*multiplier).into_iter();
+            let panels: Vec<_> = split.map(|channels| packer.pack(channels, storage, isa.lanes())).collect();
+            (multiplier, panels, storage.activations(), packer.sums)
+        };
+        let (multiplier, panels, bias, finish, stored, reads, zero_code) = match layer.numbers {
+            Numbers::Float { weights, bias } => {
+                let multiplier = float_multiplier(isa);
+                let split = split_channels(channels, g.groups, &*multiplier).into_iter();
+                let panels = split.map(|channels| pack_floats(weights, &stretches, channels, isa.lanes())).collect();
+                let bias = Aligned::per_channel(channels, |channel| bias.get(channel).copied().unwrap_or(0.0));
+                let finish = Finish::Float(Epilogue::new(activation));
+                (multiplier, panels, bias, finish, Encoding::Float, Encoding::Float, 0)
+            }
+            Numbers::Quantized { weights, bias, input, output } => {
+                let (multiplier, panels, reads, sums) = pack_integers(weights);
+                // The tile multiplies stored integers, so the bias takes out the input's zero point.
+                let zero = i32::from(input.zero_code()) - reads.offset();
+                let bias =
+                    |channel: usize| bias.get(channel).unwrap_or(&0).wrapping_sub(zero.wrapping_mul(sums[channel]));
+                let finish = Finish::Requantize(Requantizer::new(channels, input, weights, output, activation.clamp));
+                (
+                    multiplier,
+                    panels,
+                    Aligned::per_channel(channels, bias),
+                    finish,
+                    input.encoding(),
+                    reads,
+                    input.zero_code(),
+                )
+            }
+            Numbers::Dynamic { weights, bias } => {
+                let (multiplier, panels, reads, sums) = pack_integers(weights);
+                let finish = Finish::Rescale(Rescaler::new(weights, &sums, bias, activation.clamp, reads));
+                let stored = Encoding::Byte { signed: reads.offset() != 0 };
+                (multiplier, panels, Aligned::per_channel(channels, |_| 0i32), finish, stored, reads, 0)
+            }
+        };
+        Product {
+            isa,
+            input: Stager::new(isa, geometry, stored, reads, stretches.len),
+            multiplier,
+            weight_bytes: panels.iter().map(|panel: &Panel| panel.weight_bytes).sum(),
+            panels,
+            bias,
+            finish,
+            residual_channels: activation.residual_channels,
+            zero_code,
+        }
+    }
+
+    /// Computes one panel for the next `pixels` of `windows`, and gives the windows after them.
+    ///
+    /// # Safety
+    /// The windows come from [`Stager::stage`] or lie over like memory, and `target` is valid for that many pixels.
+    pub unsafe fn multiply(&self, index: usize, windows: Windows, pixels: usize, target: Target<'_>) -> Windows {
+        let panel = &self.panels[index];
+        let (first, channels) = (panel.channels.start, panel.channels.len());
+        let next = self.panels.get(index + 1).filter(|_| self.weight_bytes >= COLD_WEIGHT_BYTES);
+        let (upcoming, upcoming_bytes) =
+            next.map_or((panel.weights.as_ptr(), 0), |next| (next.weights.as_ptr(), next.weight_bytes));
+        let mut job = Job {
+            windows,
+            runs: &panel.runs,
+            weights: panel.weights.as_ptr(),
+            bias: self.bias.as_ptr::<u8>().wrapping_add(4 * first),
+            first,
+            channels,
+            output: target.start.cast(),
+            output_stride: target.stride / 4,
+            epilogue: if let Finish::Float(epilogue) = &self.finish { epilogue } else { const { &Epilogue::NONE } },
+            residual: target.residual.wrapping_add(first),
+            residual_stride: self.residual_channels,
+            residual_channels: self.residual_channels.saturating_sub(first).min(channels),
+            upcoming: [upcoming, upcoming.wrapping_add(upcoming_bytes)],
+        };
+        if let Finish::Float(_) = self.finish {
+            // SAFETY: as the caller vouches.
+            unsafe { self.multiplier.multiply(&mut job, pixels) };
+            return job.windows;
+        }
+
+        #[repr(align(64))]
+        struct Pending(MaybeUninit<[f32; PENDING_SUMS]>);
+        let mut pending = Pending(MaybeUninit::uninit());
+        let sums = pending.0.as_mut_ptr().cast::<f32>();
+        let width = channels.next_multiple_of(self.multiplier.lanes());
+        let (most, mut done) = ((PENDING_SUMS as u32 / width as u32) as usize, 0);
+        job.output_stride = width;
+        while done < pixels {
+            let count = most.min(pixels - done);
+            let to = target.start.wrapping_add(done * target.stride);
+            let block = Block {
+                pixels: count,
+                channels,
+                from: sums.cast(),
+                from_stride: 4 * width,
+                to,
+                to_stride: target.stride,
+            };
+            job.output = sums;
+            // SAFETY: as the caller vouches; the tile writes whole vectors to `pending`, which holds `count` rows.
+            unsafe {
+                self.multiplier.multiply(&mut job, count);
+                match &self.finish {
+                    Finish::Requantize(requantizer) => requantizer.run::<true>(self.isa, block, first, target.encoding),
+                    Finish::Rescale(rescaler) => {
+                        rescaler.run(self.isa, block, first, &target.scales[done.min(target.scales.len() - 1)..]);
+                    }
+                    Finish::Float(_) => {}
+                }
+            }
+            done += count;
+        }
+        job.windows
+    }
+
+    /// Computes some panels for `pixels` of `windows`, into whole output pixels that start at `target`.
+    ///
+    /// # Safety
+    /// As [`Product::multiply`].
+    pub unsafe fn multiply_panels(&self, panels: Range<usize>, windows: Windows, pixels: usize, target: Target<'_>) {
+        for index in panels {
+            let start = target.start.wrapping_add(self.panels[index].channels.start * target.encoding.bytes());
+            // SAFETY: as the caller vouches.
+            unsafe { self.multiply(index, windows, pixels, Target { start, ..target }) };
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! The register tile: a few pixels times a few vectors of output channels.
+
+use tensorite_cpu::Simd;
+
+use super::dot::{Dot, Floats};
+use super::epilogue::Epilogue;
+use super::memory::{LINE, prefetch};
+
+/// Bytes of activations in one step.
+pub(super) const STEP: usize = 4;
+
+/// Consecutive bytes of a window that meet consecutive steps of weights: offset and end, from the window's start.
+pub(super) type Run = [usize; 2];
+
+/// The start of each output pixel's window, in turn.
+#[derive(Clone, Copy)]
+pub(super) struct Windows {
+    pub next: *const u8,
+    /// Bytes from a window to its right-hand neighbour.
+    pub step: usize,
+    /// Windows left in this row, and in a whole one.
+    pub left: usize,
+    pub width: usize,
+    /// What to add at the end of a row, after `step`.
+    pub row_gap: isize,
+}
+
+impl Windows {
+    /// Windows at even distances.
+    pub fn evenly(first: *const u8, step: usize) -> Windows {
+        Windows { next: first, step, left: usize::MAX, width: usize::MAX, row_gap: 0 }
+    }
+
+    /// Windows in rows of `width`, which lie `row_step` bytes apart.
+    pub fn in_rows(first: *const u8, step: usize, width: usize, row_step: usize) -> Windows {
+        match row_step as isize - (width * step) as isize {
+            _ if width == 1 => Windows::evenly(first, row_step),
+            0 => Windows::evenly(first, step),
+            row_gap => Windows { next: first, step, left: width, width, row_gap },
+        }
+    }
+
+    /// The next `count` windows; the last is repeated to make up `N`.
+    #[inline(always)]
+    pub fn take<const N: usize>(&mut self, count: usize) -> [*const u8; N] {
+        let mut starts = [self.next; N];
+        if count == N && self.left > N {
+            for start in &mut starts {
+                *start = self.next;
+                self.next = self.next.wrapping_add(self.step);
+            }
+            self.left -= N;
+            return starts;
+        }
+        let mut last = self.next;
+        for (index, start) in starts.iter_mut().enumerate() {
+            if index < count {
+                last = self.next;
+                self.next = self.next.wrapping_add(self.step);
+                self.left -= 1;
+                if self.left == 0 {
+                    (self.next, self.left) = (self.next.wrapping_offset(self.row_gap), self.width);
+                }
+            }
+            *start = last;
+        }
+        starts
+    }
+}
+
+/// One panel of weights times some pixels. Pointers move on as pixels are done.
+pub(super) struct Job<'a> {
+    pub windows: Windows,
+    pub runs: &'a [Run],
+    /// For each step of each run, the panel's vectors.
+    pub weights: *const u8,
+    /// Whole vectors of initial sums.
+    pub bias: *const u8,
+    /// The panel's first output channel, and how many it has.
+    pub first: usize,
+    pub channels: usize,
+    /// Float sums are written exactly; integer sums in whole vectors.
+    pub output: *mut f32,
+    pub output_stride: usize,
+    pub epilogue: &'a Epilogue,
+    /// Floats to add to the first `residual_channels` of the panel.
+    pub residual: *const f32,
+    pub residual_stride: usize,
+    pub residual_channels: usize,
+    /// Memory that will be needed next, fetched a line per step until it ends.
+    pub upcoming: [*const u8; 2],
+}
+
+/// The tiles of one [`Dot`].
+pub(super) trait Multiplier: Send + Sync {
+    fn lanes(&self) -> usize;
+
+    /// The most vectors that a panel may have.
+    fn widest(&self) -> usize;
+
+    /// Computes the next `pixels` pixels of `job`.
+    ///
+    /// # Safety
+    /// Every run of those windows is readable, and the job's other pointers are valid as their docs say.
+    unsafe fn multiply(&self, job: &mut Job<'_>, pixels: usize);
+}
+
+impl<D: Dot> Multiplier for D {
+    fn lanes(&self) -> usize {
+        D::Simd::LANES
+    }
+
+    fn widest(&self) -> usize {
+        if D::Simd::REGISTERS == 32 { 4 } else { 2 }
+    }
+
+    unsafe fn multiply(&self, job: &mut Job<'_>, pixels: usize) {
+        let (dot, vectors) = (*self, job.channels.div_ceil(D::Simd::LANES));
+        // SAFETY: as the caller vouches. Tiles leave registers for weights, activations and partial products.
+        unsafe {
+            if const { D::Simd::REGISTERS == 32 } {
+                match vectors {
+                    1 => cover::<D, 1, 8, 4>(dot, job, pixels),
+                    2 => cover::<D, 2, 8, 4>(dot, job, pixels),
+                    3 => cover::<D, 3, 8, 4>(dot, job, pixels),
+                    _ => cover::<D, 4, 6, 3>(dot, job, pixels),
+                }
+            } else if vectors == 1 {
+                cover::<D, 1, 8, 4>(dot, job, pixels);
+            } else if const { D::FLOAT } {
+                cover::<D, 2, 6, 3>(dot, job, pixels);
+            } else {
+                cover::<D, 2, 4, 2>(dot, job, pixels);
+            }
+        }
+    }
+}
+
+/// Covers the pixels with tall tiles, and what is left with the shortest that will do.
+#[inline(always)]
+unsafe fn cover<D: Dot, const VECTORS: usize, const TALL: usize, const SHORT: usize>(
+    dot: D,
+    job: &mut Job<'_>,
+    pixels: usize,
+) {
+    let left = Some(pixels % TALL).filter(|&left| left <= SHORT).unwrap_or(0);
+    // SAFETY: as the caller vouches.
+    unsafe {
+        if pixels > left {
+            tiles::<D, TALL, VECTORS>(dot, job, pixels - left);
+        }
+        match left {
+            0 => {}
+            1 => tiles::<D, 1, VECTORS>(dot, job, 1),
+            _ => tiles::<D, SHORT, VECTORS>(dot, job, left),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn tiles<D: Dot, const ROWS: usize, const VECTORS: usize>(dot: D, job: &mut Job<'_>, mut pixels: usize) {
+    dot.enter(
+        #[inline(always)]
+        move || {
+            while pixels > 0 {
+                let rows = pixels.min(ROWS);
+                // SAFETY: as the caller vouches.
+                unsafe {
+                    let mut sums = accumulate::<D, ROWS, VECTORS>(dot, job, rows);
+                    finish::<D, ROWS, VECTORS>(dot.simd(), job, &mut sums, rows);
+                }
+                pixels -= rows;
+            }
+        },
+    );
+}
+
+#[inline(always)]
+unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
+    dot: D,
+    job: &mut Job<'_>,
+    rows: usize,
+) -> [[Floats<D>; VECTORS]; ROWS] {
+    let windows = job.windows.take::<ROWS>(rows);
+    // SAFETY: as the caller vouches.
+    unsafe {
+        let mut bias = [dot.bias(job.bias); VECTORS];
+        for (vector, bias) in bias.iter_mut().enumerate() {
+            *bias = dot.bias(job.bias.add(vector * 4 * D::Simd::LANES));
+        }
+        let mut sums = [bias; ROWS];
+        let (mut packed, mut upcoming) = (job.weights, job.upcoming[0]);
+        let ahead = if upcoming < job.upcoming[1] { LINE } else { 0 };
+        for &[mut offset, end] in job.runs {
+            loop {
+                let mut weights = [dot.weights(packed); VECTORS];
+                for (vector, weights) in weights.iter_mut().enumerate() {
+                    *weights = dot.weights(packed.add(vector * D::WEIGHT_BYTES));
+                }
+                if VECTORS > 1 && ROWS > 1 {
+                    prefetch(upcoming);
+                    upcoming = upcoming.wrapping_add(ahead);
+                }
+                for row in 0..ROWS {
+                    let activations = dot.broadcast(windows[row].add(offset).cast::<i32>().read_unaligned());
+                    for vector in 0..VECTORS {
+                        sums[row][vector] = dot.accumulate(sums[row][vector], activations, weights[vector]);
+                    }
+                }
+                packed = packed.add(VECTORS * D::WEIGHT_BYTES);
+                offset += STEP;
+                if offset == end {
+                    break;
+                }
+            }
+        }
+        job.upcoming[0] = upcoming;
+        let mut bits = [[dot.simd().splat(0.0); VECTORS]; ROWS];
+        for row in 0..ROWS {
+            for vector in 0..VECTORS {
+                bits[row][vector] = dot.bits(sums[row][vector]);
+            }
+        }
+        bits
+    }
+}
+
+#[inline(always)]
+unsafe fn finish<D: Dot, const ROWS: usize, const VECTORS: usize>(
+    simd: D::Simd,
+    job: &mut Job<'_>,
+    sums: &mut [[Floats<D>; VECTORS]; ROWS],
+    rows: usize,
+) {
+    let lanes = D::Simd::LANES;
+    let last = (VECTORS - 1) * lanes;
+    let (output, stride, tail) = (job.output, job.output_stride, job.channels - last);
+    // SAFETY: as the caller vouches; rows past `rows` and lanes past the channels are left alone.
+    unsafe {
+        if D::FLOAT && job.residual_channels > 0 {
+            for vector in 0..VECTORS {
+                let count = job.residual_channels.saturating_sub(vector * lanes).min(lanes);
+                let mut residual = job.residual.wrapping_add(vector * lanes);
+                for (row, sums) in sums.iter_mut().enumerate() {
+                    sums[vector] = simd.add(sums[vector], simd.load_first(residual, count));
+                    residual = residual.wrapping_add(if row + 1 < rows { job.residual_stride } else { 0 });
+                }
+            }
+            job.residual = job.residual.wrapping_add(rows * job.residual_stride);
+        }
+        if D::FLOAT {
+            job.epilogue.apply(simd, sums, job.first);
+        }
+        for (row, sums) in sums.iter().enumerate() {
+            if row < rows {
+                let to = output.add(row * stride);
+                for (vector, &sum) in sums[..VECTORS - 1].iter().enumerate() {
+                    simd.store(to.add(vector * lanes), sum);
+                }
+                simd.store_first(to.add(last), sums[VECTORS - 1], if D::FLOAT { tail } else { lanes });
+            }
+        }
+    }
+    job.output = output.wrapping_add(rows * stride);
+}
