@@ -2,20 +2,21 @@
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
-pub mod eager;
-mod kernel;
-mod lower;
 #![deny(unsafe_code)]
 
+mod dense;
+pub mod eager;
 mod engine;
 mod frame;
 mod kernel;
+mod lower;
 mod machine;
 mod plan;
 mod segment;
 mod session;
 mod trace;
 
+pub use eager::Eager;
 pub use engine::Engine;
 pub use kernel::{Context, Kernel};
 pub use machine::{Canceller, Timing};

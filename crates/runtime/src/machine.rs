@@ -34,7 +34,11 @@ impl Canceller {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::new(ErrorKind::Cancelled, "the run was cancelled")) } else { Ok(()) }
+        if self.0.load(Ordering::Relaxed) {
+            Err(Error::new(ErrorKind::Cancelled, "the run was cancelled"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -105,7 +109,8 @@ impl Machine {
                 let started = timings.is_some().then(Instant::now);
                 self.run_step(function, next, frame).map_err(|error| error.within(function.describe(next)))?;
                 if let (Some(timings), Some(started)) = (&mut timings, started) {
-                    let shape = function.steps[next].outputs.first().map_or(&[][..], |&slot| frame.values[slot].shape());
+                    let shape =
+                        function.steps[next].outputs.first().map_or(&[][..], |&slot| frame.values[slot].shape());
                     let (kernel, time) = ("unplanned".into(), started.elapsed());
                     timings.push(Timing { step: next, kernel, shape: shape.into(), multiply_adds: 0, time });
                 }

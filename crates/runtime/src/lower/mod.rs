@@ -79,7 +79,7 @@ pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Resu
             product::mat_mul([transpose_a, transpose_b], &types, output, isa)?
         }
         Op::Conv(_) | Op::Pool { .. } | Op::Resize { .. } | Op::MatMul { .. } => {
-            return Err(Error::unsupported(format_args!("{} has no kernel", op.name())));
+            crate::dense::lower(op, inputs, output, isa)?
         }
         Op::Routine(routine) => {
             let (routine, types): (_, Vec<TensorType>) = (routine.clone(), types.into_iter().cloned().collect());

@@ -3,6 +3,7 @@
 use tensorite_cpu::Isa;
 use tensorite_graph::{Function, Graph, Node, Op, Result, Strided, ValueId, strides_of};
 
+use super::fuse_conv::fuse_convolutions;
 use crate::Kernel;
 use crate::lower::{Operand, lower};
 
@@ -44,6 +45,11 @@ impl Planner {
         &self.graph.nodes[id]
     }
 
+    /// The one node that reads `id`, if nothing else needs it in memory.
+    pub fn sole_reader(&self, id: ValueId) -> Option<ValueId> {
+        if let ([reader], false) = (&self.readers[id][..], self.stored[id]) { Some(*reader) } else { None }
+    }
+
     /// Runs one node on its own kernel.
     fn unfused(&self, id: ValueId, op: &Op) -> Result<Fused> {
         let node = self.node(id);
@@ -74,15 +80,20 @@ pub(super) fn view_offset(node: &Node) -> Option<usize> {
 
 /// The kernel of each node that must be computed. Views, constants, dead and fused-away nodes have none.
 pub(super) fn select_kernels(graph: Graph, isa: Isa, function: &Function) -> Result<(Graph, Vec<Option<Fused>>)> {
-    let planner = Planner::new(graph, isa);
+    let mut planner = Planner::new(graph, isa);
     let count = planner.graph.nodes.len();
     let mut chosen: Vec<Option<Fused>> = (0..count).map(|_| None).collect();
+    fuse_convolutions(&mut planner, &mut chosen)?;
     let mut needed = vec![false; count];
     planner.graph.outputs.iter().for_each(|&id| needed[id] = true);
     // Going backwards, each kernel absorbs what it can and asks only for what is left.
     for id in (0..count).rev() {
         let node = planner.node(id);
         let (true, Some(op)) = (needed[id], node.op()) else { continue };
+        if let Some(fused) = &chosen[id] {
+            fused.inputs.iter().for_each(|&input| needed[input] = true);
+            continue;
+        }
         if view_offset(node).is_some() {
             needed[node.inputs()[0]] = true;
             continue;

@@ -58,7 +58,8 @@ pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>) -> Result<
 
     let span = |id: ValueId| {
         let (owner, within) = homes[id];
-        let (block, offset) = places[owner].ok_or_else(|| Error::invalid(format_args!("node {id} is never computed")))?;
+        let (block, offset) =
+            places[owner].ok_or_else(|| Error::invalid(format_args!("node {id} is never computed")))?;
         Ok(Span { block, offset: offset + within, len: len(id) })
     };
     let task = |id: ValueId, fused: Fused, output: Span| -> Result<Task> {

@@ -2,9 +2,13 @@
 
 #[allow(unsafe_code)]
 mod arena;
+mod conv_block;
 mod fuse;
+mod fuse_conv;
 mod layout;
 mod memory;
+mod rearrange;
+mod simplify;
 
 use std::time::Duration;
 
@@ -54,6 +58,7 @@ enum Block {
 impl Plan {
     /// `function` is where the graph's steps come from, for errors.
     pub fn new(graph: Graph, isa: Isa, function: &Function) -> Result<Plan> {
+        let graph = simplify::simplify(graph)?;
         graph.verify()?;
         let (graph, fused) = fuse::select_kernels(graph, isa, function)?;
         layout::lay_out(&graph, fused)

@@ -1,0 +1,195 @@
+//! Lowers convolutions, float matrix products, pooling and resizing.
+
+use std::sync::Arc;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use tensorite_buffer::{DType, Quantization};
+use tensorite_cpu::Isa;
+use tensorite_graph::{Arithmetic, Conv, Error, Op, Result, TensorType, Window};
+use tensorite_kernels::dense::{
+    self, Activation, Convolution, Geometry, Layer, MatMul, Numbers, Resize, Scaling, Weights8,
+};
+
+use crate::lower::Operand;
+use crate::{Context, Kernel};
+
+/// A kernel that is one function, with working memory for each thread.
+struct PerThread<F>(usize, F);
+
+impl<F: Fn(Context<'_>, &[&[u8]], &mut [u8]) + Send + Sync> Kernel for PerThread<F> {
+    fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+        self.1(context, inputs, output);
+        Ok(())
+    }
+
+    fn scratch_bytes(&self, threads: usize) -> usize {
+        self.0.saturating_mul(threads)
+    }
+}
+
+fn per_thread(bytes: usize, run: impl Fn(Context<'_>, &[&[u8]], &mut [u8]) + Send + Sync + 'static) -> Box<dyn Kernel> {
+    Box::new(PerThread(bytes, run))
+}
+
+/// Calls a function that is generic over the pixel types on the first input and the output.
+macro_rules! by_pixel_type {
+    ($dtype:expr, $inputs:ident, $output:ident, |$from:ident, $to:ident| $call:expr) => {
+        match $dtype {
+            DType::I8 => by_pixel_type!(@as i8, $inputs, $output, |$from, $to| $call),
+            DType::U8 => by_pixel_type!(@as u8, $inputs, $output, |$from, $to| $call),
+            _ => by_pixel_type!(@as f32, $inputs, $output, |$from, $to| $call),
+        }
+    };
+    (@as $ty:ty, $inputs:ident, $output:ident, |$from:ident, $to:ident| $call:expr) => {{
+        let ($from, $to) = (cast_slice::<u8, $ty>($inputs[0]), cast_slice_mut::<u8, $ty>($output));
+        $call
+    }};
+}
+
+pub(crate) fn lower(op: &Op, inputs: &[Operand<'_>], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
+    let (input, dtype) = (inputs[0].ty, output.dtype());
+    if inputs.iter().any(|input| input.ty.count() == 0) {
+        return match op {
+            Op::MatMul { .. } => Ok(per_thread(0, |_, _, output| output.fill(0))),
+            _ => Err(Error::invalid(format_args!("{} of the empty tensor {input} cannot fill {output}", op.name()))),
+        };
+    }
+    Ok(match op {
+        Op::Conv(conv) => {
+            let (conv, types) = (conv.clone(), [input.clone(), inputs[1].ty.clone(), output.clone()]);
+            // The weights change from run to run, so each run packs them. Plans fuse the other kind beforehand.
+            per_thread(0, move |context, inputs, output| {
+                let [input, weights, result] = &types;
+                let bias = inputs.get(2).copied().unwrap_or_default();
+                let prepared = dense::prepare(isa, &layer(&conv, [input, weights, result], inputs[1], bias));
+                let mut scratch = vec![0; prepared.scratch_bytes(context.pool.threads()) + 64];
+                let start = scratch.as_ptr().align_offset(64);
+                prepared.run(context.pool, inputs[0], &[], output, &mut scratch[start..]);
+            })
+        }
+        &Op::MatMul { transpose_a, transpose_b } => {
+            mat_mul(isa, [transpose_a, transpose_b], [input, inputs[1].ty], output)
+        }
+        Op::Pool { average, window } => {
+            let (geometry, average) = (geometry(window, input, output, 1), *average);
+            per_thread(0, move |context, inputs, output| {
+                by_pixel_type!(dtype, inputs, output, |from, to| dense::pool(
+                    isa,
+                    context.pool,
+                    &geometry,
+                    average,
+                    from,
+                    to
+                ));
+            })
+        }
+        &Op::Resize { bilinear, size, align_corners, half_pixel_centers } => {
+            let (sizes, channels) = ([[input.shape()[1], input.shape()[2]], size], input.shape()[3]);
+            let channels = if bilinear { channels } else { channels * dtype.bits() / 8 };
+            let resize = Resize::new(isa, sizes, channels, bilinear, align_corners, half_pixel_centers);
+            if !bilinear {
+                return Ok(per_thread(0, move |context, inputs, output| {
+                    resize.nearest(context.pool, inputs[0], output)
+                }));
+            }
+            per_thread(resize.scratch_bytes(1), move |context, inputs, output| {
+                by_pixel_type!(dtype, inputs, output, |from, to| resize.bilinear(
+                    context.pool,
+                    from,
+                    to,
+                    context.scratch
+                ));
+            })
+        }
+        _ => return Err(Error::unsupported(format_args!("{} has no dense kernel", op.name()))),
+    })
+}
+
+fn geometry(window: &Window, input: &TensorType, output: &TensorType, groups: usize) -> Geometry {
+    let (input, output) = (input.shape(), output.shape());
+    // An attribute that cannot matter may be anything, so it is kept out of the kernels' arithmetic.
+    let unless_single =
+        |values: [usize; 2], counts: [usize; 2]| [0, 1].map(|axis| if counts[axis] == 1 { 1 } else { values[axis] });
+    Geometry {
+        batch: input[0],
+        input: [input[1], input[2]],
+        output: [output[1], output[2]],
+        in_channels: input[3],
+        out_channels: output[3],
+        groups,
+        size: window.size,
+        stride: unless_single(window.stride, [output[1], output[2]]),
+        dilation: unless_single(window.dilation, window.size),
+        padding: window.padding.map(|[before, _]| before),
+    }
+}
+
+/// A convolution as the kernels describe it. `types` are those of its input, weights and result.
+pub(crate) fn layer<'a>(conv: &'a Conv, types: [&TensorType; 3], weights: &'a [u8], bias: &'a [u8]) -> Layer<'a> {
+    fn elements<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {
+        if bytes.is_empty() { &[] } else { cast_slice(bytes) }
+    }
+    let [input, weights_type, output] = types;
+    let weights8 = |quantization: &'a Quantization| Weights8 {
+        bytes: weights,
+        signed: weights_type.dtype() == DType::I8,
+        scales: quantization.scales(),
+        zero_points: quantization.zero_points(),
+    };
+    let scaling = |quantization: &Quantization| Scaling {
+        signed: input.dtype() == DType::I8,
+        scale: quantization.scales()[0],
+        zero_point: quantization.zero_points()[0],
+    };
+    let numbers = match &conv.arithmetic {
+        Arithmetic::Float => Numbers::Float { weights: elements(weights), bias: elements(bias) },
+        Arithmetic::Dynamic { weights } => Numbers::Dynamic { weights: weights8(weights), bias: elements(bias) },
+        Arithmetic::Quantized { input, weights, output } => Numbers::Quantized {
+            weights: weights8(weights),
+            bias: elements(bias),
+            input: scaling(input),
+            output: scaling(output),
+        },
+    };
+    let geometry = geometry(&conv.window, input, output, input.shape()[3] / weights_type.shape()[3]);
+    Layer { geometry, numbers, activation: Activation::clamp(conv.clamp) }
+}
+
+/// Layers whose weights are packed. The second input, if there is one, is the residual.
+pub(crate) struct Packed(pub Arc<dyn Convolution>);
+
+impl Kernel for Packed {
+    fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+        self.0.run(context.pool, inputs[0], inputs.get(1).copied().unwrap_or_default(), output, context.scratch);
+        Ok(())
+    }
+
+    fn scratch_bytes(&self, threads: usize) -> usize {
+        self.0.scratch_bytes(threads)
+    }
+}
+
+fn mat_mul(isa: Isa, transposed: [bool; 2], operands: [&TensorType; 2], output: &TensorType) -> Box<dyn Kernel> {
+    let (batch, matrix) = output.shape().split_at(output.shape().len() - 2);
+    let left = operands[0].shape();
+    let depth = left[left.len() - if transposed[0] { 2 } else { 1 }];
+    let matrix_of = |operand: &TensorType, mut index: usize| {
+        let (mut position, mut stride) = (0, 1);
+        for (&own, &full) in operand.shape().iter().rev().skip(2).zip(batch.iter().rev()) {
+            position += index % full % own * stride;
+            (index, stride) = (index / full, stride * own);
+        }
+        position
+    };
+    let pairs = (0..batch.iter().product()).map(|index| operands.map(|operand| matrix_of(operand, index))).collect();
+    let product = MatMul::new(isa, [matrix[0], depth, matrix[1]], transposed, pairs);
+    per_thread(product.scratch_bytes(1), move |context, inputs, output| {
+        product.run(
+            context.pool,
+            cast_slice(inputs[0]),
+            cast_slice(inputs[1]),
+            cast_slice_mut(output),
+            context.scratch,
+        );
+    })
+}

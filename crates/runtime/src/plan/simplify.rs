@@ -1,0 +1,116 @@
+//! Rewrites a graph into fewer or cheaper ops with the same results.
+
+use std::collections::HashMap;
+
+use smallvec::{SmallVec, smallvec};
+use tensorite_buffer::DType;
+use tensorite_cpu::Pool;
+use tensorite_graph::{
+    Arithmetic, Conv, Graph, Node, Op, Result, Source, Strided, TensorType, ValueId, Window, strides_of,
+};
+
+use super::rearrange::compose;
+use crate::eager::evaluate;
+
+pub(super) fn simplify(graph: Graph) -> Result<Graph> {
+    let mut rewriter = Rewriter { graph: Graph::default(), weights: HashMap::new(), step: 0 };
+    let mut renamed: Vec<ValueId> = Vec::with_capacity(graph.nodes.len());
+    for Node { ty, source, step } in graph.nodes {
+        rewriter.step = step;
+        renamed.push(match source {
+            Source::Op(op, inputs) => rewriter.rewrite(op, inputs.iter().map(|&id| renamed[id]).collect(), ty)?,
+            source => rewriter.graph.push(ty, source, step),
+        });
+    }
+    rewriter.graph.outputs = graph.outputs.iter().map(|&id| renamed[id]).collect();
+    Ok(rewriter.graph)
+}
+
+struct Rewriter {
+    graph: Graph,
+    /// Constant matrices, and whether they are transposed, as convolution weights.
+    weights: HashMap<(ValueId, bool), ValueId>,
+    step: usize,
+}
+
+impl Rewriter {
+    fn rewrite(&mut self, op: Op, inputs: SmallVec<[ValueId; 3]>, ty: TensorType) -> Result<ValueId> {
+        match op {
+            Op::Reinterpret(_) => Ok(self.reinterpret(inputs[0], ty)),
+            Op::Strided(pattern) => self.strided(inputs[0], pattern, ty),
+            Op::Concat { .. } | Op::Pad(_) if self.graph.nodes[inputs[0]].ty == ty => Ok(inputs[0]),
+            Op::MatMul { transpose_a: false, transpose_b } if self.is_weight_matrix(inputs[1]) => {
+                self.fully_connected(inputs[0], inputs[1], transpose_b, ty)
+            }
+            op => Ok(self.graph.push(ty, Source::Op(op, inputs), self.step)),
+        }
+    }
+
+    /// The tensor whose bytes `id` is.
+    fn beneath(&self, id: ValueId) -> ValueId {
+        let node = &self.graph.nodes[id];
+        if let Some(Op::Reinterpret(_)) = node.op() { node.inputs()[0] } else { id }
+    }
+
+    fn reinterpret(&mut self, input: ValueId, ty: TensorType) -> ValueId {
+        let source = self.beneath(input);
+        if self.graph.nodes[source].ty == ty {
+            return source;
+        }
+        self.graph.push(ty.clone(), Source::Op(Op::Reinterpret(ty), smallvec![source]), self.step)
+    }
+
+    /// Two rearrangements in a row become one, or none.
+    fn strided(&mut self, mut input: ValueId, mut pattern: Strided, ty: TensorType) -> Result<ValueId> {
+        let earlier = &self.graph.nodes[self.beneath(input)];
+        if let (Some(Op::Strided(first)), true) = (earlier.op(), earlier.ty.dtype() == ty.dtype())
+            && let Some(both) = compose(first, &pattern)
+        {
+            (input, pattern) = (earlier.inputs()[0], both);
+        }
+        let dense = strides_of(&pattern.shape);
+        let in_order = (0..dense.len()).all(|axis| pattern.shape[axis] == 1 || pattern.strides[axis] == dense[axis]);
+        if in_order && self.graph.nodes[input].ty.count() == ty.count() {
+            return Ok(self.reinterpret(input, ty));
+        }
+        let copy = self.graph.apply(Op::Strided(pattern), &[input], self.step)?;
+        Ok(self.reinterpret(copy, ty))
+    }
+
+    fn is_weight_matrix(&self, id: ValueId) -> bool {
+        let node = &self.graph.nodes[id];
+        let one_matrix = node.ty.shape().iter().rev().skip(2).all(|&size| size == 1);
+        node.constant().is_some() && node.ty.dtype() == DType::F32 && node.ty.count() > 0 && one_matrix
+    }
+
+    /// As a convolution, the product gets its weights packed once, and what follows it fused.
+    fn fully_connected(
+        &mut self,
+        input: ValueId,
+        matrix: ValueId,
+        transposed: bool,
+        ty: TensorType,
+    ) -> Result<ValueId> {
+        let columns = ty.shape()[ty.shape().len() - 1];
+        let depth = self.graph.nodes[matrix].ty.count() / columns;
+        let weights = match (self.weights.get(&(matrix, transposed)), self.graph.nodes[matrix].constant()) {
+            (None, Some(array)) => {
+                let [across, down] = if transposed { [depth as isize, 1] } else { [1, columns as isize] };
+                let pattern = Strided {
+                    shape: smallvec![columns, 1, 1, depth],
+                    strides: smallvec![across, 0, 0, down],
+                    offset: 0,
+                };
+                let weights = evaluate(&Op::Strided(pattern), &[array], Pool::serial())?;
+                self.graph.push(weights.ty().clone(), Source::Constant(weights), self.step)
+            }
+            (known, _) => known.copied().unwrap_or(matrix),
+        };
+        self.weights.insert((matrix, transposed), weights);
+        let rows = self.reinterpret(input, TensorType::new(DType::F32, &[ty.count() / columns, 1, 1, depth])?);
+        let conv =
+            Conv { window: Window::POINT, arithmetic: Arithmetic::Float, clamp: [f32::NEG_INFINITY, f32::INFINITY] };
+        let product = self.graph.apply(Op::Conv(Box::new(conv)), &[rows, weights], self.step)?;
+        Ok(self.reinterpret(product, ty))
+    }
+}
