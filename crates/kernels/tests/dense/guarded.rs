@@ -1,0 +1,46 @@
+//! Bytes that end at a page which faults, so that a kernel cannot overrun a slice unnoticed.
+
+use std::ops::{Deref, DerefMut};
+
+use memmap2::MmapMut;
+
+const PAGE: usize = 1 << 16;
+
+pub struct Guarded {
+    map: MmapMut,
+    start: usize,
+    len: usize,
+}
+
+impl Guarded {
+    /// Filled with a pattern that is NaN as a float.
+    pub fn dirty(len: usize) -> Guarded {
+        let end = len.next_multiple_of(PAGE);
+        let mut map = MmapMut::map_anon(end + PAGE).unwrap();
+        map[..end].fill(0xff);
+        #[cfg(unix)]
+        // SAFETY: the pages are ours, and no slice of them is handed out.
+        assert_eq!(unsafe { libc::mprotect(map.as_mut_ptr().add(end).cast(), PAGE, libc::PROT_NONE) }, 0);
+        Guarded { map, start: end - len, len }
+    }
+
+    pub fn copy_of(bytes: &[u8]) -> Guarded {
+        let mut copy = Guarded::dirty(bytes.len());
+        copy.copy_from_slice(bytes);
+        copy
+    }
+}
+
+impl Deref for Guarded {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.map[self.start..][..self.len]
+    }
+}
+
+impl DerefMut for Guarded {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.map[self.start..][..self.len]
+    }
+}

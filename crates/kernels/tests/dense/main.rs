@@ -1,0 +1,6 @@
+//! The dense kernels against naive references, at every level and several thread counts.
+
+mod convolution;
+mod guarded;
+mod reference;
+mod sampling;
