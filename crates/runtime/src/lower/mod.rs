@@ -8,6 +8,8 @@ mod order;
 mod product;
 mod reduce;
 mod rows;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use smallvec::SmallVec;
 use tensorite_buffer::{DType, cast_bytes, dequantize_bytes, quantize_bytes};
