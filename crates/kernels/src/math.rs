@@ -9,6 +9,8 @@ use tensorite_cpu::Simd;
 
 /// Adding 1.5 · 2²³ rounds a small number to an integer, which is left in the low bits.
 const ROUNDER: f32 = 12_582_912.0;
+/// The same for `f64`: 1.5 · 2⁵².
+const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 const LN_2_PARTS: [f32; 2] = [0.693_145_75, 1.428_606_8e-6];
 /// The largest magnitude for which [`sin`] and [`cos`] hold their bound.
@@ -147,15 +149,20 @@ pub fn cosh(simd: impl Simd, x: f32) -> f32 {
     half + 0.25 / half
 }
 
+/// Gives `f` and `n` such that a positive `x` is `(1 + f) · 2ⁿ`, with the factor between √½ and √2.
+#[inline(always)]
+fn split_log(x: f32) -> (f32, f32) {
+    let subnormal = x < f32::MIN_POSITIVE;
+    let bits = (x * if subnormal { 8_388_608.0 } else { 1.0 }).to_bits();
+    let exponent = bits.wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
+    let factor = f32::from_bits(bits.wrapping_sub((exponent as u32) << 23));
+    (factor - 1.0, exponent as f32 - if subnormal { 23.0 } else { 0.0 })
+}
+
 /// The natural logarithm, within 2 ulp.
 #[inline(always)]
 pub fn log(simd: impl Simd, x: f32) -> f32 {
-    let subnormal = x < f32::MIN_POSITIVE;
-    let bits = (x * if subnormal { 8_388_608.0 } else { 1.0 }).to_bits();
-    // Splits off the power of two that leaves a factor between √½ and √2.
-    let exponent = bits.wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
-    let f = f32::from_bits(bits.wrapping_sub((exponent as u32) << 23)) - 1.0;
-    let n = exponent as f32 - if subnormal { 23.0 } else { 0.0 };
+    let (f, n) = split_log(x);
     let coefficients = [
         -0.499_999_9,
         0.333_339_5,
@@ -234,9 +241,8 @@ pub fn erf(simd: impl Simd, x: f32) -> f32 {
 /// `sin(x + quarter_turns · π/2)` for no turn or one. The argument is reduced in `f64`.
 #[inline(always)]
 fn turned_sin(simd: impl Simd, x: f32, quarter_turns: f64) -> f32 {
-    const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
     // π in two parts; the first has 31 bits.
-    const PI_PARTS: [f64; 2] = [3.141_592_653_468_251, 1.215_420_101_301_238_4e-10];
+    const PI_PARTS: [f64; 2] = [1_686_629_713.0 / 536_870_912.0, 1.215_420_101_301_238_4e-10];
     let rounded = (f64::from(x) * std::f64::consts::FRAC_1_PI + 0.5 * quarter_turns) + WIDE_ROUNDER;
     let n = (rounded - WIDE_ROUNDER) - 0.5 * quarter_turns;
     let r = ((f64::from(x) - n * PI_PARTS[0]) - n * PI_PARTS[1]) as f32;
@@ -295,4 +301,44 @@ pub fn asin(simd: impl Simd, x: f32) -> f32 {
 #[inline(always)]
 pub fn acos(simd: impl Simd, x: f32) -> f32 {
     atan2(simd, ((1.0 - x) * (1.0 + x)).sqrt(), x)
+}
+
+#[inline(always)]
+fn wide_polynomial<S: Simd, const N: usize>(_: S, x: f64, coefficients: [f64; N]) -> f64 {
+    let (mut sum, mut power) = (coefficients[N - 1], N - 1);
+    while power > 0 {
+        power -= 1;
+        sum = if S::FUSED { sum.mul_add(x, coefficients[power]) } else { sum * x + coefficients[power] };
+    }
+    sum
+}
+
+/// `base` to a power, within 1 ulp. It works in `f64`, with Taylor series, so a result that fits is exact.
+#[inline(always)]
+pub fn pow(simd: impl Simd, base: f32, exponent: f32) -> f32 {
+    let (size, (f, n)) = (base.abs(), split_log(base.abs()));
+    let n = if size < f32::INFINITY { n } else { size };
+    let n = if size == 0.0 { f32::NEG_INFINITY } else { n };
+    let s = f64::from(f) / (f64::from(f) + 2.0);
+    let atanh = s * wide_polynomial(simd, s * s, const { reciprocals([1.0, 3.0, 5.0, 7.0, 9.0, 11.0, 13.0]) });
+    let log = f64::from(n) + atanh * (2.0 * std::f64::consts::LOG2_E);
+    let twos = clamp(f64::from(exponent) * log, -200.0, 200.0);
+    let rounded = twos + WIDE_ROUNDER;
+    let rest = (twos - (rounded - WIDE_ROUNDER)) * std::f64::consts::LN_2;
+    let series = const { reciprocals([1.0, 1.0, 2.0, 6.0, 24.0, 120.0, 720.0, 5040.0, 40320.0]) };
+    let scale = f64::from_bits((rounded.to_bits() << 52).wrapping_add(1f64.to_bits()));
+    let result = (wide_polynomial(simd, rest, series) * scale) as f32;
+    let result = if (exponent == 0.0) | ((size == 1.0) & !is_nan(exponent)) | (base == 1.0) { 1.0 } else { result };
+    let (whole, even) = (exponent.trunc() == exponent, (exponent * 0.5).trunc() * 2.0 == exponent);
+    let result = if whole & !even { result.copysign(base) } else { result };
+    if (base < 0.0) & (size < f32::INFINITY) & !whole { f32::NAN } else { result }
+}
+
+const fn reciprocals<const N: usize>(mut values: [f64; N]) -> [f64; N] {
+    let mut index = 0;
+    while index < N {
+        values[index] = 1.0 / values[index];
+        index += 1;
+    }
+    values
 }

@@ -17,6 +17,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
 
+pub(crate) use self::{convert::Convert, reduce::reduce, rows::softmax};
 use crate::{Context, Kernel};
 
 /// The fewest elements of a cheap op that are worth a thread.
@@ -70,11 +71,11 @@ pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Resu
         Op::Gather { axis, batch_dims } => index::gather(*axis, *batch_dims, types[0], types[1]),
         Op::GatherNd => index::gather_nd(types[0], types[1]),
         Op::ScatterNd(combine) => index::scatter_nd(*combine, &types, isa)?,
-        Op::Reduce(kind, axes) => reduce::reduce(*kind, axes, types[0], None, isa)?,
+        Op::Reduce(kind, axes) => reduce(*kind, axes, types[0], None, isa)?,
         &Op::Scan { kind, axis, exclusive, reverse } => reduce::scan(kind, axis, [exclusive, reverse], output, isa)?,
         Op::ArgReduce { largest, axis } => order::arg_reduce(*largest, *axis, types[0], isa),
         Op::ArgSort { largest, count } => order::arg_sort(*largest, *count, types[0], isa),
-        Op::Softmax { log } => rows::softmax(*log, output, None, isa),
+        Op::Softmax { log } => softmax(*log, output, None, isa),
         Op::Fft { inverse } => rows::fft(*inverse, output, isa)?,
         Op::Fold { window, size } => product::fold(window, *size, types[0], output, isa)?,
         &Op::MatMul { transpose_a, transpose_b } if to != DType::F32 => {
@@ -94,7 +95,7 @@ pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Resu
 
 /// The bytes of one element of a type that is not packed.
 #[inline]
-fn width(dtype: DType) -> usize {
+pub(crate) fn width(dtype: DType) -> usize {
     dtype.bits() / 8
 }
 

@@ -36,7 +36,6 @@ macro_rules! floats {
                 rest => rest,
             }),
             Rem => plain!(|a: $ty, b: $ty| a % b),
-            Pow => plain!(|a: $ty, b: $ty| a.powf(b)),
             SquaredDifference => $step!(|a: $ty, b: $ty| (a - b) * (a - b)),
             Prelu => $step!(|a: $ty, b: $ty| if a < 0.0 { a * b } else { a }),
             Complex => plain!(|a: $ty, b: $ty| [a, b]),
@@ -117,8 +116,10 @@ macro_rules! integers {
 pub(super) fn step(kind: Binary, dtype: DType) -> Option<Step> {
     Some(match (dtype, kind) {
         (DType::F32, Atan2) => vector!(simd, |a: f32, b: f32| math::atan2(simd, a, b)),
+        (DType::F32, Pow) => vector!(simd, |a: f32, b: f32| math::pow(simd, a, b)),
         (DType::F32, _) => floats!(kind, f32, vector),
         (DType::F64, Atan2) => plain!(|a: f64, b: f64| a.atan2(b)),
+        (DType::F64, Pow) => plain!(|a: f64, b: f64| a.powf(b)),
         (DType::F64, _) => floats!(kind, f64, plain),
         (DType::I32, _) => integers!(kind, i32, vector),
         (DType::I64, _) => integers!(kind, i64, plain),

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use tensorite_buffer::DType;
 use tensorite_cpu::Isa;
-use tensorite_graph::{Result, Shape, TensorType};
+use tensorite_graph::{Result, TensorType};
 use tensorite_kernels::copy::Walk;
 use tensorite_kernels::parallel::Split;
 
@@ -21,9 +21,9 @@ pub(crate) struct Link {
     pub dtype: DType,
 }
 
-/// Elementwise steps over one shape. The last one gives the result.
+/// Elementwise steps over one number of elements. The last one gives the result.
 pub(crate) struct Chain {
-    shape: Shape,
+    count: usize,
     values: Vec<Value>,
 }
 
@@ -45,9 +45,9 @@ enum Source {
 }
 
 impl Chain {
-    /// A chain with no values yet. The shape is not empty.
-    pub fn new(shape: &[usize]) -> Chain {
-        Chain { shape: Shape::from_slice(shape), values: Vec::with_capacity(4) }
+    /// A chain with no values yet. `count` is not zero.
+    pub fn new(count: usize) -> Chain {
+        Chain { count, values: Vec::with_capacity(4) }
     }
 
     fn add(&mut self, source: Source, dtype: DType) -> Link {
@@ -55,20 +55,20 @@ impl Chain {
         Link { index: self.values.len() - 1, dtype }
     }
 
-    /// The kernel's input with this index, broadcast to the chain's shape.
-    pub fn operand(&mut self, input: usize, ty: &TensorType) -> Link {
-        if ty.count() == self.shape.iter().product() {
+    /// The kernel's input with this index, broadcast to a shape that has the chain's number of elements.
+    pub fn operand(&mut self, input: usize, ty: &TensorType, shape: &[usize]) -> Link {
+        if ty.count() == self.count {
             return self.add(Source::Whole(input), ty.dtype());
         }
-        let (mut strides, mut stride) = (SmallVec::<[isize; 4]>::from_elem(0, self.shape.len()), 1);
+        let (mut strides, mut stride) = (SmallVec::<[isize; 4]>::from_elem(0, shape.len()), 1);
         for (slot, &size) in strides.iter_mut().rev().zip(ty.shape().iter().rev()) {
             *slot = if size == 1 { 0 } else { stride };
             stride *= size as isize;
         }
-        self.view(input, Walk::new(&self.shape, &strides, 0, width(ty.dtype())), ty.dtype())
+        self.view(input, Walk::new(shape, &strides, 0, width(ty.dtype())), ty.dtype())
     }
 
-    /// A view, with as many elements as the chain's shape, of the kernel's input with this index.
+    /// A view, with as many elements as the chain, of the kernel's input with this index.
     pub fn view(&mut self, input: usize, walk: Walk, dtype: DType) -> Link {
         self.add(Source::View(input, walk), dtype)
     }
@@ -95,8 +95,7 @@ impl Chain {
 
     /// Gives a number of elements, at most `most`, that is a multiple of the period of each short repeating view.
     fn choose_chunk(&mut self, most: usize) -> usize {
-        let count: usize = self.shape.iter().product();
-        let mut period = 1;
+        let (count, mut period) = (self.count, 1);
         for value in &mut self.values {
             if let Source::View(input, walk) = &value.source {
                 let own = walk.period() / value.width;

@@ -5,6 +5,7 @@ mod step;
 
 mod binary;
 mod chain;
+pub(crate) mod combined;
 pub(crate) mod quantized;
 mod unary;
 
@@ -36,7 +37,7 @@ pub(crate) fn joins_chains(op: &Op, dtype: DType) -> bool {
 
 /// The one step that applies `op` to values of `dtype`, if it has one for that type.
 #[inline]
-pub(super) fn step(op: &Op, dtype: DType) -> Option<Step> {
+pub(crate) fn step(op: &Op, dtype: DType) -> Option<Step> {
     match op {
         Op::Unary(kind) => unary::step(*kind, dtype),
         Op::Binary(kind) => binary::step(*kind, dtype),
@@ -72,8 +73,8 @@ impl Chain {
 }
 
 pub(super) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
-    let mut chain = Chain::new(output.shape());
-    let operands: SmallVec<[Link; 3]> = inputs.iter().enumerate().map(|(index, ty)| chain.operand(index, ty)).collect();
+    let mut chain = Chain::new(output.count());
+    let operands: SmallVec<[Link; 3]> = inputs.iter().enumerate().map(|(index, ty)| chain.operand(index, ty, output.shape())).collect();
     chain.apply(op, &operands, output.dtype())?;
     Ok(chain.finish(isa))
 }

@@ -1,6 +1,8 @@
-//! Steps that read or write integers quantized per tensor. They give the same bits as the buffer's conversions.
+//! Steps that read or write integers quantized per tensor. 
 
 use tensorite_buffer::{DType, Quantization};
+use tensorite_cpu::Simd;
+use tensorite_graph::Binary;
 use tensorite_kernels::math;
 
 use super::Step;
@@ -20,6 +22,7 @@ fn parameters(quantization: &Quantization) -> [f32; 2] {
     [quantization.scales()[0], quantization.zero_points()[0] as f32]
 }
 
+/// Gives the same bits as the buffer's conversion, and so does [`quantize`].
 pub(crate) fn dequantize(from: DType, quantization: &Quantization) -> Step {
     let [scale, zero] = parameters(quantization);
     match from {
@@ -49,5 +52,60 @@ pub(crate) fn quantize(to: DType, quantization: &Quantization, limits: [f32; 2])
 
 #[inline(always)]
 fn level(steps: f32, zero: f32, low: f32, high: f32) -> i32 {
-    math::round_small(math::clamp(if steps.is_nan() { 0.0 } else { steps }, low, high)).wrapping_add(zero as i32)
+    finite_level(if steps.is_nan() { 0.0 } else { steps }, zero, low, high)
+}
+
+#[inline(always)]
+fn finite_level(steps: f32, zero: f32, low: f32, high: f32) -> i32 {
+    math::round_small(math::clamp(steps, low, high)).wrapping_add(zero as i32)
+}
+
+/// Dequantizes two operands of one 8-bit type, adds, subtracts or multiplies them, clamps, and quantizes to `to`.
+///
+/// The scales are combined beforehand, so a result all but halfway between two levels may round the other way.
+pub(crate) fn binary(
+    kind: Binary,
+    from: DType,
+    [a, b]: [&Quantization; 2],
+    to: DType,
+    quantization: &Quantization,
+    limits: [f32; 2],
+) -> Option<Step> {
+    let ([scale_a, zero_a], [scale_b, zero_b], [scale, zero]) = (parameters(a), parameters(b), parameters(quantization));
+    let [low, high] = reach(to, quantization, limits);
+    let (gain, gain_a) = (scale_a * scale_b / scale, scale_a / scale);
+    let gain_b = if kind == Binary::Sub { -scale_b } else { scale_b } / scale;
+    let shift = -(f64::from(zero_a) * f64::from(gain_a) + f64::from(zero_b) * f64::from(gain_b)) as f32;
+    // Past this, the terms of a sum would cancel with too few bits left.
+    if to.bits() != 8 || [gain, gain_a, gain_b].iter().any(|gain| gain.abs() > 1024.0) {
+        return None;
+    }
+    macro_rules! of {
+        ($ty:ty) => {
+            match kind {
+                Binary::Add | Binary::Sub => vector!([gain_a, gain_b, shift, zero, low, high], simd, |a: $ty, b: $ty| {
+                    finite_level(simd.fma(a.into(), gain_a, simd.fma(b.into(), gain_b, shift)), zero, low, high) as u8
+                }),
+                Binary::Mul => vector!([zero_a, zero_b, gain, zero, low, high], |a: $ty, b: $ty| {
+                    finite_level((f32::from(a) - zero_a) * (f32::from(b) - zero_b) * gain, zero, low, high) as u8
+                }),
+                _ => return None,
+            }
+        };
+    }
+    Some(match from {
+        DType::I8 => of!(i8),
+        DType::U8 => of!(u8),
+        _ => return None,
+    })
+}
+
+/// Maps bytes through a table.
+pub(crate) fn lookup(table: [u8; 256]) -> Step {
+    // Tables that only change signedness, or nothing, are common.
+    if (0..=255).zip(table).all(|(index, entry)| entry == index ^ table[0]) {
+        let mask = f32::from(table[0]);
+        return vector!([mask], |x: u8| x ^ mask as u8);
+    }
+    Step::Lookup(table.into())
 }

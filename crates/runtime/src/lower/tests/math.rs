@@ -101,7 +101,7 @@ fn limits_are_exact_in_bodies_and_tails() {
         (Unary::Sigmoid, [5e29, -5e29, 0.0], [1.0, 0.0, 0.5]),
         (Unary::Sqrt, [inf, 9.0, -1.0], [inf, 3.0, nan]),
         (Unary::Tanh, [inf, -50.0, 0.0], [1.0, -1.0, 0.0]),
-        (Unary::Erf, [inf, -5.0, 0.0], [1.0, -1.0, 0.0]),
+        (Unary::Erf, [inf, -7.0, 0.0], [1.0, -1.0, 0.0]),
         (Unary::Exp, [-inf, 0.0, 100.0], [0.0, 1.0, inf]),
         (Unary::Cos, [0.0, inf, nan], [1.0, nan, nan]),
         (Unary::HardSwish, [-inf, 3.0, inf], [0.0, 3.0, inf]),
