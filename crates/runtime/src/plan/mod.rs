@@ -5,6 +5,7 @@ mod arena;
 mod conv_block;
 mod fuse;
 mod fuse_conv;
+mod fuse_elementwise;
 mod layout;
 mod memory;
 mod rearrange;

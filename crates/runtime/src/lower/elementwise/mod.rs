@@ -74,7 +74,8 @@ impl Chain {
 
 pub(super) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
     let mut chain = Chain::new(output.count());
-    let operands: SmallVec<[Link; 3]> = inputs.iter().enumerate().map(|(index, ty)| chain.operand(index, ty, output.shape())).collect();
+    let operands: SmallVec<[Link; 3]> =
+        inputs.iter().enumerate().map(|(index, ty)| chain.operand(index, ty, output.shape())).collect();
     chain.apply(op, &operands, output.dtype())?;
     Ok(chain.finish(isa))
 }

@@ -1,4 +1,4 @@
-//! Steps that read or write integers quantized per tensor. 
+//! Steps that read or write integers quantized per tensor.
 
 use tensorite_buffer::{DType, Quantization};
 use tensorite_cpu::Simd;
@@ -71,7 +71,8 @@ pub(crate) fn binary(
     quantization: &Quantization,
     limits: [f32; 2],
 ) -> Option<Step> {
-    let ([scale_a, zero_a], [scale_b, zero_b], [scale, zero]) = (parameters(a), parameters(b), parameters(quantization));
+    let ([scale_a, zero_a], [scale_b, zero_b], [scale, zero]) =
+        (parameters(a), parameters(b), parameters(quantization));
     let [low, high] = reach(to, quantization, limits);
     let (gain, gain_a) = (scale_a * scale_b / scale, scale_a / scale);
     let gain_b = if kind == Binary::Sub { -scale_b } else { scale_b } / scale;
@@ -83,9 +84,12 @@ pub(crate) fn binary(
     macro_rules! of {
         ($ty:ty) => {
             match kind {
-                Binary::Add | Binary::Sub => vector!([gain_a, gain_b, shift, zero, low, high], simd, |a: $ty, b: $ty| {
-                    finite_level(simd.fma(a.into(), gain_a, simd.fma(b.into(), gain_b, shift)), zero, low, high) as u8
-                }),
+                Binary::Add | Binary::Sub => {
+                    vector!([gain_a, gain_b, shift, zero, low, high], simd, |a: $ty, b: $ty| {
+                        finite_level(simd.fma(a.into(), gain_a, simd.fma(b.into(), gain_b, shift)), zero, low, high)
+                            as u8
+                    })
+                }
                 Binary::Mul => vector!([zero_a, zero_b, gain, zero, low, high], |a: $ty, b: $ty| {
                     finite_level((f32::from(a) - zero_a) * (f32::from(b) - zero_b) * gain, zero, low, high) as u8
                 }),

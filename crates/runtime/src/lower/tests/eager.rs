@@ -41,7 +41,8 @@ fn a_scalar_on_either_side_serves_any_length() {
 fn strings_move_and_compare() {
     let strings = |texts: &[&str]| Array::new(Buffer::from_strings(texts).unwrap(), &[texts.len()]).unwrap();
     let (words, one) = (strings(&["a", "", "ccc"]), strings(&["ccc"]));
-    let expect = |op, inputs: &[&Array], texts: &[&str]| assert_eq!(eager(op, inputs).buffer(), strings(texts).buffer());
+    let expect =
+        |op, inputs: &[&Array], texts: &[&str]| assert_eq!(eager(op, inputs).buffer(), strings(texts).buffer());
     expect(view(3, -1, 2), &[&words], &["ccc", "", "a"]);
     expect(Op::Concat { axis: 0 }, &[&one, &words], &["ccc", "a", "", "ccc"]);
     expect(Op::Gather { axis: 0, batch_dims: 0 }, &[&words, &array(DType::I32, &[2.0, 0.0], &[2])], &["ccc", "a"]);

@@ -51,7 +51,8 @@ fn integer_ops_wrap_in_every_type() {
         let left = integer_array(dtype, &[least, most, 0, -1, -7, 1, 2, 7, 100, 17_378_479], &[10, 1]);
         let right = integer_array(dtype, &[most / 2 + 1, most + 1, -1, -3, 1, 2, 7, 9, 33], &[9]);
         let (a, b) = (exact_integers(&left), exact_integers(&right));
-        let (right, b) = (integer_array(dtype, &b.iter().map(|&b| b | i128::from(b == 0)).collect::<Vec<_>>(), &[9]), b);
+        let (right, b) =
+            (integer_array(dtype, &b.iter().map(|&b| b | i128::from(b == 0)).collect::<Vec<_>>(), &[9]), b);
         let expect = |op: Op, inputs: &[&Array], exact: Vec<i128>| {
             for isa in Isa::available() {
                 let found = run_on(isa, &op, inputs).unwrap();
@@ -142,11 +143,11 @@ fn float_ops_agree_in_every_type() {
 
 #[test]
 fn any_byte_but_zero_is_true() {
-    let bools = |bytes: &[u8]| {
-        Array::new(Buffer::from_vec(bytes.to_vec()).reinterpret(DType::Bool).unwrap(), &[4]).unwrap()
-    };
+    let bools =
+        |bytes: &[u8]| Array::new(Buffer::from_vec(bytes.to_vec()).reinterpret(DType::Bool).unwrap(), &[4]).unwrap();
     let (a, b) = (bools(&[0, 0, 2, 255]), bools(&[0, 4, 0, 1]));
-    let cases = [(And, [0, 0, 0, 1]), (Or, [0, 1, 1, 1]), (Xor, [0, 1, 1, 0]), (Equal, [1, 0, 0, 1]), (Less, [0, 1, 0, 0])];
+    let cases =
+        [(And, [0, 0, 0, 1]), (Or, [0, 1, 1, 1]), (Xor, [0, 1, 1, 0]), (Equal, [1, 0, 0, 1]), (Less, [0, 1, 0, 0])];
     for (kind, expected) in cases {
         assert_eq!(run_on(Isa::current(), &Op::Binary(kind), &[&a, &b]).unwrap().bytes(), expected, "{kind:?}");
     }
@@ -175,7 +176,8 @@ fn operands_broadcast_in_any_pattern() {
         let shape = large.get(round).cloned().unwrap_or_else(|| random_shape(&mut rng));
         let dtype = [DType::F32, DType::U8, DType::F16, DType::I64, DType::C128][round % 5];
         let [test, a, b] = [DType::Bool, dtype, dtype].map(|dtype| {
-            let own = shape[rng.usize(..shape.len().min(2))..].iter().map(|&size| if rng.u8(..3) == 0 { 1 } else { size });
+            let own =
+                shape[rng.usize(..shape.len().min(2))..].iter().map(|&size| if rng.u8(..3) == 0 { 1 } else { size });
             let own: Vec<_> = own.collect();
             random(&mut rng, dtype, &own, 100.0)
         });

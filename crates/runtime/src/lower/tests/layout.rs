@@ -31,7 +31,8 @@ fn strided_views_transpose_slice_reverse_and_repeat() {
         let (shape, strides) = axes.iter().copied().unzip();
         let (pattern, values) = (Strided { shape, strides, offset }, numbers(&x));
         let at = |index: Vec<usize>| index.iter().zip(&axes).map(|(&i, axis)| i as isize * axis.1).sum::<isize>();
-        let expected: Vec<_> = indices(&pattern.shape).map(|index| values[(offset as isize + at(index)) as usize]).collect();
+        let expected: Vec<_> =
+            indices(&pattern.shape).map(|index| values[(offset as isize + at(index)) as usize]).collect();
         check(&Op::Strided(pattern), &[&x], &expected, 0.0);
     }
 }
@@ -48,7 +49,8 @@ fn concat_joins_rows_of_any_length() {
         };
         let parts: Vec<_> = (0..1 + round % 4).map(part).collect();
         let (outer, values): (usize, Vec<_>) = (shape[..axis].iter().product(), parts.iter().map(numbers).collect());
-        let row = |row: usize| values.iter().flat_map(move |part| &part[row * part.len() / outer..][..part.len() / outer]);
+        let row =
+            |row: usize| values.iter().flat_map(move |part| &part[row * part.len() / outer..][..part.len() / outer]);
         let expected: Vec<_> = (0..outer).flat_map(row).copied().collect();
         check(&Op::Concat { axis }, &parts.iter().collect::<Vec<_>>(), &expected, 0.0);
     }

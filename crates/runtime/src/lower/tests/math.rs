@@ -81,14 +81,21 @@ fn functions_of_two_numbers_hold_their_bounds() {
     let mut values = vec![0.0, 0.5, 1.0, 2.0, 3.0, 10.0, 1e-45, 16_777_215.0, 1e30, f32::INFINITY, f32::NAN];
     values.extend(values.clone().iter().map(|x| -x));
     values.extend((0..90).map(|_| all[rng.usize(..all.len())]));
-    let [column, row] = [[values.len(), 1], [1, values.len()]].map(|shape| Array::from_vec(values.clone(), &shape).unwrap());
+    let [column, row] =
+        [[values.len(), 1], [1, values.len()]].map(|shape| Array::from_vec(values.clone(), &shape).unwrap());
     let cases = [(Binary::Atan2, 4.0, f64::atan2 as fn(f64, f64) -> f64), (Binary::Pow, 1.0, f64::powf)];
     for isa in Isa::available() {
         for (kind, ulps, exact) in cases {
             let output = run_on(isa, &Op::Binary(kind), &[&column, &row]).unwrap();
             for (index, &found) in output.buffer().as_slice::<f32>().unwrap().iter().enumerate() {
                 let (a, b) = (values[index / values.len()], values[index % values.len()]);
-                assert_within(found, exact(a.into(), b.into()), ulps, 0.0, format_args!("{kind:?}({a:e}, {b:e}) on {isa}"));
+                assert_within(
+                    found,
+                    exact(a.into(), b.into()),
+                    ulps,
+                    0.0,
+                    format_args!("{kind:?}({a:e}, {b:e}) on {isa}"),
+                );
             }
         }
     }
@@ -102,7 +109,7 @@ fn limits_are_exact_in_bodies_and_tails() {
         (Unary::Sqrt, [inf, 9.0, -1.0], [inf, 3.0, nan]),
         (Unary::Tanh, [inf, -50.0, 0.0], [1.0, -1.0, 0.0]),
         (Unary::Erf, [inf, -7.0, 0.0], [1.0, -1.0, 0.0]),
-        (Unary::Exp, [-inf, 0.0, 100.0], [0.0, 1.0, inf]),
+        (Unary::Exp, [-inf, 0.0, 1000.0], [0.0, 1.0, inf]),
         (Unary::Cos, [0.0, inf, nan], [1.0, nan, nan]),
         (Unary::HardSwish, [-inf, 3.0, inf], [0.0, 3.0, inf]),
         (Unary::Clamp(0.0, 6.0), [nan, -inf, inf], [nan, 0.0, 6.0]),

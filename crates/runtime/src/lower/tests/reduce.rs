@@ -19,7 +19,8 @@ fn combine(kind: Reduce, dtype: DType, values: &[f64]) -> f64 {
 
 /// For each position along the kept axes, the elements along the others.
 fn groups(x: &Array, axes: &[usize]) -> Vec<Vec<f64>> {
-    let kept: Vec<_> = x.shape().iter().enumerate().map(|(axis, &n)| if axes.contains(&axis) { 1 } else { n }).collect();
+    let kept: Vec<_> =
+        x.shape().iter().enumerate().map(|(axis, &n)| if axes.contains(&axis) { 1 } else { n }).collect();
     let mut groups = vec![Vec::new(); kept.iter().product()];
     indices(x.shape()).zip(numbers(x)).for_each(|(index, value)| groups[position(&kept, &index)].push(value));
     groups
@@ -114,7 +115,8 @@ fn scans_run_both_ways() {
         let mut kept = shape.clone();
         kept[axis] = 1;
         let element = |index: Vec<usize>| {
-            let (before, after) = lines[position(&kept, &index)].split_at(index[axis] + usize::from(exclusive == reverse));
+            let (before, after) =
+                lines[position(&kept, &index)].split_at(index[axis] + usize::from(exclusive == reverse));
             combine(kind, dtype, if reverse { after } else { before })
         };
         let expected: Vec<_> = indices(&shape).map(element).collect();
@@ -144,10 +146,13 @@ fn softmax_takes_rows_of_any_length_and_masks() {
 #[test]
 fn fourier_transforms_match_the_definition() {
     let mut rng = Rng::with_seed(12);
-    for (len, dtype, inverse) in [(1, DType::C64, false), (64, DType::C64, true), (45, DType::C128, false), (37, DType::C128, true)] {
+    for (len, dtype, inverse) in
+        [(1, DType::C64, false), (64, DType::C64, true), (45, DType::C128, false), (37, DType::C128, true)]
+    {
         let values: Vec<_> = (0..3 * len).map(|_| Complex64::new(rng.f64(), rng.f64())).collect();
         let x = Array::new(Buffer::from_slice(dtype, &values).unwrap(), &[3, len]).unwrap();
-        let found = run_on(Isa::current(), &Op::Fft { inverse }, &[&x]).unwrap().buffer().to_vec::<Complex64>().unwrap();
+        let found =
+            run_on(Isa::current(), &Op::Fft { inverse }, &[&x]).unwrap().buffer().to_vec::<Complex64>().unwrap();
         let (turn, scale) = if inverse { (1.0, 1.0 / len as f64) } else { (-1.0, 1.0) };
         for (index, found) in found.into_iter().enumerate() {
             let angle = |n: usize| turn * std::f64::consts::TAU * (n * index % len) as f64 / len as f64;
@@ -163,7 +168,8 @@ fn matrix_products_broadcast_and_transpose() {
     for round in 0..24 {
         let (dtype, [rows, depth, columns]) = ([DType::I16, DType::I64, DType::F64][round % 3], [3, round % 7, 19]);
         let (transpose_a, transpose_b) = (rng.bool(), rng.bool());
-        let shape = |lead: &[usize], a: usize, b: usize, swap: bool| [lead, &if swap { [b, a] } else { [a, b] }].concat();
+        let shape =
+            |lead: &[usize], a: usize, b: usize, swap: bool| [lead, &if swap { [b, a] } else { [a, b] }].concat();
         let a = random(&mut rng, dtype, &shape(&[2, 1], rows, depth, transpose_a), 9.0);
         let b = random(&mut rng, dtype, &shape(&[3], depth, columns, transpose_b), 9.0);
         let (left, right) = (numbers(&a), numbers(&b));
@@ -171,7 +177,8 @@ fn matrix_products_broadcast_and_transpose() {
             left[position(a.shape(), &shape(&at[..2], at[2], k, transpose_a))]
                 * right[position(b.shape(), &shape(&at[..2], k, at[3], transpose_b))]
         };
-        let expected: Vec<f64> = indices(&[2, 3, rows, columns]).map(|at| (0..depth).map(|k| term(&at, k)).sum()).collect();
+        let expected: Vec<f64> =
+            indices(&[2, 3, rows, columns]).map(|at| (0..depth).map(|k| term(&at, k)).sum()).collect();
         check(&Op::MatMul { transpose_a, transpose_b }, &[&a, &b], &expected, tolerance(dtype));
     }
 }
@@ -181,7 +188,8 @@ fn fold_adds_overlapping_patches() {
     let mut rng = Rng::with_seed(14);
     for round in 0..40 {
         let mut pair = |range: std::ops::Range<usize>| [rng.usize(range.clone()), rng.usize(range)];
-        let window = Window { size: pair(1..4), stride: pair(1..4), dilation: pair(1..3), padding: [pair(0..3), pair(0..3)] };
+        let window =
+            Window { size: pair(1..4), stride: pair(1..4), dilation: pair(1..3), padding: [pair(0..3), pair(0..3)] };
         let (grid, size, channels) = (pair(1..5), pair(1..10), [1, 3, 20][round % 3]);
         let shape = [2, grid[0], grid[1], window.size[0], window.size[1], channels];
         let (x, image) = (random(&mut rng, FLOATS[round % 4], &shape, 1.0), [2, size[0], size[1], channels]);
