@@ -1,0 +1,457 @@
+//! One thread's way to run a model.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tensorite_graph::ensure;
+use tensorite_runtime::Session;
+
+use super::{InterpreterOptions, Key, Model, Signature, TensorView, input};
+use crate::{Element, Error, Result, Tensor};
+
+/// Runs a [`Model`]. It holds the inputs, outputs, working memory and state; the weights stay with the model.
+///
+/// Inputs survive a run, and inputs and outputs keep their addresses until their shapes change. After its first
+/// run, a model whose shapes do not depend on data allocates nothing.
+///
+/// ```
+/// # use tensorite::*;
+/// # let model = Model::load("tests/models/dense.tflite")?;
+/// let mut interpreter = model.interpreter()?;
+/// interpreter.set_input(0, &Tensor::new([[1f32, 1.0]])?)?;
+/// interpreter.run()?;
+/// assert_eq!(interpreter.output(0)?.to_vec::<f32>()?, [3.5, 7.5, 11.5]);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Interpreter {
+    model: Model,
+    session: Session,
+    /// A position among the model's signatures; `None` for the main graph.
+    selected: Option<usize>,
+}
+
+/// Stops an interpreter's run from another thread.
+///
+/// ```
+/// # use tensorite::*;
+/// # let model = Model::load("tests/models/dense.tflite")?;
+/// # let mut interpreter = model.interpreter()?;
+/// let canceller = interpreter.canceller();
+/// std::thread::spawn(move || canceller.cancel()).join().unwrap();
+/// interpreter.run()?; // Nothing was running, so nothing was cancelled.
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Canceller(tensorite_runtime::Canceller);
+
+impl Canceller {
+    /// Makes the run in progress, if any, fail with [`ErrorKind::Cancelled`](crate::ErrorKind) before its next op.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.canceller().cancel();
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn cancel(&self) {
+        self.0.cancel();
+    }
+}
+
+/// The cost of one kernel in a profiled run. A kernel may be part of an op, or several ops fused.
+///
+/// ```
+/// # use tensorite::*;
+/// # let model = Model::load("tests/models/dense.tflite")?;
+/// # let mut interpreter = model.interpreter()?;
+/// let profile = interpreter.profile()?;
+/// assert_eq!((profile[0].op.as_str(), profile[0].multiply_adds), ("FULLY_CONNECTED", 6));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OpProfile {
+    /// The position of the op in its subgraph; for fused ops, of the main one.
+    pub index: usize,
+    /// That op's name in the model's format.
+    pub op: String,
+    /// What ran, for people to read.
+    pub kernel: String,
+    /// The shape of the result.
+    pub shape: Vec<usize>,
+    /// Zero for kernels that are not products.
+    pub multiply_adds: u64,
+    /// How long it took.
+    pub time: Duration,
+}
+
+impl Interpreter {
+    /// An interpreter with zeros in its inputs. Fails, naming them all, if the model has ops that cannot run.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// Interpreter::new(&model, InterpreterOptions::default().threads(1))?.run()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn new(model: &Model, options: InterpreterOptions) -> Result<Interpreter> {
+        let session = Session::new(Arc::clone(&model.0.engine), options.0)?;
+        Ok(Interpreter { model: model.clone(), session, selected: None })
+    }
+
+    /// The model that it runs.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// assert_eq!(interpreter.model().inputs().len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The most threads that work on one op.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// assert!(interpreter.threads() >= 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn threads(&self) -> usize {
+        self.session.threads()
+    }
+
+    /// Chooses the entry point that the other methods address: a signature, or `None` for the main graph, which is
+    /// the choice at first. This costs nothing. Entry points keep their own tensors and share variables.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.select_signature(Some("serving_default"))?;
+    /// assert!(interpreter.select_signature(Some("train")).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn select_signature(&mut self, name: Option<&str>) -> Result<()> {
+        self.selected = name.map(|name| self.model.signature_position(name)).transpose()?;
+        Ok(())
+    }
+
+    /// The chosen entry point.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// assert_eq!(interpreter.signature().input_names(), ["x"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn signature(&self) -> &Signature {
+        self.selected.map_or(&self.model.0.main, |position| &self.model.0.signatures[position])
+    }
+
+    fn function(&self) -> usize {
+        self.signature().function
+    }
+
+    /// Copies a tensor into an input, which takes its shape.
+    ///
+    /// Another element type or number of axes is an error, and so is an image with its channels on the wrong side.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.set_input("x", &Tensor::ones(&[5, 2], DType::F32)?)?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.output("y")?.shape(), [5, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn set_input<'k>(&mut self, key: impl Into<Key<'k>>, tensor: &Tensor) -> Result<()> {
+        let (info, array) = (self.signature().input(key)?, tensor.array()?);
+        input::check(info, self.tensor(info.index)?.array, array)?;
+        self.session.set_input(self.function(), info.index, array)
+    }
+
+    /// Gives an input any other shape, filled with zeros. A shape that the model cannot take fails at the next
+    /// [`allocate`](Self::allocate) or [`run`](Self::run).
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.resize_input(0, &[4, 2])?;
+    /// assert_eq!(interpreter.input_view(0)?.shape(), [4, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn resize_input<'k>(&mut self, key: impl Into<Key<'k>>, shape: &[usize]) -> Result<()> {
+        let index = self.signature().input(key)?.index;
+        self.session.resize_input(self.function(), index, shape)
+    }
+
+    /// An input's own memory, to write in place.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.input_bytes_mut(0)?[..4].copy_from_slice(&1f32.to_le_bytes());
+    /// assert_eq!(interpreter.input_view(0)?.as_slice::<f32>()?, [1.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn input_bytes_mut<'k>(&mut self, key: impl Into<Key<'k>>) -> Result<&mut [u8]> {
+        let index = self.signature().input(key)?.index;
+        self.session.bytes_mut(self.function(), index)
+    }
+
+    /// An input's own elements, which must be numbers of type `T`, to write in place.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.input_slice_mut::<f32>(0)?.fill(1.0);
+    /// assert!(interpreter.input_slice_mut::<i32>(0).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn input_slice_mut<'k, T: Element + bytemuck::Pod>(&mut self, key: impl Into<Key<'k>>) -> Result<&mut [T]> {
+        let key = key.into();
+        let input = self.input_view(key)?;
+        ensure!(input.dtype() == T::DTYPE, "input {:?} holds {}, not {}", input.name(), input.dtype(), T::DTYPE);
+        bytemuck::try_cast_slice_mut(self.input_bytes_mut(key)?).map_err(Error::invalid)
+    }
+
+    /// Plans for the present input shapes and sizes the outputs, as far as shapes do not depend on data.
+    ///
+    /// A run does this by itself. Call it to pay the cost, or to meet an error, beforehand.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.resize_input(0, &[4, 2])?;
+    /// interpreter.allocate()?;
+    /// assert_eq!(interpreter.output_view(0)?.shape(), [4, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn allocate(&mut self) -> Result<()> {
+        self.session.allocate(self.function())
+    }
+
+    /// Computes the outputs from the inputs.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.output(0)?.to_vec::<f32>()?, [0.5; 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn run(&mut self) -> Result<()> {
+        self.session.run(self.function())
+    }
+
+    /// Sets every input in order, runs, and copies out every output.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// let outputs = interpreter.predict(&[&Tensor::new([[1f32, 0.0]])?])?;
+    /// assert_eq!(outputs[0].to_vec::<f32>()?, [1.5, 3.5, 5.5]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn predict(&mut self, inputs: &[&Tensor]) -> Result<Vec<Tensor>> {
+        let names = self.signature().input_names();
+        ensure!(inputs.len() == names.len(), "the model takes the inputs {names:?}, but got {}", inputs.len());
+        inputs.iter().enumerate().try_for_each(|(position, input)| self.set_input(position, input))?;
+        self.run()?;
+        self.outputs()
+    }
+
+    /// Runs once, and times each kernel.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// let total: std::time::Duration = interpreter.profile()?.iter().map(|op| op.time).sum();
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn profile(&mut self) -> Result<Vec<OpProfile>> {
+        let timings = self.session.profile(self.function())?;
+        let steps = &self.model.program().functions[self.function()].steps;
+        let profile = timings.into_iter().map(|timing| OpProfile {
+            index: timing.step,
+            op: steps.get(timing.step).map(|step| step.kind.clone()).unwrap_or_default(),
+            kernel: timing.kernel,
+            shape: timing.shape.to_vec(),
+            multiply_adds: timing.multiply_adds,
+            time: timing.time,
+        });
+        Ok(profile.collect())
+    }
+
+    /// A copy of an output, with its quantization.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.output("scores")?.shape(), [1, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn output<'k>(&self, key: impl Into<Key<'k>>) -> Result<Tensor> {
+        self.output_view(key)?.to_tensor()
+    }
+
+    /// A copy of every output, in order.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.outputs()?.len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn outputs(&self) -> Result<Vec<Tensor>> {
+        (0..self.signature().outputs().len()).map(|position| self.output(position)).collect()
+    }
+
+    /// An input, in place.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// assert_eq!(interpreter.input_view("x")?.shape(), [1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn input_view<'k>(&self, key: impl Into<Key<'k>>) -> Result<TensorView<'_>> {
+        self.tensor(self.signature().input(key)?.index)
+    }
+
+    /// An output, in place.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.output_view("y")?.as_slice::<f32>()?, [0.5; 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn output_view<'k>(&self, key: impl Into<Key<'k>>) -> Result<TensorView<'_>> {
+        self.tensor(self.signature().output(key)?.index)
+    }
+
+    /// The tensor with this index in the entry point's subgraph: an input, output or constant, or any other after a
+    /// run with [`InterpreterOptions::keep_all_tensors`].
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// assert_eq!(interpreter.tensor(1)?.shape(), [3, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn tensor(&self, index: usize) -> Result<TensorView<'_>> {
+        let slots = &self.model.program().functions[self.function()].slots;
+        ensure!(index < slots.len(), "there is no tensor {index}; the subgraph has {}", slots.len());
+        let (slot, array) = (&slots[index], self.session.tensor(self.function(), index));
+        array.map(|array| TensorView { array, slot }).ok_or_else(|| {
+            let cause = match self.session.keeps_all() {
+                true => "no run has set it, or it is a list or a handle",
+                false => "intermediate tensors are kept only on request",
+            };
+            Error::invalid(format_args!("tensor {index} {:?} has no data: {cause}", slot.name))
+        })
+    }
+
+    /// Puts variables, tables and recurrent state back as they were before the first run.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.run()?;
+    /// interpreter.reset()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reset(&mut self) -> Result<()> {
+        self.session.reset()
+    }
+
+    /// A handle that stops this interpreter's runs from another thread.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// let canceller = interpreter.canceller();
+    /// std::thread::spawn(move || canceller.cancel());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn canceller(&self) -> Canceller {
+        Canceller(self.session.canceller())
+    }
+
+    /// The multiply-adds in the plans of the last run or allocation, without those inside branches and loops.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.predict(&[&Tensor::ones(&[10, 2], DType::F32)?])?;
+    /// assert_eq!(interpreter.multiply_adds(), 60);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn multiply_adds(&self) -> u64 {
+        self.session.multiply_adds(self.function())
+    }
+
+    /// The bytes of working memory that it holds for intermediate tensors.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.allocate()?;
+    /// assert!(interpreter.arena_bytes() < 1 << 20);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn arena_bytes(&self) -> usize {
+        self.session.arena_bytes()
+    }
+
+    /// The instruction set that its kernels use, such as `avx2`. `TENSORITE_ISA` can hold it down.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// assert!(!interpreter.isa().is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn isa(&self) -> &'static str {
+        self.model.0.engine.isa().name()
+    }
+}
+
+impl fmt::Debug for Interpreter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Interpreter")
+            .field("model", &self.model)
+            .field("threads", &self.threads())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,93 @@
+//! From a path or bytes to a model.
+
+use std::path::Path;
+
+use super::{LoadOptions, Model, ModelFormat};
+use crate::{Buffer, DType, Result};
+
+impl Model {
+    /// Loads a .tflite file, a TensorFlow.js `model.json` under any name, or the folder that holds one.
+    ///
+    /// The contents tell the format. Files are mapped, so they must not change while the model lives.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert_eq!(Model::load("tests/models/dense.tflite")?.inputs().len(), 1);
+    /// assert!(Model::load("Cargo.toml").is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn load(path: impl AsRef<Path>) -> Result<Model> {
+        Model::load_with(path, &LoadOptions::default())
+    }
+
+    /// [`Model::load`] with options.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let model = Model::load_with("tests/models/dense.tflite", &LoadOptions::default())?;
+    /// assert_eq!(model.outputs().len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn load_with(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Model> {
+        load(path.as_ref(), options)
+    }
+
+    /// Loads a .tflite model from bytes, which it keeps and does not copy.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let model = Model::from_bytes(std::fs::read("tests/models/dense.tflite")?)?;
+    /// assert_eq!(model.inputs()[0].shape, [1, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Model> {
+        Model::from_bytes_with(bytes, &LoadOptions::default())
+    }
+
+    /// [`Model::from_bytes`] with options.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let bytes = std::fs::read("tests/models/dense.tflite")?;
+    /// assert_eq!(Model::from_bytes_with(bytes, &LoadOptions::default())?.format(), ModelFormat::Tflite);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn from_bytes_with(bytes: impl AsRef<[u8]> + Send + Sync + 'static, options: &LoadOptions) -> Result<Model> {
+        tflite(Buffer::from_owner(DType::U8, bytes)?, options)
+    }
+
+    /// Loads a TensorFlow.js model from the text of its `model.json`, and its shards joined in the manifest's order.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let json = r#"{"modelTopology": {"class_name": "Sequential", "config": {"name": "model", "layers": [
+    ///     {"class_name": "ReLU", "config": {"name": "relu", "batch_input_shape": [null, 2]}}
+    /// ]}}, "weightsManifest": []}"#;
+    /// let outputs = Model::from_tfjs(json.as_bytes(), &[])?.interpreter()?.predict(&[&Tensor::new([[-1f32, 2.0]])?])?;
+    /// assert_eq!(outputs[0].to_vec::<f32>()?, [0.0, 2.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn from_tfjs(json: &[u8], weights: &[u8]) -> Result<Model> {
+        Model::from_program(tensorite_tfjs::import_from_memory(json, weights)?, ModelFormat::Tfjs)
+    }
+}
+
+fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
+    let locate = |error: crate::Error| error.within(path.display());
+    if !path.is_dir() {
+        let bytes = Buffer::map_file(path)?;
+        if !is_json(bytes.as_bytes()) {
+            return tflite(bytes, options).map_err(locate);
+        }
+    }
+    Model::from_program(tensorite_tfjs::import(path)?, ModelFormat::Tfjs).map_err(locate)
+}
+
+fn tflite(bytes: Buffer, options: &LoadOptions) -> Result<Model> {
+    Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite)
+}
+
+fn is_json(bytes: &[u8]) -> bool {
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    bytes.get(4..8) != Some(b"TFL3") && text.trim_ascii_start().starts_with(b"{")
+}

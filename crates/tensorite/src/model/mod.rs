@@ -1,0 +1,266 @@
+//! Whole models: loading, describing and running them.
+
+mod custom;
+mod info;
+mod input;
+mod interpreter;
+mod load;
+mod options;
+mod view;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+pub use custom::CustomOp;
+pub use info::{Key, OpInfo, Signature, TensorInfo};
+pub use interpreter::{Canceller, Interpreter, OpProfile};
+pub use options::{InterpreterOptions, LoadOptions};
+use tensorite_graph::{Program, Value};
+use tensorite_runtime::{Engine, Session};
+pub use view::TensorView;
+
+use crate::{Error, Metadata, Result, Tensor};
+
+/// The kind of file that a model came from.
+///
+/// ```
+/// # use tensorite::*;
+/// # let model = Model::load("tests/models/dense.tflite")?;
+/// assert_eq!(model.format(), ModelFormat::Tflite);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelFormat {
+    /// A LiteRT (TensorFlow Lite) FlatBuffer.
+    Tflite,
+    /// A TensorFlow.js graph or layers model.
+    Tfjs,
+}
+
+/// A loaded model. It never changes, is cheap to clone, and serves any number of interpreters on any threads.
+///
+/// ```
+/// # use tensorite::*;
+/// let model = Model::load("tests/models/dense.tflite")?;
+/// let outputs = model.interpreter()?.predict(&[&Tensor::new([[1f32, 1.0]])?])?;
+/// assert_eq!(outputs[0].shape(), [1, 3]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Model(Arc<Shared>);
+
+struct Shared {
+    engine: Arc<Engine>,
+    format: ModelFormat,
+    main: Signature,
+    signatures: Vec<Signature>,
+}
+
+impl Model {
+    fn from_program(program: Program, format: ModelFormat) -> Result<Model> {
+        let engine = Engine::new(program)?;
+        let program = engine.program();
+        let signatures = program.signatures.iter().map(|signature| Signature::named(program, signature)).collect();
+        Ok(Model(Arc::new(Shared { main: Signature::main(program), signatures, engine, format })))
+    }
+
+    fn program(&self) -> &Program {
+        self.0.engine.program()
+    }
+
+    /// An interpreter with the default options. Fails, naming them all, if the model has ops that cannot run.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// model.interpreter()?.run()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn interpreter(&self) -> Result<Interpreter> {
+        Interpreter::new(self, InterpreterOptions::default())
+    }
+
+    /// The kind of file that it came from.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.format(), ModelFormat::Tflite);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn format(&self) -> ModelFormat {
+        self.0.format
+    }
+
+    /// The inputs of the main graph, in order.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.inputs()[0].name, "features");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn inputs(&self) -> &[TensorInfo] {
+        self.0.main.inputs()
+    }
+
+    /// The outputs of the main graph, in order.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.outputs()[0].shape, [1, 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn outputs(&self) -> &[TensorInfo] {
+        self.0.main.outputs()
+    }
+
+    /// Every tensor of the main graph, by index. Those of a .tflite file come first, under the file's own indices.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.tensors()[1].name, "weights");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn tensors(&self) -> Vec<TensorInfo> {
+        let main = &self.program().functions[0];
+        (0..main.slots.len()).map(|index| TensorInfo::of(main, index)).collect()
+    }
+
+    /// The ops of the main graph, in running order.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.ops()[0].name, "FULLY_CONNECTED");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn ops(&self) -> Vec<OpInfo> {
+        self.program().functions[0].steps.iter().map(OpInfo::of).collect()
+    }
+
+    /// The named entry points.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.signatures()[0].name(), "serving_default");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn signatures(&self) -> &[Signature] {
+        &self.0.signatures
+    }
+
+    /// The entry point called `name`.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.signature("serving_default")?.inputs()[0].name, "features");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn signature(&self, name: &str) -> Result<&Signature> {
+        self.signature_position(name).map(|position| &self.0.signatures[position])
+    }
+
+    fn signature_position(&self, name: &str) -> Result<usize> {
+        self.signatures().iter().position(|signature| signature.name() == name).ok_or_else(|| {
+            let names: Vec<_> = self.signatures().iter().map(Signature::name).collect();
+            Error::invalid(format_args!("there is no signature {name:?}; the model has {names:?}"))
+        })
+    }
+
+    /// What the file says about itself: descriptions, labels and how to normalize inputs.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.metadata().author, None);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn metadata(&self) -> &Metadata {
+        &self.program().metadata
+    }
+
+    /// How often each op appears, over all subgraphs, under its name in the model's format.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.op_counts()["FULLY_CONNECTED"], 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn op_counts(&self) -> BTreeMap<&str, usize> {
+        let mut counts = BTreeMap::new();
+        for step in self.program().functions.iter().flat_map(|function| &function.steps) {
+            *counts.entry(step.kind.as_str()).or_default() += 1;
+        }
+        counts
+    }
+
+    /// Each op that cannot run, with the reason. A model that has any can be inspected, but not run.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert!(model.unsupported_ops().is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn unsupported_ops(&self) -> &[String] {
+        &self.program().unsupported
+    }
+
+    /// The multiply-adds in one run at the default input shapes, up to the first op whose shape depends on data.
+    ///
+    /// This plans the model, so it fails where running it would. See also [`Interpreter::multiply_adds`].
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.multiply_adds()?, 6);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn multiply_adds(&self) -> Result<u64> {
+        let options = tensorite_runtime::Options { threads: 1, ..Default::default() };
+        let mut session = Session::new(Arc::clone(&self.0.engine), options)?;
+        session.allocate(0)?;
+        Ok(session.multiply_adds(0))
+    }
+
+    /// The constant tensors of all subgraphs, with their quantization and under distinct names. Nothing is copied.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// let weights = model.weights();
+    /// assert_eq!((weights[0].0.as_str(), weights[0].1.shape()), ("weights", &[3, 2][..]));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn weights(&self) -> Vec<(String, Tensor)> {
+        let mut taken = std::collections::HashSet::new();
+        let mut weights = Vec::new();
+        for (subgraph, function) in self.program().functions.iter().enumerate() {
+            for (index, slot) in function.slots.iter().enumerate() {
+                let Some(value @ Value::Known(_)) = &slot.constant else { continue };
+                let mut name = slot.name.clone();
+                while name.is_empty() || !taken.insert(name.clone()) {
+                    name += &format!("#{subgraph}.{index}");
+                }
+                weights.push((name, Tensor::from_parts(value.clone(), slot.quantization.clone())));
+            }
+        }
+        weights
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Model");
+        fields.field("format", &self.format()).field("inputs", &self.inputs()).field("outputs", &self.outputs());
+        fields.finish_non_exhaustive()
+    }
+}
