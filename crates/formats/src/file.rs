@@ -67,7 +67,10 @@ impl Format {
     fn or_of_path(given: Option<Format>, path: &Path) -> Result<Format> {
         given.or_else(|| Format::of_path(path)).ok_or_else(|| {
             let extensions: Vec<_> = FORMATS.iter().map(|(_, _, extensions)| extensions[0]).collect();
-            Error::new(format!("cannot tell the format; end the name in .{}, or give one", extensions.join(", .")))
+            Error::new(format!(
+                "cannot tell the format; end the name in .{}, or give one (--from)",
+                extensions.join(", .")
+            ))
         })
     }
 }
@@ -189,7 +192,7 @@ fn refuse_stand_ins(input: &Input, format: Format) -> Result<()> {
 
 fn read_raw(input: &Arc<Input>, options: &ReadOptions) -> Result<Entry> {
     let Some(dtype) = options.dtype.filter(|&dtype| dtype != DType::String) else {
-        bail!("raw bytes do not say what they are; give their numeric type and shape");
+        bail!("raw bytes do not say what they are; give their numeric type and shape (--input-dtype, --shape)");
     };
     let shape =
         options.shape.clone().unwrap_or_else(|| vec![(u128::from(input.len) * 8 / dtype.bits() as u128) as usize]);

@@ -17,7 +17,8 @@ const MAX_RANK: usize = 32;
 const CURRENT_MODE: &str = "MIXED_DATA_TYPES";
 const SPARSE: i64 = 2;
 const EMPTY: i64 = 8;
-const NOT_ND4J: &str = "this is not an array saved by ND4J; if it is raw bytes, give their type and shape";
+const NOT_ND4J: &str =
+    "this is not an array saved by ND4J; if it is raw bytes, give their type and shape (--input-dtype, --shape)";
 
 fn read_array<const N: usize>(reader: &mut dyn Read) -> Result<[u8; N]> {
     let mut bytes = [0; N];

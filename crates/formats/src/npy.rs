@@ -58,7 +58,9 @@ fn parse_item(code: &str, options: &ReadOptions) -> Result<Item> {
         ("V", Ok(size)) => match options.dtype.filter(|dtype| dtype.size() == Some(size)) {
             Some(dtype) => Item::Number(dtype),
             None => {
-                bail!("it holds untyped {size}-byte items, as NumPy saves bfloat16 and float8; give the input's type")
+                bail!(
+                    "it holds untyped {size}-byte items, as NumPy saves bfloat16 and float8; give their type (--input-dtype)"
+                )
             }
         },
         ("O", _) => bail!("it holds pickled Python objects; save it with a numeric or string dtype"),

@@ -377,6 +377,22 @@ impl Interpreter {
         })
     }
 
+    /// Each tensor that [`tensor`](Self::tensor) can give, with its index, apart from constants.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// let mut interpreter = Interpreter::new(&model, InterpreterOptions::default().keep_all_tensors(true))?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.tensors().map(|(_, view)| view.name()).collect::<Vec<_>>(), ["features", "logits", "scores"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn tensors(&self) -> impl Iterator<Item = (usize, TensorView<'_>)> {
+        let slots = self.model.program().functions[self.function()].slots.iter().enumerate();
+        let computed = slots.filter(|(_, slot)| slot.constant.is_none());
+        computed.filter_map(|(index, _)| Some((index, self.tensor(index).ok()?)))
+    }
+
     /// Puts variables, tables and recurrent state back as they were before the first run.
     ///
     /// ```

@@ -1,0 +1,219 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use tensorite::io::{Format, ReadOptions};
+use tensorite::{CastMode, DType};
+
+/// Runs, times and inspects .tflite and TensorFlow.js models, and converts tensor files.
+#[derive(Parser)]
+#[command(name = "tensorite", version, after_help = "Exit status: 0; 1 for a bad model or input; 2 for bad usage.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Runs a model on pictures, sound or tensor files, and prints what it found
+    Run(RunArgs),
+    /// Times a model; inputs that are not given get seeded random data
+    Bench(BenchArgs),
+    /// Describes a model, or the tensors in a file
+    Inspect(InspectArgs),
+    /// Converts between tensor files and types, or takes the weights out of a model
+    Convert(ConvertArgs),
+}
+
+#[derive(Args)]
+pub struct ModelArgs {
+    /// A .tflite file, or a TensorFlow.js model.json or its folder
+    pub model: PathBuf,
+    /// Pictures (JPEG, PNG, BMP, WebP), WAV sound or tensor files; those without a name go in the model's order
+    #[arg(value_name = "[NAME=]FILE")]
+    pub inputs: Vec<OsString>,
+    /// The most threads to use; 0 is one per core
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub threads: usize,
+    /// The entry point to run, if not the main graph
+    #[arg(long, value_name = "NAME")]
+    pub signature: Option<String>,
+    /// Stops a run that takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub preparation: Preparation,
+}
+
+/// How files become inputs.
+#[derive(Args)]
+#[command(next_help_heading = "Preparing inputs")]
+pub struct Preparation {
+    /// The real values that the model expects for black and white, or for sound at full scale
+    #[arg(long, value_name = "LO,HI", value_parser = range, allow_hyphen_values = true)]
+    pub range: Option<(f32, f32)>,
+    /// The size to give pictures, for a model that leaves it open
+    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size)]
+    pub size: Option<(u32, u32)>,
+    /// The sample rate that the model expects, if its metadata does not say [default: 16000]
+    #[arg(long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1000..=768_000))]
+    pub sample_rate: Option<u32>,
+    /// The time between the starts of windows of sound [default: one window]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub hop: Option<Duration>,
+    /// Quantizes a file of floats for a quantized input
+    #[arg(long)]
+    pub quantize: bool,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Writes the outputs, in the model's own types, to a tensor file such as OUT.npz
+    #[arg(long, short, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Class names, one a line, in place of those in the model
+    #[arg(long, value_name = "FILE")]
+    pub labels: Option<PathBuf>,
+    /// How many classes or detections to print [default: 5 classes, every detection]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
+    pub top: Option<u32>,
+    /// The least score of a detection, or of a pixel in a one-channel mask
+    #[arg(long, value_name = "SCORE", default_value_t = 0.5, value_parser = finite)]
+    pub threshold: f32,
+    /// Draws the boxes, the mask or the top class on the picture
+    #[arg(long, value_name = "OUT.png")]
+    pub draw: Option<PathBuf>,
+    /// Keeps every intermediate tensor, and prints and writes them all
+    #[arg(long)]
+    pub all_tensors: bool,
+    /// Fills the inputs that are not given with zeros
+    #[arg(long)]
+    pub zeros: bool,
+    /// Prints one JSON object. A folder as an input always gives one a line, for each file in it
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub model: ModelArgs,
+}
+
+#[derive(Args)]
+pub struct BenchArgs {
+    /// How long to measure
+    #[arg(long, value_name = "S", default_value = "2", value_parser = seconds)]
+    pub seconds: Duration,
+    /// Adds the time of each op
+    #[arg(long)]
+    pub profile: bool,
+    /// Prints one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub model: ModelArgs,
+}
+
+/// What a tensor file does not say about itself.
+#[derive(Args)]
+#[command(next_help_heading = "Reading tensor files")]
+pub struct FileArgs {
+    /// The input's format, if its name does not say: npy, npz, safetensors, nd4j, tfjs, csv or raw
+    #[arg(long, value_name = "FORMAT")]
+    pub from: Option<Format>,
+    /// The type of raw bytes, of CSV numbers, or of untyped NumPy items
+    #[arg(long, value_name = "TYPE")]
+    pub input_dtype: Option<DType>,
+    /// The shape of raw bytes, or a new shape for a file's one tensor
+    #[arg(long, value_name = "2,3", value_parser = shape)]
+    pub shape: Option<Shape>,
+}
+
+/// An alias, so that clap takes it for one value.
+type Shape = Vec<usize>;
+
+impl FileArgs {
+    pub fn options(&self) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        (options.format, options.dtype, options.shape) = (self.from, self.input_dtype, self.shape.clone());
+        options
+    }
+}
+
+#[derive(Args)]
+pub struct InspectArgs {
+    /// A model or a tensor file
+    pub file: PathBuf,
+    /// Lists a model's weights instead of its graph
+    #[arg(long)]
+    pub weights: bool,
+    /// Prints one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub reading: FileArgs,
+}
+
+#[derive(Args)]
+pub struct ConvertArgs {
+    /// A tensor file or a model
+    pub input: PathBuf,
+    /// A .npy, .npz, .safetensors, .bin (ND4J), .json (TF.js weights), .csv or .raw file
+    pub output: PathBuf,
+    /// The new type, by NumPy's name. In a file of several tensors, a float type leaves all but floats alone
+    #[arg(long, value_name = "TYPE")]
+    pub dtype: Option<DType>,
+    /// What to do with a value that the new type cannot hold: checked (fail), saturate or wrap
+    #[arg(long, default_value_t = CastMode::Checked)]
+    pub mode: CastMode,
+    /// Takes only this tensor, and converts it whatever its type; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub tensor: Vec<String>,
+    /// Turns a model's quantized weights into the floats that they stand for
+    #[arg(long)]
+    pub dequantize: bool,
+    /// The output's format, if its name does not say
+    #[arg(long, value_name = "FORMAT")]
+    pub to: Option<Format>,
+    #[command(flatten)]
+    pub reading: FileArgs,
+}
+
+/// A mistake in the command line that parsing alone cannot see.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn finite(text: &str) -> Result<f32, &'static str> {
+    text.trim().parse().ok().filter(|number: &f32| number.is_finite()).ok_or("expected a number")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds")
+}
+
+fn range(text: &str) -> Result<(f32, f32), &'static str> {
+    let ends = text.split_once(',').and_then(|(low, high)| Some((finite(low).ok()?, finite(high).ok()?)));
+    ends.filter(|(low, high)| low != high).ok_or("expected two different numbers, such as -1,1")
+}
+
+fn size(text: &str) -> Result<(u32, u32), &'static str> {
+    match shape(text).as_deref() {
+        Ok(&[width @ 1..=16384, height @ 1..=16384]) => Ok((width as u32, height as u32)),
+        _ => Err("expected a width and a height up to 16384, such as 320x240"),
+    }
+}
+
+fn shape(text: &str) -> Result<Shape, &'static str> {
+    let sizes = text.trim_matches(['[', ']', '(', ')', ' ']).split_terminator([',', 'x', 'X']);
+    sizes.map(|size| size.trim().parse().map_err(|_| "expected sizes such as 2,3")).collect()
+}

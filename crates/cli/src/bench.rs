@@ -1,0 +1,188 @@
+//! `tensorite bench`.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tensorite::{Buffer, DType, OpProfile, Tensor};
+
+use crate::args::BenchArgs;
+use crate::inputs;
+use crate::runner::Runner;
+use crate::terminal::{self, line, scaled, table};
+
+/// Enough for any percentile; a model of a microsecond stops early.
+const MOST_RUNS: usize = 2_000_000;
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e6
+}
+
+/// Billions of operations a second, with a multiply-add as two.
+fn giga_ops(multiply_adds: u64, time: Duration) -> f64 {
+    2.0 * multiply_adds as f64 / time.as_nanos().max(1) as f64
+}
+
+pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
+    let start = Instant::now();
+    let mut runner = Runner::load(&args.model, false)?;
+    let opening = start.elapsed();
+    fill_inputs(&mut runner, args)?;
+    let start = Instant::now();
+    runner.run()?;
+    let first_run = start.elapsed();
+
+    // The deadline's thread would be timed too, so it guards only the first run.
+    let interpreter = &mut runner.interpreter;
+    let start = Instant::now();
+    while start.elapsed() + first_run < args.seconds / 10 {
+        interpreter.run()?;
+    }
+    let (start, mut times) = (Instant::now(), Vec::new());
+    while times.is_empty() || (start.elapsed() < args.seconds && times.len() < MOST_RUNS) {
+        let before = Instant::now();
+        interpreter.run()?;
+        times.push(before.elapsed());
+    }
+    times.sort_unstable();
+    let (median, p90, best) = (times[times.len() / 2], times[times.len() * 9 / 10], times[0]);
+    let profile = args.profile.then(|| profile(&mut runner, times.len().min(25))).transpose()?;
+
+    let interpreter = &runner.interpreter;
+    let (work, arena, peak) = (interpreter.multiply_adds(), interpreter.arena_bytes() as u64, peak_memory());
+    let [opening_ms, first_ms, median_ms, p90_ms, best_ms] = [opening, first_run, median, p90, best].map(milliseconds);
+    if args.json {
+        let mut object = json!({
+            "median_ms": median_ms, "p90_ms": p90_ms, "min_ms": best_ms, "runs": times.len(),
+            "load_ms": opening_ms, "first_run_ms": first_ms, "threads": interpreter.threads(), "isa": interpreter.isa(),
+            "multiply_adds": work, "arena_bytes": arena, "peak_memory_bytes": peak,
+        });
+        if let Some(profile) = &profile {
+            object["profile"] = profile_json(profile);
+        }
+        return Ok(terminal::json(out, &object)?);
+    }
+    let peak = peak.map(|peak| format!(", {} at the process's peak", scaled(peak, "B"))).unwrap_or_default();
+    let rows = [
+        (
+            "latency",
+            format!("median {median_ms:.3} ms, p90 {p90_ms:.3} ms, best {best_ms:.3} ms in {} runs", times.len()),
+        ),
+        ("load", format!("{opening_ms:.2} ms, then {first_ms:.2} ms to plan and run once")),
+        ("work", format!("{} multiply-adds, {:.1} GOP/s", scaled(work, ""), giga_ops(work, median))),
+        ("memory", format!("{} of intermediate tensors{peak}", scaled(arena, "B"))),
+        ("threads", format!("{} ({})", interpreter.threads(), interpreter.isa())),
+    ];
+    table(out, 0, "<<", &rows.map(|(name, value)| vec![name.into(), value]))?;
+    profile.map_or(Ok(()), |profile| print_profile(out, &profile))
+}
+
+fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(0);
+    for (position, source) in inputs::assign(&runner.inputs, &args.model.inputs)?.iter().enumerate() {
+        if let Some(source) = source {
+            let input = inputs::load(&runner.inputs[position], source, &args.model.preparation)?;
+            inputs::feed(runner, position, source, &input, 0)?;
+            continue;
+        }
+        let (port, view) = (&runner.inputs[position], runner.interpreter.input_view(position)?);
+        let mut shape = view.shape().to_vec();
+        let open = port.info.shape_signature.iter().flatten().skip(1).any(Option::is_none);
+        if let (Some((width, height)), [_, rows, columns, _]) = (args.model.preparation.size, &mut shape[..]) {
+            (*rows, *columns) = (height as usize, width as usize);
+        } else if open {
+            terminal::note(format_args!(
+                "input {:?} has open sizes, timed as {shape:?}; a file or --size sets them",
+                port.name
+            ));
+        }
+        let data = random_data(view.dtype(), shape.iter().product(), port.info.quantization.is_some(), &mut random)?;
+        runner.interpreter.set_input(position, &Tensor::from_buffer(data, &shape)?)?;
+    }
+    Ok(())
+}
+
+/// Floats in 0..1 and levels over their whole range. Other integers may be indices or counts, so they are 0 or 1.
+fn random_data(dtype: DType, count: usize, quantized: bool, random: &mut fastrand::Rng) -> Result<Buffer> {
+    let mut data = Buffer::zeros(dtype, count)?;
+    if dtype.is_integer() && (quantized || dtype.bits() <= 8) {
+        random.fill(data.as_bytes_mut()?);
+    } else if dtype != DType::String {
+        let mut reals = Buffer::zeros(DType::F32, count)?;
+        let is_real = dtype.is_float() || dtype.is_complex();
+        reals.as_mut_slice::<f32>()?.fill_with(|| if is_real { random.f32() } else { random.f32().round() });
+        reals.cast_into(&mut data, tensorite::CastMode::Default)?;
+    }
+    Ok(data)
+}
+
+/// The process's greatest resident memory, where the system tells it.
+fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    Some(kibibytes.parse::<u64>().ok()? * 1024)
+}
+
+/// Each kernel with its median time over several runs.
+fn profile(runner: &mut Runner, rounds: usize) -> Result<Vec<OpProfile>> {
+    let mut kernels = runner.interpreter.profile()?;
+    let mut times: Vec<_> = kernels.iter().map(|kernel| vec![kernel.time]).collect();
+    for _ in 1..rounds {
+        // A run that took another path through the model cannot be matched up.
+        let round = runner.interpreter.profile()?;
+        if round.len() == kernels.len() {
+            times.iter_mut().zip(round).for_each(|(times, kernel)| times.push(kernel.time));
+        }
+    }
+    for (kernel, mut times) in kernels.iter_mut().zip(times) {
+        times.sort_unstable();
+        kernel.time = times[times.len() / 2];
+    }
+    Ok(kernels)
+}
+
+fn total_time(kernels: &[OpProfile]) -> Duration {
+    kernels.iter().map(|kernel| kernel.time).sum::<Duration>().max(Duration::from_nanos(1))
+}
+
+fn profile_json(kernels: &[OpProfile]) -> Value {
+    let total = total_time(kernels);
+    let entry = |kernel: &OpProfile| {
+        json!({
+            "index": kernel.index, "op": kernel.op, "kernel": kernel.kernel, "shape": kernel.shape,
+            "ms": milliseconds(kernel.time), "share": kernel.time.div_duration_f64(total),
+            "multiply_adds": kernel.multiply_adds, "gops": giga_ops(kernel.multiply_adds, kernel.time),
+        })
+    };
+    kernels.iter().map(entry).collect()
+}
+
+/// A row for each kernel, then one for each kind of op.
+fn print_profile(out: &mut dyn Write, kernels: &[OpProfile]) -> Result<()> {
+    let total = total_time(kernels);
+    let figures = |time: Duration, work: u64| {
+        let speed = if work == 0 { String::new() } else { format!("{:.1}", giga_ops(work, time)) };
+        [format!("{:.4}", milliseconds(time)), format!("{:.1}%", 100.0 * time.div_duration_f64(total)), speed]
+    };
+    let heading = |names: &[&str]| names.iter().chain(&["ms", "share", "GOP/s"]).map(|&name| name.into()).collect();
+    let (mut rows, mut kinds) = (vec![heading(&["#", "op", "kernel", "output"])], std::collections::BTreeMap::new());
+    for OpProfile { index, op, kernel, shape, multiply_adds, time, .. } in kernels {
+        let names = [index.to_string(), op.clone(), kernel.clone(), format!("{shape:?}")];
+        rows.push([&names[..], &figures(*time, *multiply_adds)].concat());
+        let (sum, count, work) = kinds.entry(op).or_insert((Duration::ZERO, 0, 0u64));
+        (*sum, *count, *work) = (*sum + *time, *count + 1, work.saturating_add(*multiply_adds));
+    }
+    line(out, "")?;
+    table(out, 0, "><<<>>>", &rows)?;
+    let mut kinds: Vec<_> = kinds.into_iter().collect();
+    kinds.sort_by_key(|&(_, (time, ..))| std::cmp::Reverse(time));
+    let mut rows = vec![heading(&["op", "kernels"])];
+    rows.extend(
+        kinds
+            .into_iter()
+            .map(|(op, (time, count, work))| [&[op.clone(), count.to_string()][..], &figures(time, work)].concat()),
+    );
+    line(out, "")?;
+    Ok(table(out, 0, "<>>>>", &rows)?)
+}

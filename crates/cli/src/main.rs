@@ -1,0 +1,40 @@
+//! The `tensorite` command. It exits with 0, with 1 for a bad model or input, and with 2 for bad usage.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod bench;
+mod convert;
+mod inputs;
+mod inspect;
+mod labels;
+#[cfg(feature = "media")]
+mod media;
+mod report;
+mod run;
+mod runner;
+mod statistics;
+mod terminal;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use args::{Cli, Command, Usage};
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let mut out = io::stdout().lock();
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(&args, &mut out),
+        Command::Bench(args) => bench::bench(&args, &mut out),
+        Command::Inspect(args) => inspect::inspect(&args, &mut out),
+        Command::Convert(args) => convert::convert(&args),
+    };
+    let Err(error) = outcome.and_then(|()| Ok(out.flush()?)) else { return ExitCode::SUCCESS };
+    // A reader such as `head` has all that it wants.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    terminal::tell("error", format_args!("{error:#}"));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
