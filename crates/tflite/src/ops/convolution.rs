@@ -38,7 +38,16 @@ fn sliding<const N: usize>(c: &Call, strides: [usize; N], dilations: Option<[usi
 
 fn conv_2d(b: &dyn Builder, c: &Call) -> Result<Value> {
     let (sliding, activation) = (sliding(c, [2, 1], Some([5, 4]))?, Activation::of(c, 3)?);
-    Layer { channel_axis: 0, arrange: &|weights| Ok(weights.clone()), sliding, activation }.apply(b, c, &c[0])
+    let layer = Layer { channel_axis: 0, arrange: &|weights| Ok(weights.clone()), sliding, activation };
+    // LiteRT runs a pointwise layer as a fully connected one, so a hybrid one quantizes each pixel by itself.
+    if let (&[batch, height, width, depth], &[out, 1, 1, all]) = (c[0].shape(), c[1].shape())
+        && is_hybrid(c, 1)
+        && (sliding.stride, all) == ([1, 1], depth)
+    {
+        let y = layer.apply(b, c, &b.with_shape(&c[0], &[batch * height * width, 1, 1, depth])?)?;
+        return b.with_shape(&y, &[batch, height, width, out]);
+    }
+    layer.apply(b, c, &c[0])
 }
 
 fn depthwise_conv_2d(b: &dyn Builder, c: &Call) -> Result<Value> {
@@ -102,12 +111,8 @@ fn conv_3d_transpose(b: &dyn Builder, c: &Call) -> Result<Value> {
 fn batch_matmul(b: &dyn Builder, c: &Call) -> Result<Value> {
     let (adjoint_left, adjoint_right) = (c.options.flag(0), c.options.flag(1));
     if c[0].dtype() == DType::I8 && c.output_type(0)? == DType::I32 {
-        // The result is the accumulator, with no scale.
-        let centred = |index: usize| {
-            let zero = c.input(index).quantization.as_ref().map_or(0, |quantization| quantization.zero_points()[0]);
-            b.add_scalar(&b.cast(&c[index], DType::I32)?, -f64::from(zero))
-        };
-        return b.matmul(&centred(0)?, &centred(1)?, adjoint_left, adjoint_right);
+        // The result is the product of the stored integers, with no zero point or scale.
+        return b.matmul(&b.cast(&c[0], DType::I32)?, &b.cast(&c[1], DType::I32)?, adjoint_left, adjoint_right);
     }
     let mut left = c.real(b, 0)?;
     if is_hybrid(c, 1) {

@@ -167,6 +167,19 @@ impl Cell<'_> {
         limit(self.b, sums, if self.is_integer { GATE_LIMIT } else { f64::INFINITY })
     }
 
+    /// The integer form clips the stored values, so its limits lie around the zero point's negative.
+    fn clip_projection(&self, x: &Value) -> Result<Value> {
+        let most = clip_limit(self.c, 2);
+        match &self.c.output(0).quantization {
+            Some(output) if self.is_integer && most.is_finite() => {
+                let (scale, zero) = (f64::from(output.scales()[0]), f64::from(output.zero_points()[0]));
+                let steps = (most / scale).trunc();
+                self.b.clamp(x, (-steps - zero) * scale, (steps - zero) * scale)
+            }
+            _ => limit(self.b, x, most),
+        }
+    }
+
     /// Finishes one gate from its sum, looking at `memory` if it has a peephole.
     fn gate(&self, gate: usize, sum: &Value, memory: &Value) -> Result<Value> {
         let (b, mut sum) = (self.b, sum.clone());
@@ -174,7 +187,7 @@ impl Cell<'_> {
             sum = b.add(&sum, &b.mul(memory, peephole)?)?;
         }
         if let Some((weights, bias)) = &self.norms[gate] {
-            sum = b.layer_norm(&sum, &[-1], Some(weights), bias.as_ref(), 1e-8)?;
+            sum = b.layer_norm(&sum, &[-1], bias.as_ref(), Some(weights), 1e-8)?;
         }
         if gate == CELL { self.activation.apply(b, &sum) } else { b.sigmoid(&self.saturate(&sum)?) }
     }
@@ -206,7 +219,7 @@ impl Cell<'_> {
         let mut output = b.mul(&gate(OUTPUT, &memory)?, &self.activation.apply(b, &memory)?)?;
         if let Some((projection, bias)) = &self.projection {
             let hidden = if self.is_integer { round_as(b, &output, self.c.intermediate(4))? } else { output };
-            output = limit(b, &projection.apply(b, &hidden, bias.as_ref())?, clip_limit(self.c, 2))?;
+            output = self.clip_projection(&projection.apply(b, &hidden, bias.as_ref())?)?;
         }
         Ok((output, memory))
     }

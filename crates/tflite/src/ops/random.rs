@@ -111,11 +111,11 @@ fn multinomial(b: &dyn Builder, c: &Call) -> Result<Value> {
     filled(ty, rows)
 }
 
-/// The state is a key and a counter, of which only the low 64 bits count up.
+/// The state is a key and a counter, of which only the low 64 bits count up. The key stands in for missing high bits.
 fn bit_generator(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
     const THREEFRY: i8 = 2;
     let mut state = c[0].to_vec::<u64>()?;
-    let (&[key, first, high] | &[key, first @ high]) = &state[..] else { bail!("the state cannot be {}", c[0].ty()) };
+    let (&[key, first, high] | &[key @ high, first]) = &state[..] else { bail!("the state cannot be {}", c[0].ty()) };
     let ty = TensorType::new(c.output_type(1)?, &c.output(1).shape)?;
     let (words, counters) = (ty.byte_len().div_ceil(4) as u64, (0..).map(|block| first.wrapping_add(block)));
     let (bits, blocks) = match c.options.get(0) {
