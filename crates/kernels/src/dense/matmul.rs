@@ -1,5 +1,7 @@
 //! Batched float matrix products whose operands both change from run to run.
 
+use std::ops::Range;
+
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
@@ -11,6 +13,9 @@ use super::single::PARALLEL_WORK;
 use super::stage::WHOLE_TILES;
 use super::tile::{Job, Multiplier, Windows};
 
+/// Packed panels of this size leave room in L2 for the rows that stream past them.
+const PACKED_BYTES: usize = 512 << 10;
+
 /// `[rows, depth]` times `[depth, columns]`, either perhaps stored transposed, for each of a list of pairs.
 pub struct MatMul {
     isa: Isa,
@@ -18,7 +23,7 @@ pub struct MatMul {
     sizes: [usize; 3],
     transposed: [bool; 2],
     pairs: Vec<[usize; 2]>,
-    panels: Vec<std::ops::Range<usize>>,
+    panels: Vec<Range<usize>>,
 }
 
 impl MatMul {
@@ -29,75 +34,113 @@ impl MatMul {
         MatMul { isa, panels: split_channels(sizes[2], 1, &*multiplier), multiplier, sizes, transposed, pairs }
     }
 
-    /// One thread's bytes for a packed panel, and for the left matrix if it is stored transposed.
+    /// The floats in the widest packed panel.
+    fn panel_len(&self) -> usize {
+        (self.sizes[1] * self.panels[0].len().next_multiple_of(self.multiplier.lanes())).next_multiple_of(LINE / 4)
+    }
+
+    /// The most panels that are packed together, to meet each block of rows while it is in cache.
+    fn panels_at_once(&self) -> usize {
+        (PACKED_BYTES / 4 / self.panel_len()).clamp(1, self.panels.len())
+    }
+
+    /// One thread's floats for packed panels, and for the left matrix if it is stored transposed.
     fn parts(&self) -> [usize; 2] {
-        let [rows, depth, _] = self.sizes;
-        let width = self.panels[0].len().next_multiple_of(self.multiplier.lanes());
-        [width, if self.transposed[0] { rows } else { 0 }].map(|count| (4 * depth * count).next_multiple_of(LINE))
+        let upright = if self.transposed[0] { self.sizes[0] * self.sizes[1] } else { 0 };
+        [self.panels_at_once() * self.panel_len(), upright.next_multiple_of(LINE / 4)]
     }
 
     /// The working memory that a run on this many threads needs.
     pub fn scratch_bytes(&self, threads: usize) -> usize {
-        threads.saturating_mul(self.parts().iter().sum())
+        threads.saturating_mul(4 * self.parts().iter().sum::<usize>())
     }
 
     /// # Panics
     /// If a slice is too short. `scratch` must be aligned for floats.
     pub fn run(&self, pool: &Pool, a: &[f32], b: &[f32], output: &mut [f32], scratch: &mut [u8]) {
-        let ([rows, depth, columns], [panel_bytes, left_bytes]) = (self.sizes, self.parts());
-        assert!(
-            output.len() == self.pairs.len() * rows * columns && scratch.len() >= self.scratch_bytes(pool.threads())
-        );
+        let ([rows, depth, columns], own_bytes) = (self.sizes, self.scratch_bytes(1));
+        assert!(output.len() == self.pairs.len() * rows * columns && scratch.len() >= pool.threads() * own_bytes);
         let (output, scratch) = (Shared::new(output), Shared::new(scratch));
-        let panels = self.panels.len();
-        // Rows are split only when there are too few panels to go round, since each part packs its panel again.
-        let splits = pool.threads().div_ceil(self.pairs.len().max(1) * panels).min(rows.div_ceil(WHOLE_TILES));
-        let work = (rows / splits).max(8).saturating_mul(depth * self.panels[0].len().max(MAX_LANES));
-        pool.run_ranges(self.pairs.len() * panels * splits, PARALLEL_WORK / work + 1, &|tasks, thread| {
+        // Each product is cut by columns first, since parts cut by rows pack the same panels again.
+        let (panels, wanted) = (self.panels.len(), pool.threads().div_ceil(self.pairs.len().max(1)));
+        let groups = panels.div_ceil(self.panels_at_once()).next_multiple_of(wanted).min(panels);
+        let splits = wanted.div_ceil(groups).min(rows.div_ceil(WHOLE_TILES));
+        let work = (rows / splits).max(8).saturating_mul(depth * (columns / groups).max(MAX_LANES));
+        pool.run_ranges(self.pairs.len() * groups * splits, PARALLEL_WORK / work + 1, &|tasks, thread| {
             // SAFETY: each thread has its own part of the scratch.
-            let own = unsafe { std::slice::from_raw_parts_mut(scratch.at(thread * (panel_bytes + left_bytes)), panel_bytes + left_bytes) };
-            let (packed, upright) = bytemuck::cast_slice_mut::<u8, f32>(own).split_at_mut(panel_bytes / 4);
-            let (mut pair, mut panel, mut split) = (tasks.start / splits / panels, tasks.start / splits % panels, tasks.start % splits);
+            let own = unsafe { std::slice::from_raw_parts_mut(scratch.at(thread * own_bytes), own_bytes) };
+            let (packed, upright) = bytemuck::cast_slice_mut::<u8, f32>(own).split_at_mut(self.parts()[0]);
             let mut upright_holds = None;
-            for _ in tasks {
-                let ([left, right], channels) = (self.pairs[pair], self.panels[panel].clone());
-                let mut a = &a[left * rows * depth..][..rows * depth];
+            for task in tasks {
+                let share = |count: usize, part: usize, parts: usize| count * part / parts..count * (part + 1) / parts;
+                let (pair, own_panels, own_rows) = match groups * splits {
+                    1 => (task, 0..panels, 0..rows),
+                    parts => {
+                        (task / parts, share(panels, task % parts / splits, groups), share(rows, task % splits, splits))
+                    }
+                };
+                let [left, right] = self.pairs[pair];
+                let (mut a, b) =
+                    (&a[left * rows * depth..][..rows * depth], &b[right * depth * columns..][..depth * columns]);
                 if self.transposed[0] {
                     if upright_holds.replace(left) != Some(left) {
                         transpose_into(a, rows, upright, depth);
                     }
                     a = upright;
                 }
-                dispatch!(self.isa, simd => self.pack(simd, &b[right * depth * columns..][..depth * columns], &channels, packed));
-                let (first, end) = if splits == 1 { (0, rows) } else { (rows * split / splits, rows * (split + 1) / splits) };
+                let output = output.at(4 * (pair * rows + own_rows.start) * columns).cast();
+                let a = &a[own_rows.start * depth..own_rows.end * depth];
+                // SAFETY: the rows lie within the output, and no other task has these rows and columns.
+                unsafe { self.multiply(a, own_rows.len(), b, &self.panels[own_panels], packed, output) };
+            }
+        });
+    }
+
+    /// Computes some panels of `rows` rows, whose results start at `output`.
+    unsafe fn multiply(
+        &self,
+        a: &[f32],
+        rows: usize,
+        b: &[f32],
+        panels: &[Range<usize>],
+        packed: &mut [f32],
+        output: *mut f32,
+    ) {
+        let ([_, depth, columns], panel_len) = (self.sizes, self.panel_len());
+        for (index, channels) in panels.iter().enumerate() {
+            dispatch!(self.isa, simd => self.pack(simd, b, channels, &mut packed[index * panel_len..]));
+        }
+        let mut first = 0;
+        while first < rows {
+            let end = rows.min(first + WHOLE_TILES);
+            let next_block = a[end * depth..rows.min(end + WHOLE_TILES) * depth].as_ptr_range();
+            let mut upcoming = [next_block.start.cast(), next_block.end.cast()];
+            for (index, channels) in panels.iter().enumerate() {
                 let mut job = Job {
                     windows: Windows::evenly(a[first * depth..].as_ptr().cast(), 4 * depth),
                     runs: &[[0, 4 * depth]],
-                    weights: packed.as_ptr().cast(),
+                    weights: packed[index * panel_len..].as_ptr().cast(),
                     bias: const { &[0f32; 4 * MAX_LANES] }.as_ptr().cast(),
                     first: 0,
                     channels: channels.len(),
-                    output: output.at(4 * ((pair * rows + first) * columns + channels.start)).cast(),
+                    output: output.wrapping_add(first * columns + channels.start),
                     output_stride: columns,
                     epilogue: const { &Epilogue::NONE },
                     residual: std::ptr::null(),
                     residual_stride: 0,
                     residual_channels: 0,
-                    upcoming: [packed.as_ptr().cast(); 2],
+                    upcoming,
                 };
-                // SAFETY: the rows lie within `a` and the output, and no other task has these rows and columns.
+                // SAFETY: the rows lie within `a`, and the caller vouches for the output.
                 unsafe { self.multiplier.multiply(&mut job, end - first) };
-                (pair, panel, split) = match (panel + 1 == panels, split + 1 == splits) {
-                    (_, false) => (pair, panel, split + 1),
-                    (false, true) => (pair, panel + 1, 0),
-                    (true, true) => (pair + 1, 0, 0),
-                };
+                upcoming = job.upcoming;
             }
-        });
+            first = end;
+        }
     }
 
     #[inline(always)]
-    fn pack<S: Simd>(&self, simd: S, b: &[f32], channels: &std::ops::Range<usize>, packed: &mut [f32]) {
+    fn pack<S: Simd>(&self, simd: S, b: &[f32], channels: &Range<usize>, packed: &mut [f32]) {
         let ([_, depth, columns], width) = (self.sizes, channels.len().next_multiple_of(S::LANES));
         let packed = &mut packed[..depth * width];
         if self.transposed[1] {

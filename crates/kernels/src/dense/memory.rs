@@ -87,3 +87,14 @@ pub(super) fn prefetch(address: *const u8) {
     }
     let _ = address;
 }
+
+/// Hides how an index was computed. The compiler otherwise replaces one index by an increment for each pointer.
+#[inline(always)]
+pub(super) fn opaque(#[allow(unused_mut)] mut index: usize) -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) index, options(pure, nomem, nostack, preserves_flags));
+    }
+    index
+}

@@ -97,9 +97,10 @@ pub(super) struct IntegerPacker<'a> {
     isa: Isa,
     weights: Weights8<'a>,
     stretches: &'a Stretches,
-    /// The panel's weights less their zero points, channel by channel, in whole steps.
-    centred: Vec<i16>,
-    bytes: Vec<u32>,
+    /// The panel's weights less their zero points, channel by channel, in whole steps: two `i16` an entry.
+    centred: Vec<i32>,
+    /// What of each pair fits in two bytes.
+    bytes: Vec<u16>,
     /// The sum of each packed channel's centred weights.
     pub sums: Vec<i32>,
 }
@@ -131,9 +132,9 @@ impl<'a> IntegerPacker<'a> {
         let (len, count) = (self.stretches.len, self.stretches.starts.len());
         let padded = len.next_multiple_of(group);
         self.centred.clear();
-        self.centred.resize(channels.len() * count * padded, 0);
+        self.centred.resize(channels.len() * count * padded / 2, 0);
         dispatch!(self.isa, _ => {
-            for (channel, row) in channels.zip(self.centred.chunks_exact_mut(count * padded)) {
+            for (channel, row) in channels.zip(bytemuck::cast_slice_mut::<i32, i16>(&mut self.centred).chunks_exact_mut(count * padded)) {
                 for (index, stretch) in row.chunks_exact_mut(padded).enumerate() {
                     self.weights.centre(channel, (channel * count + index) * len, &mut stretch[..len]);
                 }
@@ -145,15 +146,14 @@ impl<'a> IntegerPacker<'a> {
 
     /// Moves as much of `centred` as `storage` can hold into `bytes`, and gives the steps where something is left.
     fn take_bytes(&mut self, depth: usize, storage: Storage) -> Vec<usize> {
-        let mut left = vec![0u32; depth / 2];
-        self.bytes.resize(self.centred.len() / 4, 0);
-        let rows = self.centred.chunks_exact_mut(depth).zip(self.bytes.chunks_exact_mut(depth / 4));
+        let mut left = vec![0; depth / 2];
+        self.bytes.resize(self.centred.len(), 0);
+        let rows = self.centred.chunks_exact_mut(depth / 2).zip(self.bytes.chunks_exact_mut(depth / 2));
         dispatch!(self.isa, _ => {
             for (centred, bytes) in rows {
-                let pairs = centred.as_chunks_mut().0.iter_mut().zip(bytemuck::cast_slice_mut::<u32, [i8; 2]>(bytes));
-                for ((pair, taken), left) in pairs.zip(&mut left) {
+                for ((pair, taken), left) in centred.iter_mut().zip(bytes).zip(&mut left) {
                     *taken = take_pair(pair, storage);
-                    *left |= bytemuck::cast::<[i16; 2], u32>(*pair);
+                    *left |= *pair;
                 }
             }
         });
@@ -165,27 +165,24 @@ impl<'a> IntegerPacker<'a> {
         let mut runs = self.stretches.runs(channels.start, storage.activations().bytes());
         let steps = depth / storage.group();
         let (weights, weight_bytes) = match storage {
-            Storage::Words => transposed::<[i16; 2]>(self.centred.as_chunks().0, steps, width, &[]),
+            Storage::Words => transposed(&self.centred, steps, width, &[]),
             Storage::NarrowWords => {
-                let narrow: Vec<i8> = self.centred.iter().map(|&weight| weight as i8).collect();
-                transposed::<[i8; 2]>(narrow.as_chunks().0, steps, width, &[])
+                self.take_bytes(depth, Storage::Bytes);
+                transposed(&self.bytes, steps, width, &[])
             }
             Storage::Bytes | Storage::BoundedBytes => {
                 // What does not fit a byte is multiplied in extra steps, which read the same activations again.
                 let (mut extra, steps_per_run) = (Vec::new(), steps / runs.len());
                 for step in self.take_bytes(depth, storage) {
                     let offset = runs[step / steps_per_run][0] + step % steps_per_run * STEP;
-                    while self.centred.chunks_exact(depth).any(|row| row[4 * step..][..4] != [0; 4]) {
-                        let take = |row: &mut [i16]| -> u32 {
-                            let pairs = row[4 * step..].as_chunks_mut().0;
-                            bytemuck::cast([take_pair(&mut pairs[0], storage), take_pair(&mut pairs[1], storage)])
-                        };
-                        extra.extend(self.centred.chunks_exact_mut(depth).map(take));
-                        extra.resize(extra.len().next_multiple_of(width), 0);
+                    while self.centred.chunks_exact(depth / 2).any(|row| row[2 * step..][..2] != [0; 2]) {
+                        let take = |row: &mut [i32]| [0, 1].map(|pair| take_pair(&mut row[2 * step + pair], storage));
+                        extra.extend(self.centred.chunks_exact_mut(depth / 2).map(take));
+                        extra.resize(extra.len().next_multiple_of(width), [0; 2]);
                         runs.push([offset, offset + STEP]);
                     }
                 }
-                transposed(&self.bytes, steps, width, &extra)
+                transposed(self.bytes.as_chunks().0, steps, width, &extra)
             }
         };
         Panel { channels, runs, weights, weight_bytes }
@@ -201,12 +198,13 @@ fn transposed<T: bytemuck::Pod>(rows: &[T], steps: usize, width: usize, extra: &
     (packed, bytes)
 }
 
-/// Takes from a pair of weights the most that `storage` can hold.
+/// Takes from a pair of weights the most that `storage` can hold. Whole-word arithmetic lets the loop vectorise.
 #[inline(always)]
-fn take_pair(pair: &mut [i16; 2], storage: Storage) -> [i8; 2] {
-    let first = pair[0].clamp(-128, 127);
+fn take_pair(pair: &mut i32, storage: Storage) -> u16 {
+    let (low, high) = (*pair << 16 >> 16, *pair >> 16);
+    let first = low.clamp(-128, 127);
     let used = if storage == Storage::BoundedBytes { first } else { 0 };
-    let second = pair[1].max(-128 - used.min(0)).min((128 - used).min(127));
-    *pair = [pair[0] - first, pair[1] - second];
-    [first as i8, second as i8]
+    let second = high.max(-128 - used.min(0)).min((128 - used).min(127));
+    *pair = (low - first) & 0xffff | (high - second) << 16;
+    (first & 0xff | second << 8) as u16
 }

@@ -76,6 +76,8 @@ impl Product {
         };
         let (multiplier, panels, bias, finish, stored, reads, zero_code) = match layer.numbers {
             Numbers::Float { weights, bias } => {
+                // Half-empty vectors do no more work than full ones of half the width, and are slower to store.
+                let isa = isa.narrowed_to((2 * channels / g.groups - 1).max(8));
                 let multiplier = float_multiplier(isa);
                 let split = split_channels(channels, g.groups, &*multiplier).into_iter();
                 let panels = split.map(|channels| pack_floats(weights, &stretches, channels, isa.lanes())).collect();

@@ -113,7 +113,7 @@ impl Resize {
                 for ((holds, to), source) in stretched.iter_mut().zip(sources) {
                     if holds.replace(source.as_ptr()) != Some(source.as_ptr()) {
                         dispatch!(self.isa, _ => floats.iter_mut().zip(source).for_each(|(to, from)| *to = from.real()));
-                        dispatch!(self.isa, simd => self.stretch(simd, floats, to));
+                        dispatch!(self.isa.narrowed_to((2 * self.channels - 1).max(8)), simd => self.stretch(simd, floats, to));
                     }
                 }
                 dispatch!(self.isa, simd => {

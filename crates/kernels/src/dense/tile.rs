@@ -4,7 +4,7 @@ use tensorite_cpu::Simd;
 
 use super::dot::{Dot, Floats};
 use super::epilogue::Epilogue;
-use super::memory::{LINE, prefetch};
+use super::memory::{LINE, opaque, prefetch};
 
 /// Bytes of activations in one step.
 pub(super) const STEP: usize = 4;
@@ -191,27 +191,38 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
         let mut sums = [bias; ROWS];
         let (mut packed, mut upcoming) = (job.weights, job.upcoming[0]);
         let ahead = if upcoming < job.upcoming[1] { LINE } else { 0 };
-        for &[mut offset, end] in job.runs {
-            loop {
+        macro_rules! step {
+            ($offset:expr) => {
                 let mut weights = [dot.weights(packed); VECTORS];
                 for (vector, weights) in weights.iter_mut().enumerate() {
                     *weights = dot.weights(packed.add(vector * D::WEIGHT_BYTES));
                 }
-                if VECTORS > 1 && ROWS > 1 {
-                    prefetch(upcoming);
-                    upcoming = upcoming.wrapping_add(ahead);
-                }
                 for row in 0..ROWS {
-                    let activations = dot.broadcast(windows[row].add(offset).cast::<i32>().read_unaligned());
+                    let activations = dot.broadcast(windows[row].add($offset).cast::<i32>().read_unaligned());
                     for vector in 0..VECTORS {
                         sums[row][vector] = dot.accumulate(sums[row][vector], activations, weights[vector]);
                     }
                 }
                 packed = packed.add(VECTORS * D::WEIGHT_BYTES);
+            };
+        }
+        // Small float tiles are bound by the instructions around their products, so they take two steps a turn.
+        let paired = const { D::FLOAT && ROWS >= 6 && VECTORS <= 2 };
+        for &[mut offset, end] in job.runs {
+            if paired && !(end - offset).is_multiple_of(2 * STEP) {
+                step!(offset);
                 offset += STEP;
-                if offset == end {
-                    break;
+            }
+            while offset != end {
+                if VECTORS > 1 && ROWS > 1 {
+                    prefetch(upcoming);
+                    upcoming = upcoming.wrapping_add(ahead);
                 }
+                step!(offset);
+                if paired {
+                    step!(offset + STEP);
+                }
+                offset = opaque(offset + if paired { 2 * STEP } else { STEP });
             }
         }
         job.upcoming[0] = upcoming;

@@ -39,6 +39,7 @@ impl Rewriter {
             Op::Reinterpret(_) => Ok(self.reinterpret(inputs[0], ty)),
             Op::Strided(pattern) => self.strided(inputs[0], pattern, ty),
             Op::Concat { .. } | Op::Pad(_) if self.graph.nodes[inputs[0]].ty == ty => Ok(inputs[0]),
+            Op::Fft { .. } if ty.shape().last() == Some(&1) => Ok(inputs[0]),
             Op::MatMul { transpose_a: false, transpose_b } if self.is_weight_matrix(inputs[1]) => {
                 self.fully_connected(inputs[0], inputs[1], transpose_b, ty)
             }
