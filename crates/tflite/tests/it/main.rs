@@ -1,0 +1,7 @@
+//! Tests of the importer, run through the runtime. scripts/tflite_fixtures makes the fixtures.
+
+mod damaged;
+mod differential;
+mod fixtures;
+mod models;
+mod op_table;
