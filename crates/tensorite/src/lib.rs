@@ -35,3 +35,9 @@ pub use tensorite_buffer::{
     Quantization, Scalar, Strings, View, ViewMut, bf16, f16,
 };
 pub use tensorite_graph::{Error, ErrorKind, Metadata, Result, TensorMetadata};
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tensors.md")]
+#[doc = include_str!("../../../docs/models.md")]
+struct Manual;

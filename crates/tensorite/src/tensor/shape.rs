@@ -49,7 +49,7 @@ impl Tensor {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn reshape_as(&self, other: &Tensor) -> Result<Tensor> {
-        self.with_shape(other.shape())
+        self.with_shape(other.value()?.shape())
     }
 
     /// All elements along one axis.
