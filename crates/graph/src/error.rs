@@ -73,7 +73,12 @@ impl std::error::Error for Error {}
 
 impl From<tensorite_buffer::Error> for Error {
     fn from(error: tensorite_buffer::Error) -> Error {
-        Error::invalid(error)
+        let kind = match error {
+            tensorite_buffer::Error::Io { .. } => ErrorKind::Io,
+            tensorite_buffer::Error::Allocation { .. } => ErrorKind::Limit,
+            _ => ErrorKind::Invalid,
+        };
+        Error::new(kind, error)
     }
 }
 
