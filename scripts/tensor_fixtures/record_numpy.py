@@ -114,6 +114,8 @@ def products() -> None:
     for equation, shapes in equations.items():
         operands = [sample("int32", *shape) % 10 for shape in shapes]
         record("einsum", [equation, operands], np.einsum(equation, *operands))
+    a, b = sample("float32", 2, 1, 3, 2), sample("float32", 3, 2, 3)
+    record("matMul", [a, b, True, True], a.mT @ b.mT)
     for length in (1, 5, 8):
         signal = sample("complex128", 2, length)
         record("fft", [signal], np.fft.fft(signal))

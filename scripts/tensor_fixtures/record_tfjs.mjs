@@ -83,7 +83,7 @@ for (const order of [1, Infinity, -Infinity]) [null, 0, [0, 1]].forEach((axes) =
 record("norm", cube, 2, -1, true);
 for (const axis of [0, -1]) {
   each("argMax argMin", (name) => record(name, cube, axis));
-  each("cumsum cumprod", (name) => record(name, matrix, axis, axis === 0, axis !== 0));
+  each("cumsum cumprod", (name) => record(name, matrix, -axis, axis === 0, axis !== 0));
 }
 each("softmax logSoftmax", (name) => record(name, cube, -1));
 record("topk", tf.tensor([[1, 3, 3, 2], [5, -1, 0, 5]]), 3);
@@ -125,7 +125,7 @@ record("spaceToBatchND", image, [2, 3], [[1, 0], [1, 2]]);
 record("batchToSpaceND", floats(12, 2, 1, 2), [2, 3], [[1, 0], [0, 1]]);
 
 record("matMul", cube, floats(4, 2), false, false);
-record("matMul", floats(2, 1, 4, 3), floats(3, 2, 4), true, true);
+record("matMul", floats(3, 4, 3), floats(3, 2, 4), true, true);
 for (const [a, b] of [[row, row], [matrix, row], [row, floats(4, 2)], [matrix, floats(4, 2)]]) record("dot", a, b);
 record("batchNorm", cube, row, floats(4).abs(), floats(4), floats(4), 0.125);
 record("batchNorm", matrix, row, floats(4).abs(), null, null, 0.125);

@@ -33,10 +33,11 @@ fn each_of_the_137_chained_methods_exists_and_is_compared() {
 
 #[test]
 fn results_match_tfjs() {
-    compare(&fixture::load("tfjs").calls, |_, actual, expected| {
-        // Positions and integer sums are wider here.
+    compare(&fixture::load("tfjs").calls, |call, actual, expected| {
+        // Positions and integer sums are wider here, and floats stay floats when they divide.
+        let instead_of_int = if call.method == "floorDiv" { DType::F32 } else { DType::I64 };
         let same_type =
-            actual.dtype() == expected.dtype() || (actual.dtype(), expected.dtype()) == (DType::I64, DType::I32);
+            actual.dtype() == expected.dtype() || (actual.dtype(), expected.dtype()) == (instead_of_int, DType::I32);
         same_type && close(actual, expected, tolerance(DType::F32))
     });
 }
@@ -79,6 +80,7 @@ fn integers_give_what_floats_give_on_whole_numbers() {
         };
         let mut calls = retyped(DType::F32, DType::F32, whole);
         for call in &mut calls {
+            // Adding zero removes the negative zeros that integers lack.
             let floats: Vec<_> = (0..call.tensors.len()).filter(|&at| call.tensors[at].dtype() == DType::F32).collect();
             floats
                 .iter()

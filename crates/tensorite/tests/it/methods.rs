@@ -19,7 +19,7 @@ impl Results for Tensor {
 
 impl Results for (Tensor, Tensor) {
     fn list(self) -> Vec<Tensor> {
-        self.into()
+        vec![self.0, self.1]
     }
 }
 
