@@ -13,7 +13,7 @@ use tensorite_buffer::{CastMode, DType, Quantization};
 use crate::{Result, Shape, TensorType};
 
 /// A family of operations and its attributes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Op {
     /// A function of each element.
     Unary(Unary),
@@ -218,4 +218,11 @@ pub trait Routine: Debug + Send + Sync {
 
     /// Writes all of `output`, from operands that `output` accepted. Bytes are aligned for their type.
     fn run(&self, types: &[&TensorType], inputs: &[&[u8]], output: &mut [u8]) -> Result<()>;
+}
+
+/// A routine equals only itself.
+impl PartialEq for dyn Routine {
+    fn eq(&self, other: &dyn Routine) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
 }

@@ -141,7 +141,8 @@ impl Program {
             function.verify().map_err(|error| error.within(format_args!("subgraph {index}")))?;
         }
         for Signature { name, function, inputs, outputs } in &self.signatures {
-            let within = |named: &[(String, usize)], slots: &[usize]| named.iter().all(|(_, slot)| slots.contains(slot));
+            let within =
+                |named: &[(String, usize)], slots: &[usize]| named.iter().all(|(_, slot)| slots.contains(slot));
             ensure!(
                 self.functions.get(*function).is_some_and(|f| within(inputs, &f.inputs) && within(outputs, &f.outputs)),
                 "signature {name:?} names a tensor that is not an input or output of subgraph {function}"

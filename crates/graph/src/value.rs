@@ -101,7 +101,12 @@ impl Array {
     #[inline]
     pub fn new(buffer: Buffer, shape: &[usize]) -> Result<Array> {
         let ty = TensorType::new(buffer.dtype(), shape)?;
-        ensure!(ty.count == buffer.len(), "shape {shape:?} needs {} elements, but there are {}", ty.count, buffer.len());
+        ensure!(
+            ty.count == buffer.len(),
+            "shape {shape:?} needs {} elements, but there are {}",
+            ty.count,
+            buffer.len()
+        );
         Ok(Array { ty, buffer })
     }
 

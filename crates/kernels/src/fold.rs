@@ -11,8 +11,8 @@ pub enum Job<'a> {
     One(&'a [u8]),
     /// Combines four rows into the output, element by element.
     Four([&'a [u8]; 4]),
-    /// Reduces `[outer, len, inner]` elements along their middle axis.
-    Reduce { input: &'a [u8], len: usize, inner: usize },
+    /// Reduces each row of `len` elements.
+    Rows { input: &'a [u8], len: usize },
     /// Gives the running results of `[outer, len, inner]` elements along their middle axis.
     Scan { input: &'a [u8], len: usize, inner: usize, exclusive: bool, reverse: bool },
 }
@@ -32,17 +32,9 @@ impl Job<'_> {
                     *total = combine(*total, combine(combine(a, b), combine(c, d)));
                 }
             }
-            Job::Reduce { input, len, inner: 1 } => {
+            Job::Rows { input, len } => {
                 for (total, elements) in output.iter_mut().zip(cast_slice(input).chunks_exact(len)) {
                     *total = row(elements, combine);
-                }
-            }
-            Job::Reduce { input, len, inner } => {
-                let blocks = cast_slice::<u8, T>(input).chunks_exact(len * inner);
-                for (totals, block) in output.chunks_exact_mut(inner).zip(blocks) {
-                    for (column, total) in totals.iter_mut().enumerate() {
-                        *total = block[column..].iter().step_by(inner).fold(identity, |total, &x| combine(total, x));
-                    }
                 }
             }
             Job::Scan { input, len, inner, exclusive, reverse } => {
@@ -65,7 +57,7 @@ pub fn accumulate<T: Copy>(totals: &mut [T], row: &[T], combine: impl Fn(T, T) -
 
 /// Combines one or more elements, in an order that depends only on their number.
 #[inline(always)]
-pub fn row<T: Copy>(elements: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
+fn row<T: Copy>(elements: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
     const LANES: usize = 16;
     let (vectors, mut rest) = elements.as_chunks::<LANES>();
     let mut total = elements[0];

@@ -1,6 +1,6 @@
 //! Runs one op at once. Eager tensors, constant folding and the dynamic parts of models all come here.
 
-use std::cell::{Cell, RefMut};
+use std::cell::{RefCell, RefMut};
 use std::collections::HashMap;
 
 use smallvec::SmallVec;
@@ -8,14 +8,31 @@ use tensorite_buffer::{Buffer, DType};
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, State, Strided, TensorType, Value, infer};
 
-use crate::Context;
 use crate::lower::{Operand, elementwise, lower};
+use crate::{Context, Kernel};
 
 /// The most working memory that a thread keeps for its next op.
 const KEPT_SCRATCH: usize = 1 << 20;
+/// How many kernels a thread keeps, and the most elements of their tensors. Larger ops take longer to run than to lower.
+const KEPT_KERNELS: usize = 16;
+const SMALL: usize = 4096;
 
 thread_local! {
-    static SCRATCH: Cell<Option<Buffer>> = const { Cell::new(None) };
+    static WORKBENCH: RefCell<Workbench> = const { RefCell::new(Workbench::new()) };
+}
+
+/// What one op leaves for the next on the same thread.
+struct Workbench {
+    /// Not a buffer, which would count as the memory of a live tensor.
+    scratch: Vec<u8>,
+    /// The latest last.
+    recent: Vec<Lowered>,
+}
+
+struct Lowered {
+    op: Op,
+    inputs: SmallVec<[TensorType; 2]>,
+    kernel: Box<dyn Kernel>,
 }
 
 /// Checks an op and gives its result, which may share memory with an operand.
@@ -35,13 +52,65 @@ pub fn evaluate(op: &Op, inputs: &[&Array], pool: &Pool) -> Result<Array> {
     if inputs.iter().any(|input| input.dtype() == DType::String) || ty.dtype() == DType::String {
         return on_strings(op, inputs, &ty, pool);
     }
-    let isa = Isa::current();
     let mut output = Array::for_overwrite(ty)?;
-    let outcome = match elementwise::run_directly(op, inputs, count, output.bytes_mut()?, isa) {
-        Some(outcome) => outcome,
-        None => run_kernel(op, inputs, &mut output, pool, isa),
+    match elementwise::run_directly(op, inputs, count, output.bytes_mut()?, Isa::current()) {
+        Some(outcome) => outcome?,
+        None => {
+            let mut run = |workbench: &mut Workbench| workbench.run(op, inputs, &mut output, pool);
+            // The thread's own is busy while a routine evaluates ops, and gone while the thread exits.
+            let kept = WORKBENCH.try_with(|kept| kept.try_borrow_mut().ok().map(|mut kept| run(&mut kept)));
+            kept.ok().flatten().unwrap_or_else(|| run(&mut Workbench::new()))?
+        }
+    }
+    Ok(output)
+}
+
+impl Workbench {
+    const fn new() -> Workbench {
+        Workbench { scratch: Vec::new(), recent: Vec::new() }
+    }
+
+    fn run(&mut self, op: &Op, inputs: &[&Array], output: &mut Array, pool: &Pool) -> Result<()> {
+        let types = || inputs.iter().map(|input| input.ty());
+        if let Some(found) = self.recent.iter().rfind(|kept| kept.op == *op && kept.inputs.iter().eq(types())) {
+            return run_kernel(&*found.kernel, inputs, output, pool, &mut self.scratch);
+        }
+        let operands: SmallVec<[_; 4]> = types().map(|ty| Operand { ty, constant: None }).collect();
+        let kernel = lower(op, &operands, output.ty(), Isa::current())?;
+        run_kernel(&*kernel, inputs, output, pool, &mut self.scratch)?;
+        // A routine may own much, and must not outlive its model.
+        if types().chain([output.ty()]).all(|ty| ty.count() <= SMALL) && !matches!(op, Op::Routine(_)) {
+            if self.recent.len() == KEPT_KERNELS {
+                self.recent.drain(..KEPT_KERNELS / 2);
+            }
+            self.recent.push(Lowered { op: op.clone(), inputs: types().cloned().collect(), kernel });
+        }
+        Ok(())
+    }
+}
+
+fn run_kernel(
+    kernel: &dyn Kernel,
+    inputs: &[&Array],
+    output: &mut Array,
+    pool: &Pool,
+    kept: &mut Vec<u8>,
+) -> Result<()> {
+    let (needed, mut large) = (kernel.scratch_bytes(pool.threads()), None);
+    let scratch = if needed <= KEPT_SCRATCH {
+        kept.resize(kept.len().max(needed + 64), 0);
+        let padding = kept.as_ptr().addr().wrapping_neg() % 64;
+        &mut kept[padding..]
+    } else {
+        let buffer = Buffer::for_overwrite(DType::U8, needed).map_err(|error| Error::new(ErrorKind::Limit, error))?;
+        large.insert(buffer).as_bytes_mut()?
     };
-    outcome.map(|()| output)
+    let (context, output) = (Context { pool, scratch }, output.bytes_mut()?);
+    match inputs {
+        [a] => kernel.run(context, &[a.bytes()], output),
+        [a, b] => kernel.run(context, &[a.bytes(), b.bytes()], output),
+        _ => kernel.run(context, &inputs.iter().map(|input| input.bytes()).collect::<SmallVec<[_; 4]>>(), output),
+    }
 }
 
 /// The result of an op that changes no byte.
@@ -66,23 +135,6 @@ fn is_contiguous(Strided { shape, strides, .. }: &Strided) -> bool {
     let dense =
         |span: usize, (&size, &stride): (&usize, &isize)| (size == 1 || stride == span as isize).then(|| span * size);
     shape.iter().zip(strides).rev().try_fold(1, dense).is_some()
-}
-
-fn run_kernel(op: &Op, inputs: &[&Array], output: &mut Array, pool: &Pool, isa: Isa) -> Result<()> {
-    let operands: SmallVec<[_; 4]> = inputs.iter().map(|input| Operand { ty: input.ty(), constant: None }).collect();
-    let kernel = lower(op, &operands, output.ty(), isa)?;
-    let bytes: SmallVec<[&[u8]; 4]> = inputs.iter().map(|input| input.bytes()).collect();
-    let needed = kernel.scratch_bytes(pool.threads());
-    let mut scratch = match SCRATCH.try_with(Cell::take).ok().flatten() {
-        Some(kept) if kept.len() >= needed => kept,
-        _ => Buffer::for_overwrite(DType::U8, needed).map_err(|error| Error::new(ErrorKind::Limit, error))?,
-    };
-    let outcome = kernel.run(Context { pool, scratch: scratch.as_bytes_mut()? }, &bytes, output.bytes_mut()?);
-    if scratch.len() <= KEPT_SCRATCH {
-        // This fails only while the thread exits.
-        _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
-    }
-    outcome
 }
 
 /// Numbers the distinct strings, runs the op on those numbers, and turns a result of numbers back into strings.

@@ -9,7 +9,8 @@ impl dyn Builder + '_ {
     /// The transform along the last axis, or its inverse. Real input becomes complex.
     pub fn fft(&self, x: &Value, inverse: bool) -> Result<Value> {
         let double = matches!(x.dtype(), DType::F64 | DType::C128);
-        self.emit(Op::Fft { inverse }, &[&self.cast(x, if double { DType::C128 } else { DType::C64 })?])
+        let x = self.cast(x, if double { DType::C128 } else { DType::C64 })?;
+        if x.shape().last() == Some(&1) { Ok(x) } else { self.emit(Op::Fft { inverse }, &[&x]) }
     }
 
     /// The first `length / 2 + 1` terms of the transform of a real last axis, cut or padded to `length`.

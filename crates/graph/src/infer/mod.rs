@@ -3,6 +3,8 @@
 mod elementwise;
 mod layout;
 mod reduce;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use elementwise::broadcast_shapes;

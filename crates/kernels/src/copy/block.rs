@@ -64,6 +64,10 @@ pub(super) use for_run_class;
 /// # Safety
 /// Every run is readable in the source and writable in the target, and the two do not overlap.
 pub(super) unsafe fn copy(from: *const u8, to: *mut u8, run: usize, outer: Axis, inner: Axis) {
+    if outer.size == 1 && inner.from == run as isize && inner.to == run {
+        // SAFETY: by this function's contract; the runs are one after another.
+        return unsafe { from.copy_to_nonoverlapping(to, run * inner.size) };
+    }
     // SAFETY: by this function's contract, which each of these shares.
     unsafe {
         match run {
@@ -90,6 +94,14 @@ unsafe fn of_elements<const WIDTH: usize, const LANES: usize>(from: *const u8, t
             }
         } else if fills_vectors && outer.from == WIDTH as isize && outer.size >= LANES {
             tile::transpose::<LANES>(from, to, outer, inner)
+        } else if WIDTH == 4 && inner.to == WIDTH && outer.from == WIDTH as isize {
+            match (outer.size, inner.size) {
+                (_, 2) if outer.to == 8 => tile::interleave::<2>(from, inner.from, to, outer.size),
+                (_, 3) if outer.to == 12 => tile::interleave::<3>(from, inner.from, to, outer.size),
+                (2, _) if inner.from == 8 => tile::deinterleave::<2>(from, to, outer.to, inner.size),
+                (3, _) if inner.from == 12 => tile::deinterleave::<3>(from, to, outer.to, inner.size),
+                _ => one_by_one(from, to, WIDTH, outer, inner),
+            }
         } else {
             one_by_one(from, to, WIDTH, outer, inner)
         }

@@ -31,6 +31,9 @@ pub fn spread_rows(input: &[u8], run: usize, output: &mut [u8], stride: usize) {
 /// Writes the transpose of a matrix whose elements are `width` bytes long.
 pub fn transpose(input: &[u8], output: &mut [u8], [rows, columns]: [usize; 2], width: usize) {
     assert!(rows.saturating_mul(columns).saturating_mul(width) <= input.len().min(output.len()));
+    if rows == 1 || columns == 1 {
+        return output[..rows * columns * width].copy_from_slice(&input[..rows * columns * width]);
+    }
     let across = Axis { size: columns, from: width as isize, to: rows * width };
     let down = Axis { size: rows, from: (columns * width) as isize, to: width };
     // SAFETY: both slices hold the whole matrix.

@@ -29,6 +29,38 @@ pub(super) unsafe fn transpose<const LANES: usize>(from: *const u8, to: *mut u8,
     }
 }
 
+/// Writes `len` groups of `N` words, one from each of `N` rows. The compiler turns this into shuffles.
+///
+/// # Safety
+/// The rows are readable and the groups writable, and they do not overlap.
+pub(super) unsafe fn interleave<const N: usize>(from: *const u8, from_stride: isize, to: *mut u8, len: usize) {
+    for index in 0..len {
+        for row in 0..N {
+            // SAFETY: by this function's contract.
+            unsafe {
+                let word = from.offset(row as isize * from_stride).cast::<u32>().add(index).read_unaligned();
+                to.cast::<u32>().add(index * N + row).write_unaligned(word);
+            }
+        }
+    }
+}
+
+/// The inverse of [`interleave`].
+///
+/// # Safety
+/// The groups are readable and the rows writable, and they do not overlap.
+pub(super) unsafe fn deinterleave<const N: usize>(from: *const u8, to: *mut u8, to_stride: usize, len: usize) {
+    for index in 0..len {
+        for row in 0..N {
+            // SAFETY: by this function's contract.
+            unsafe {
+                let word = from.cast::<u32>().add(index * N + row).read_unaligned();
+                to.add(row * to_stride).cast::<u32>().add(index).write_unaligned(word);
+            }
+        }
+    }
+}
+
 /// Zipping the first half of the rows with the second, once per bit of an index, swaps rows and columns.
 #[inline(always)]
 unsafe fn tile<const LANES: usize>(from: *const u8, from_stride: isize, to: *mut u8, to_stride: usize) {

@@ -62,7 +62,6 @@ impl Walk {
     }
 
     /// Where `len` bytes of the view, from `start`, lie in the source, if they lie there in one piece.
-    #[inline]
     pub fn contiguous(&self, mut start: usize, len: usize) -> Option<Range<usize>> {
         if len > self.run {
             return None;

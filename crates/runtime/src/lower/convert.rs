@@ -1,11 +1,13 @@
 //! Kernels compute in a few working types. These adapters serve the others.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 use tensorite_buffer::{CastMode, DType, cast_bytes};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Result, TensorType};
 
-use super::elementwise::Step;
+use super::elementwise::{Prepared, Step};
 use super::{carve, room, width};
 use crate::{Context, Kernel};
 
@@ -22,26 +24,40 @@ pub(super) fn working_type(dtype: DType) -> DType {
     }
 }
 
-/// A change of type at one end of a kernel, made a few cached elements at a time.
+/// Elementwise work at one end of a kernel, usually a change of type, done a few cached elements at a time.
 #[derive(Clone)]
 pub(crate) struct Convert {
-    step: Option<Step>,
+    work: Option<Work>,
     /// The bytes of an element before and after.
     pub from: usize,
     pub to: usize,
 }
 
+#[derive(Clone)]
+enum Work {
+    Step(Step),
+    Chain(Arc<Prepared>),
+}
+
+impl Work {
+    fn scratch_bytes(&self) -> usize {
+        if let Work::Chain(chain) = self { chain.scratch_bytes } else { 0 }
+    }
+}
+
 impl Convert {
     pub fn new(step: Step, from: usize, to: usize) -> Convert {
-        Convert { step: Some(step), from, to }
+        Convert { work: Some(Work::Step(step)), from, to }
+    }
+
+    /// Computes `f32` elements from all of a kernel's inputs.
+    pub fn chain(chain: Prepared) -> Convert {
+        Convert { work: Some(Work::Chain(Arc::new(chain))), from: size_of::<f32>(), to: size_of::<f32>() }
     }
 
     pub fn cast(from: DType, to: DType) -> Convert {
-        Convert {
-            step: (from != to).then_some(Step::Cast(from, to, CastMode::Default)),
-            from: width(from),
-            to: width(to),
-        }
+        let work = (from != to).then_some(Work::Step(Step::Cast(from, to, CastMode::Default)));
+        Convert { work, from: width(from), to: width(to) }
     }
 
     /// From `dtype` to its working type, and back.
@@ -49,30 +65,43 @@ impl Convert {
         [Convert::cast(dtype, working_type(dtype)), Convert::cast(working_type(dtype), dtype)]
     }
 
-    /// The bytes of the buffer that [`Convert::load`] needs for `count` elements.
+    /// The bytes of the buffer that [`Convert::load`] needs for `count` elements: a multiple of 64.
     pub fn load_bytes(&self, count: usize) -> usize {
-        if self.step.is_some() { count * self.to } else { 0 }
+        self.work.as_ref().map_or(0, |work| room(&[count * self.to, work.scratch_bytes()]))
     }
 
     /// The bytes of the buffer that [`Convert::store`] needs for `count` elements.
     pub fn store_bytes(&self, count: usize) -> usize {
-        if self.step.is_some() { count * self.from } else { 0 }
+        self.work.as_ref().map_or(0, |work| room(&[count * self.from, work.scratch_bytes()]))
     }
 
-    /// `count` elements of `input` from `first` on, converted into `buffer` if they need to be.
+    #[inline]
+    fn run(&self, isa: Isa, inputs: &[&[u8]], first: usize, output: &mut [u8], scratch: &mut [u8]) -> Result<()> {
+        match &self.work {
+            Some(Work::Chain(chain)) => chain.run(inputs, first, output, scratch),
+            Some(Work::Step(step)) => {
+                let count = output.len() >> self.to.ilog2();
+                step.run(isa, [&inputs[0][first * self.from..][..count * self.from], &[], &[]], output)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `count` elements from `first` on: those of the first input, or what the work makes in `buffer`.
     #[inline]
     pub fn load<'a>(
         &self,
         isa: Isa,
-        input: &'a [u8],
+        inputs: &[&'a [u8]],
         [first, count]: [usize; 2],
-        buffer: &'a mut [u8],
+        mut buffer: &'a mut [u8],
     ) -> Result<&'a [u8]> {
-        let input = &input[first * self.from..][..count * self.from];
-        let Some(step) = &self.step else { return Ok(input) };
-        let buffer = &mut buffer[..count * self.to];
-        step.run(isa, [input, &[], &[]], buffer)?;
-        Ok(buffer)
+        if self.work.is_none() {
+            return Ok(&inputs[0][first * self.to..][..count * self.to]);
+        }
+        let loaded = carve(&mut buffer, count * self.to);
+        self.run(isa, inputs, first, loaded, buffer)?;
+        Ok(loaded)
     }
 
     /// Has `compute` write the elements that become `output`, by way of `buffer` if they need converting.
@@ -81,13 +110,16 @@ impl Convert {
         &self,
         isa: Isa,
         output: &mut [u8],
-        buffer: &mut [u8],
-        compute: impl FnOnce(&mut [u8]) -> Result<()>,
+        mut buffer: &mut [u8],
+        compute: impl FnOnce(&mut [u8]),
     ) -> Result<()> {
-        let Some(step) = &self.step else { return compute(output) };
-        let buffer = &mut buffer[..output.len() / self.to * self.from];
-        compute(buffer)?;
-        step.run(isa, [buffer, &[], &[]], output)
+        let computed = self.work.is_some().then(|| carve(&mut buffer, (output.len() >> self.to.ilog2()) * self.from));
+        let Some(computed) = computed else {
+            compute(output);
+            return Ok(());
+        };
+        compute(computed);
+        self.run(isa, &[computed], 0, output, buffer)
     }
 }
 

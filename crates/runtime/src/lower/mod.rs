@@ -17,7 +17,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
 
-pub(crate) use self::{convert::Convert, reduce::reduce, rows::softmax};
+pub(crate) use self::{convert::Convert, reduce::inner_count, reduce::reduce, rows::softmax};
 use crate::{Context, Kernel};
 
 /// The fewest elements of a cheap op that are worth a thread.

@@ -23,20 +23,21 @@ const SHORT: usize = 64;
 fn write_keys(isa: Isa, dtype: DType, largest: bool, nan_first: bool, elements: &[u8], keys: &mut [u8]) {
     let (elements, flip) = ([elements, &[], &[]], -i64::from(largest));
     macro_rules! float_key {
-        ($float:ty, $key:ty) => {
-            map1(&elements, keys, |x: $float| {
+        ($float:ty, $key:ty) => {{
+            let (flip, nan) = (flip as $key, if nan_first { <$key>::MIN } else { <$key>::MAX });
+            map1(&elements, keys, move |x: $float| {
                 let magnitude = x.abs().to_bits() as $key;
-                let key = if x < 0.0 { -magnitude } else { magnitude } ^ flip as $key;
-                if x.is_nan() { if nan_first { <$key>::MIN } else { <$key>::MAX } } else { key }
+                let key = if x < 0.0 { -magnitude } else { magnitude } ^ flip;
+                if x.is_nan() { nan } else { key }
             })
-        };
+        }};
     }
     match dtype {
         DType::F32 => dispatch!(isa, _ => float_key!(f32, i32)),
         DType::F64 => float_key!(f64, i64),
-        DType::I32 => map1(&elements, keys, |x: i32| x ^ flip as i32),
-        DType::I64 => map1(&elements, keys, |x: i64| x ^ flip),
-        _ => map1(&elements, keys, |x: i64| x ^ i64::MIN ^ flip),
+        DType::I32 => map1(&elements, keys, move |x: i32| x ^ flip as i32),
+        DType::I64 => map1(&elements, keys, move |x: i64| x ^ flip),
+        _ => map1(&elements, keys, move |x: i64| x ^ i64::MIN ^ flip),
     }
 }
 
@@ -70,12 +71,10 @@ pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -
 fn find_least<K: Pod + Ord>(keys: &mut [K], len: usize, inner: usize, positions: &mut [i64]) {
     for (block, positions) in keys.chunks_exact_mut(len * inner).zip(positions.chunks_exact_mut(inner)) {
         if inner == 1 {
+            let least = block.iter().fold(block[0], |least, &key| least.min(key));
             // Only the piece that holds the answer is searched one key at a time.
-            let (mut least, mut start) = (block[0], 0);
-            for (index, piece) in block.chunks(SHORT).enumerate() {
-                let low = piece.iter().fold(least, |low, &key| low.min(key));
-                (least, start) = if low < least { (low, index * SHORT) } else { (least, start) };
-            }
+            let lacks_it = |piece: &&[K; 32]| !piece.iter().fold(false, |found, &key| found | (key == least));
+            let start = 32 * block.as_chunks().0.iter().take_while(lacks_it).count();
             positions[0] = (start + block[start..].iter().take_while(|&&key| key != least).count()) as i64;
             continue;
         }

@@ -5,11 +5,12 @@ use std::ops::AddAssign;
 use bytemuck::{Pod, cast_slice_mut};
 use tensorite_buffer::{Complex64, DType};
 use tensorite_cpu::{Isa, dispatch};
-use tensorite_graph::{Op, Result, Shape, TensorType, Window};
+use tensorite_graph::{Op, Result, Shape, Strided, TensorType, Window, strides_of};
 use tensorite_kernels::map::view;
 use tensorite_kernels::parallel::Split;
 
 use super::convert::widened;
+use super::layout::strided;
 use super::{GRAIN, Operand, in_parts, lower, width};
 use crate::Kernel;
 
@@ -90,6 +91,16 @@ pub(super) fn fold(
     isa: Isa,
 ) -> Result<Box<dyn Kernel>> {
     let shape = patches.shape();
+    let exactly_covers = |axis: usize| {
+        (window.size[axis], window.dilation[axis], window.padding[axis][0]) == (window.stride[axis], 1, 0)
+            && shape[1 + axis] * window.size[axis] == output.shape()[1 + axis]
+    };
+    if exactly_covers(0) && exactly_covers(1) {
+        // Nothing overlaps, so the patches only move.
+        let (order, strides) = ([0, 1, 3, 2, 4, 5], strides_of(shape));
+        let (shape, strides) = order.iter().map(|&axis| (shape[axis], strides[axis])).unzip();
+        return Ok(strided(&Strided { shape, strides, offset: 0 }, width(output.dtype())));
+    }
     let layout = Patches { window: *window, grid: [shape[1], shape[2]], channels: shape[5], height };
     widened(&[patches], &[true], output, isa, &|_, output| {
         let (row_len, dtype) = (width_out * layout.channels, output.dtype());
@@ -123,7 +134,7 @@ impl Patches {
     #[inline(always)]
     fn add_to<T: Copy + AddAssign>(&self, row: usize, patches: &[T], sums: &mut [T]) {
         let Patches { window: Window { size, stride, dilation, padding }, grid, channels, height } = *self;
-        let (image, y, left) = (row / height, row % height + padding[0][0], padding[1][0] * channels);
+        let (image, y, left) = (row / height, row % height + padding[0][0], padding[1][0].saturating_mul(channels));
         // With no gaps between its taps, a line of a patch is added in one piece.
         let (taps, run) = if dilation[1] == 1 { (1, size[1] * channels) } else { (size[1], channels) };
         for tap_y in (0..size[0]).take_while(|tap_y| tap_y * dilation[0] <= y) {
@@ -131,11 +142,31 @@ impl Patches {
             if top % stride[0] != 0 || top / stride[0] >= grid[0] {
                 continue;
             }
+            let patch = size[0] * size[1] * channels;
+            let first_line = ((image * grid[0] + top / stride[0]) * grid[1] * size[0] + tap_y) * size[1] * channels;
+            if run < 16 {
+                // Each element of the line goes across all the patches, which makes the longer loop.
+                let step = stride[1] * channels;
+                for (at, (tap, channel)) in
+                    (0..size[1]).flat_map(|tap| (0..channels).map(move |c| (tap, c))).enumerate()
+                {
+                    let start = tap * dilation[1] * channels + channel;
+                    let skipped = left.saturating_sub(start).div_ceil(step).min(grid[1]);
+                    let (mut from, mut to) =
+                        (first_line + at + skipped * patch, (start + skipped * step).wrapping_sub(left));
+                    for _ in skipped..grid[1] {
+                        let Some(sum) = sums.get_mut(to) else { break };
+                        *sum += patches[from];
+                        (from, to) = (from + patch, to + step);
+                    }
+                }
+                continue;
+            }
             for x in 0..grid[1] {
-                let line = (((image * grid[0] + top / stride[0]) * grid[1] + x) * size[0] + tap_y) * size[1] * channels;
                 for tap in 0..taps {
                     let start = (x * stride[1] + tap * dilation[1]).saturating_mul(channels);
-                    let values = &patches[line + tap * run..][..run][left.saturating_sub(start).min(run)..];
+                    let values =
+                        &patches[first_line + x * patch + tap * run..][..run][left.saturating_sub(start).min(run)..];
                     let targets = sums.get_mut(start.saturating_sub(left)..).unwrap_or_default();
                     targets.iter_mut().zip(values).for_each(|(sum, &value)| *sum += value);
                 }

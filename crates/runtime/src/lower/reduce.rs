@@ -11,8 +11,8 @@ use tensorite_cpu::{Isa, dispatch};
 use tensorite_graph::{Reduce, Result, Shape, Strided, TensorType, ensure, strides_of};
 use tensorite_kernels::fold::Job;
 use tensorite_kernels::map::map1;
-use tensorite_kernels::math;
 use tensorite_kernels::parallel::Split;
+use tensorite_kernels::{copy, math};
 
 use super::convert::{Convert, working_type};
 use super::elementwise::Step;
@@ -26,6 +26,8 @@ const TILE: usize = 1024;
 const LEAF: usize = 64;
 /// The longest row that is reduced in one piece.
 const SHORT_ROW: usize = 4096;
+/// Rows shorter than this are reduced side by side.
+const TINY_ROW: usize = 32;
 
 type Fold = fn(Isa, Job, &mut [u8]);
 /// Divides sums by their number of terms.
@@ -134,7 +136,16 @@ impl Arithmetic {
     }
 }
 
-/// `ends` replaces the conversions from and to `x`'s type, which is then `f32`.
+/// The elements after the reduced axes, if no kept axis lies between those.
+pub(crate) fn inner_count(shape: &[usize], axes: &[usize]) -> Option<usize> {
+    let len: usize = axes.iter().map(|&axis| shape[axis]).product();
+    let mut long = axes.iter().copied().filter(|&axis| shape[axis] != 1);
+    let (Some(first), true) = (long.next(), len > 0) else { return Some(1) };
+    let end = long.next_back().unwrap_or(first) + 1;
+    (shape[first..end].iter().product::<usize>() == len).then(|| shape[end..].iter().product())
+}
+
+/// `ends` replaces the conversions from and to `x`'s type, which is then `f32` and has an [`inner_count`].
 pub(crate) fn reduce(
     kind: Reduce,
     axes: &[usize],
@@ -146,11 +157,7 @@ pub(crate) fn reduce(
     let len = axes.iter().map(|&axis| shape[axis]).product();
     let mut arithmetic = Arithmetic::new(kind, x.dtype(), len)?;
     arithmetic.ends = ends.unwrap_or(arithmetic.ends);
-    let mut long = axes.iter().copied().filter(|&axis| shape[axis] != 1);
-    let first = long.next().unwrap_or(shape.len());
-    let end = long.next_back().map_or(first + 1, |last| last + 1).min(shape.len());
-    if len == 0 || shape[first..end].iter().product::<usize>() == len {
-        let inner = if len == 0 { 1 } else { shape[end..].iter().product() };
+    if let Some(inner) = inner_count(shape, axes) {
         return Ok(along_middle(arithmetic, x, len, inner, isa));
     }
     // Kept axes lie between the reduced ones, so those are first moved to the end.
@@ -184,9 +191,20 @@ impl Kernel for Sequence {
 /// Reduces `[outer, len, inner]` elements along their middle axis.
 fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize, isa: Isa) -> Box<dyn Kernel> {
     let Arithmetic { fold, divide, ends } = arithmetic;
-    if len > 0 && if inner == 1 { len <= SHORT_ROW } else { len <= 16 && inner < 16 } {
-        return Rows::new(x, [len * inner, inner], ends).kernel(isa, 0, move |input, totals, _| {
-            fold(isa, Job::Reduce { input, len, inner }, totals);
+    if inner == 1 && (1..=SHORT_ROW).contains(&len) && (len >= TINY_ROW || x.count() <= TINY_ROW) {
+        return Rows::new(x, [len, 1], ends).kernel(isa, 0, move |input, totals, _| {
+            fold(isa, Job::Rows { input, len }, totals);
+            divide.inspect(|divide| divide(totals, len));
+        });
+    }
+    if (1..TINY_ROW).contains(&len) && inner < 16 {
+        // Vectors would be mostly empty, so a batch is transposed until the reduced axis comes first.
+        let (element, rows) = (ends[1].from, Rows::new(x, [len * inner, inner], ends));
+        let scratch = rows.batch * len * inner * element;
+        return rows.kernel(isa, scratch, move |input, totals, turned| {
+            copy::transpose(input, turned, [totals.len() / (inner * element), len], inner * element);
+            totals.copy_from_slice(&turned[..totals.len()]);
+            turned[..input.len()].chunks_exact(totals.len()).skip(1).for_each(|row| fold(isa, Job::One(row), totals));
             divide.inspect(|divide| divide(totals, len));
         });
     }
@@ -199,7 +217,7 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
     let tree = Tree { fold, load, isa, stride: group * inner, tile: group * most };
     let depth = (len / group).div_ceil(LEAF).next_power_of_two().ilog2() as usize;
     let (element, tile_bytes) = (store.from, tree.tile * store.from);
-    let pieces = [tile_bytes, depth * tile_bytes, tree.load.load_bytes(4 * tree.tile), store.store_bytes(most)];
+    let pieces = [tile_bytes, depth * tile_bytes, 4 * tree.load.load_bytes(tree.tile), store.store_bytes(most)];
     let grain = GRAIN.div_ceil(len.max(1) * unit).max(if narrow { 1 } else { 4 });
     let split = Split { row_bytes: unit * store.to, grain, scratch_bytes: room(&pieces) };
     in_parts(split, move |inputs, first, mut output, mut scratch| {
@@ -208,9 +226,9 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
         while !output.is_empty() {
             let columns = most.min(inner - column).min(output.len() / store.to);
             let (start, totals) = (outer * len * inner + column, &mut totals[..group * columns * element]);
-            tree.combine(inputs[0], start, 0..len / group, totals, spare, loaded)?;
+            tree.combine(inputs, start, 0..len / group, totals, spare, loaded)?;
             if let left @ 1.. = len % group * inner {
-                let row = tree.load.load(isa, inputs[0], [start + len * inner - left, left], loaded)?;
+                let row = tree.load.load(isa, inputs, [start + len * inner - left, left], loaded)?;
                 fold(isa, Job::One(row), &mut totals[..row.len()]);
             }
             let (mut rows, row_bytes) = (group, columns * element);
@@ -224,7 +242,6 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
             store.store(isa, results, stored, |results| {
                 divide.inspect(|divide| divide(&mut totals[..row_bytes], len));
                 results.copy_from_slice(&totals[..row_bytes]);
-                Ok(())
             })?;
             (outer, column) = if column + columns == inner { (outer + 1, 0) } else { (outer, column + columns) };
         }
@@ -245,7 +262,7 @@ impl Tree {
     /// Sets `totals` from some rows, of which row 0 starts at element `start`. `spare` holds a tile for each level.
     fn combine(
         &self,
-        input: &[u8],
+        inputs: &[&[u8]],
         start: usize,
         rows: Range<usize>,
         totals: &mut [u8],
@@ -255,21 +272,21 @@ impl Tree {
         let Tree { fold, isa, stride, .. } = *self;
         if rows.len() > LEAF {
             let middle = rows.start + rows.len().div_ceil(LEAF).div_ceil(2) * LEAF;
-            self.combine(input, start, rows.start..middle, totals, spare, loaded)?;
+            self.combine(inputs, start, rows.start..middle, totals, spare, loaded)?;
             let (later, spare) = spare.split_at_mut(totals.len());
-            self.combine(input, start, middle..rows.end, later, spare, loaded)?;
+            self.combine(inputs, start, middle..rows.end, later, spare, loaded)?;
             fold(isa, Job::One(later), totals);
             return Ok(());
         }
         fold(isa, Job::Start, totals);
         let (count, quarter) = (totals.len() / self.load.to, loaded.len() / 4);
         for first in rows.clone().step_by(4) {
-            let (mut four, mut buffers) = ([input; 4], &mut *loaded);
+            let (mut four, mut buffers) = ([&[][..]; 4], &mut *loaded);
             let present = (rows.end - first).min(4);
             for (row, slot) in (first..).zip(&mut four[..present]) {
                 let buffer;
                 (buffer, buffers) = buffers.split_at_mut(quarter);
-                *slot = self.load.load(isa, input, [start + row * stride, count], buffer)?;
+                *slot = self.load.load(isa, inputs, [start + row * stride, count], buffer)?;
             }
             if present == 4 {
                 fold(isa, Job::Four(four), totals);

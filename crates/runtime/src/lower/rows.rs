@@ -1,11 +1,10 @@
 //! Ops that work on each row of a tensor by itself.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use rustfft::num_complex::Complex;
-use rustfft::{FftDirection, FftNum, FftPlanner};
 use tensorite_buffer::DType;
 use tensorite_cpu::Isa;
 use tensorite_graph::{Error, ErrorKind, Result, TensorType};
+use tensorite_kernels::fft::{Fft, Part};
 use tensorite_kernels::parallel::Split;
 use tensorite_kernels::{math, softmax as single};
 
@@ -16,7 +15,7 @@ use crate::Kernel;
 /// The elements that a batch of short rows may have.
 const BATCH: usize = 2048;
 /// Planning a transform allocates tables of its length, and cannot fail gracefully.
-const LONGEST_TRANSFORM: usize = 1 << 26;
+const LONGEST_TRANSFORM: usize = 1 << 24;
 
 /// Rows of an operand, each of which gives a row of the result.
 pub(super) struct Rows {
@@ -47,11 +46,8 @@ impl Rows {
         in_parts(split, move |inputs, mut first, output, mut scratch| {
             let [loaded, stored, spare] = pieces.map(|len| carve(&mut scratch, len));
             for results in output.chunks_mut(batch * row_bytes) {
-                let rows = load.load(isa, inputs[0], [first * len, results.len() / row_bytes * len], loaded)?;
-                store.store(isa, results, stored, |results| {
-                    body(rows, results, spare);
-                    Ok(())
-                })?;
+                let rows = load.load(isa, inputs, [first * len, results.len() / row_bytes * len], loaded)?;
+                store.store(isa, results, stored, |results| body(rows, results, spare))?;
                 first += batch;
             }
             Ok(())
@@ -97,23 +93,16 @@ pub(super) fn fft(inverse: bool, ty: &TensorType, isa: Isa) -> Result<Box<dyn Ke
         let message = format_args!("a Fourier transform of {len} points is past the limit of {LONGEST_TRANSFORM}");
         return Err(Error::new(ErrorKind::Limit, message));
     }
-    let unchanged = Convert::cast(ty.dtype(), ty.dtype());
-    let rows = Rows::new(ty, [len, len], [unchanged.clone(), unchanged]);
-    Ok(match ty.dtype() {
-        DType::C64 => transform(rows, inverse.then_some(len as f32), isa),
-        _ => transform(rows, inverse.then_some(len as f64), isa),
-    })
+    Ok(if ty.dtype() == DType::C64 { transform::<f32>(inverse, ty, isa) } else { transform::<f64>(inverse, ty, isa) })
 }
 
-/// The inverse transform is the one with a divisor.
-fn transform<T: FftNum + Pod>(rows: Rows, divisor: Option<T>, isa: Isa) -> Box<dyn Kernel> {
-    let direction = if divisor.is_some() { FftDirection::Inverse } else { FftDirection::Forward };
-    let plan = FftPlanner::<T>::new().plan_fft(rows.lens[0], direction);
-    rows.kernel(isa, plan.get_inplace_scratch_len() * size_of::<Complex<T>>(), move |rows, results, scratch| {
-        results.copy_from_slice(rows);
-        plan.process_with_scratch(cast_slice_mut(results), view_mut(scratch));
-        if let Some(divisor) = divisor {
-            cast_slice_mut::<u8, T>(results).iter_mut().for_each(|part| *part = *part / divisor);
-        }
+fn transform<T: Part>(inverse: bool, ty: &TensorType, isa: Isa) -> Box<dyn Kernel> {
+    let (len, unchanged) = (row_len(ty), Convert::cast(ty.dtype(), ty.dtype()));
+    let (mut rows, fft) = (Rows::new(ty, [len, len], [unchanged.clone(), unchanged]), Fft::<T>::new(isa, len, inverse));
+    // Enough rows side by side to fill a vector.
+    rows.batch = rows.batch.max(16).min(ty.count() / len);
+    let scratch = rows.batch * fft.scratch_len() * size_of::<[T; 2]>();
+    rows.kernel(isa, scratch, move |rows, results, scratch| {
+        fft.run(cast_slice(rows), cast_slice_mut(results), cast_slice_mut(scratch));
     })
 }

@@ -6,6 +6,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Result, TensorType};
 use tensorite_kernels::copy::Walk;
 use tensorite_kernels::parallel::Split;
+use tensorite_kernels::prefetch::{self, UNCACHED_BYTES};
 
 use super::Step;
 use crate::Kernel;
@@ -13,6 +14,8 @@ use crate::lower::{GRAIN, in_parts, width};
 
 /// The bytes of one value's chunk.
 const CHUNK_BYTES: usize = 4096;
+/// Smaller chunks let prefetching overlap with arithmetic.
+const UNCACHED_CHUNK_BYTES: usize = 1536;
 
 /// A value of a [`Chain`].
 #[derive(Clone, Copy)]
@@ -78,19 +81,16 @@ impl Chain {
         self.add(Source::Step(step, operands.iter().map(|link| link.index).collect()), dtype)
     }
 
-    /// The kernel that computes the last value, which must be a step.
-    pub fn finish(mut self, isa: Isa) -> Box<dyn Kernel> {
+    /// Lays out the chain, whose last value must be a step.
+    pub fn prepare(mut self, isa: Isa) -> Prepared {
         let widest = self.values.iter().map(|value| value.width).max().unwrap_or(1);
-        let chunk = self.choose_chunk(CHUNK_BYTES / widest);
+        let output_width = self.values[self.values.len() - 1].width;
+        let wholes = self.values.iter().filter(|value| matches!(value.source, Source::Whole(_)));
+        let uncached =
+            self.count * (output_width + wholes.map(|value| value.width).sum::<usize>()) >= 2 * UNCACHED_BYTES;
+        let chunk = self.choose_chunk(if uncached { UNCACHED_CHUNK_BYTES } else { CHUNK_BYTES } / widest);
         let scratch_bytes = self.assign_slots((chunk * widest).next_multiple_of(64));
-        let steps = self.values.iter().filter(|value| matches!(value.source, Source::Step(..))).count();
-        let (values, grain) = (self.values, (GRAIN / steps).div_ceil(chunk));
-        let row_bytes = chunk * values[values.len() - 1].width;
-        in_parts(Split { row_bytes, grain, scratch_bytes }, move |inputs, first, output, scratch| {
-            // With nothing to keep in the cache, there is no reason to stop between chunks.
-            let len = if scratch_bytes == 0 { output.len() } else { chunk };
-            run(&values, isa, inputs, [first * chunk, len], output, scratch)
-        })
+        Prepared { values: self.values, isa, chunk, uncached, scratch_bytes }
     }
 
     /// Gives a number of elements, at most `most`, that is a multiple of the period of each short repeating view.
@@ -141,7 +141,7 @@ impl Value {
     }
 
     /// Some of its elements, if they lie in an input in one piece.
-    #[inline]
+    #[inline(always)]
     fn in_place<'a>(&self, inputs: &[&'a [u8]], first: usize, count: usize) -> Option<&'a [u8]> {
         let (start, len) = (first * self.width, count * self.width);
         match &self.source {
@@ -152,50 +152,71 @@ impl Value {
     }
 }
 
-/// Fills `output` with the last value from element `start` on, `chunk` elements at a time.
-fn run(
-    values: &[Value],
+/// A chain that is ready to run.
+pub(crate) struct Prepared {
+    values: Vec<Value>,
     isa: Isa,
-    inputs: &[&[u8]],
-    [start, chunk]: [usize; 2],
-    output: &mut [u8],
-    scratch: &mut [u8],
-) -> Result<()> {
-    let last = values.len() - 1;
-    let (output_width, mut first) = (values[last].width, start);
-    for output in output.chunks_mut(chunk * output_width) {
-        let count = output.len() >> output_width.ilog2();
-        for (index, value) in values.iter().enumerate() {
-            let len = count * value.width;
-            let (step, operands) = match &value.source {
-                Source::Step(step, operands) => (step, operands),
-                Source::Whole(_) => continue,
-                Source::Repeating(..) if first != start => continue,
-                Source::Repeating(input, walk) | Source::View(input, walk) => {
-                    if value.in_place(inputs, first, count).is_none() {
-                        walk.read(inputs[*input], first * value.width, &mut scratch[value.slot..][..len]);
-                    }
-                    continue;
-                }
-            };
-            let (below, target, above): (&[u8], &mut [u8], &[u8]) = if index == last {
-                (scratch, output, &[])
-            } else {
-                let (below, rest) = scratch.split_at_mut(value.slot);
-                let (target, above) = rest.split_at_mut(len);
-                (below, target, above)
-            };
-            let mut slices: [&[u8]; 3] = [&[]; 3];
-            for (slice, &operand) in slices.iter_mut().zip(operands) {
-                let Value { slot, width, .. } = values[operand];
-                *slice = values[operand].in_place(inputs, first, count).unwrap_or_else(|| {
-                    let held = if slot < below.len() { &below[slot..] } else { &above[slot - below.len() - len..] };
-                    &held[..count * width]
-                });
-            }
-            step.run(isa, slices, target)?;
-        }
-        first += count;
+    chunk: usize,
+    uncached: bool,
+    /// The working memory of one thread.
+    pub scratch_bytes: usize,
+}
+
+impl Prepared {
+    pub fn into_kernel(self) -> Box<dyn Kernel> {
+        let steps = self.values.iter().filter(|value| matches!(value.source, Source::Step(..))).count();
+        let row_bytes = self.chunk * self.values[self.values.len() - 1].width;
+        let split = Split { row_bytes, grain: (GRAIN / steps).div_ceil(self.chunk), scratch_bytes: self.scratch_bytes };
+        in_parts(split, move |inputs, first, output, scratch| self.run(inputs, first * self.chunk, output, scratch))
     }
-    Ok(())
+
+    /// Fills `output` with the last value, from element `start` on.
+    pub fn run(&self, inputs: &[&[u8]], start: usize, output: &mut [u8], scratch: &mut [u8]) -> Result<()> {
+        let (values, last) = (&self.values[..], self.values.len() - 1);
+        // With nothing to keep in the cache or to prefetch, there is no reason to stop between chunks.
+        let chunk = if self.scratch_bytes == 0 && !self.uncached { output.len() } else { self.chunk };
+        let (output_width, mut first) = (values[last].width, start);
+        for output in output.chunks_mut(chunk * output_width) {
+            let count = output.len() >> output_width.ilog2();
+            for (index, value) in values.iter().enumerate() {
+                let len = count * value.width;
+                match &value.source {
+                    Source::Whole(input) if self.uncached => {
+                        prefetch::ahead_of(&inputs[*input][first * value.width..][..len], 2 * UNCACHED_CHUNK_BYTES);
+                    }
+                    Source::Whole(_) => {}
+                    Source::Repeating(..) if first != start => {}
+                    Source::Repeating(input, walk) | Source::View(input, walk) => {
+                        if value.in_place(inputs, first, count).is_none() {
+                            walk.read(inputs[*input], first * value.width, &mut scratch[value.slot..][..len]);
+                        }
+                    }
+                    Source::Step(step, operands) => {
+                        let (below, target, above): (&[u8], &mut [u8], &[u8]) = if index == last {
+                            if self.uncached {
+                                prefetch::ahead_of(output, 2 * UNCACHED_CHUNK_BYTES);
+                            }
+                            (scratch, output, &[])
+                        } else {
+                            let (below, rest) = scratch.split_at_mut(value.slot);
+                            let (target, above) = rest.split_at_mut(len);
+                            (below, target, above)
+                        };
+                        let mut slices: [&[u8]; 3] = [&[]; 3];
+                        for (slice, &operand) in slices.iter_mut().zip(operands) {
+                            let Value { slot, width, .. } = values[operand];
+                            *slice = match values[operand].in_place(inputs, first, count) {
+                                Some(bytes) => bytes,
+                                None if slot < below.len() => &below[slot..slot + count * width],
+                                None => &above[slot - below.len() - len..][..count * width],
+                            };
+                        }
+                        step.run(self.isa, slices, target)?;
+                    }
+                }
+            }
+            first += count;
+        }
+        Ok(())
+    }
 }

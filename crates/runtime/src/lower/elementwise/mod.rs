@@ -9,7 +9,7 @@ pub(crate) mod combined;
 pub(crate) mod quantized;
 mod unary;
 
-pub(crate) use chain::{Chain, Link};
+pub(crate) use chain::{Chain, Link, Prepared};
 pub(crate) use step::Step;
 
 use bytemuck::cast_slice_mut;
@@ -77,7 +77,7 @@ pub(super) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
     let operands: SmallVec<[Link; 3]> =
         inputs.iter().enumerate().map(|(index, ty)| chain.operand(index, ty, output.shape())).collect();
     chain.apply(op, &operands, output.dtype())?;
-    Ok(chain.finish(isa))
+    Ok(chain.prepare(isa).into_kernel())
 }
 
 /// Runs a small unary or binary op with nothing prepared or allocated. `None` if it needs a chain.

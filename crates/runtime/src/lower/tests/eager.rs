@@ -49,3 +49,13 @@ fn strings_move_and_compare() {
     expect(Op::Select, &[&array(DType::Bool, &[1.0, 0.0, 1.0], &[3]), &words, &one], &["a", "ccc", "ccc"]);
     assert_eq!(eager(Op::Binary(Binary::Equal), &[&words, &one]).bytes(), [0, 0, 1]);
 }
+
+#[test]
+fn a_kept_kernel_serves_only_its_own_op_and_types() {
+    for round in 0..60 {
+        let (len, dtype) = (2 + round % 5, [DType::F32, DType::I16][round % 2]);
+        let values: Vec<_> = (0..len).map(|x| (x + round) as f64).collect();
+        let reversed = eager(view(2, -1, 1 + round % 3 % (len - 1)), &[&array(dtype, &values, &[len])]);
+        assert_eq!(numbers(&reversed), [values[1 + round % 3 % (len - 1)], values[round % 3 % (len - 1)]]);
+    }
+}

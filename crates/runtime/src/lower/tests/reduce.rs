@@ -127,7 +127,7 @@ fn scans_run_both_ways() {
 #[test]
 fn softmax_takes_rows_of_any_length_and_masks() {
     let mut rng = Rng::with_seed(11);
-    for (rows, len) in [(3, 1), (5000, 2), (131, 21), (1, 31), (70, 33), (3, 1001), (2, 5000)] {
+    for (rows, len) in [(3, 1), (5000, 2), (131, 21), (1, 31), (1, 10), (300, 15), (70, 33), (3, 1001), (2, 5000)] {
         for (dtype, log) in [(DType::F32, false), (DType::F32, true), (DType::F16, false), (DType::F64, true)] {
             let mut values = numbers(&random(&mut rng, DType::F32, &[rows, len], 8.0));
             values.iter_mut().for_each(|x| *x += 500.0);
@@ -149,8 +149,8 @@ fn fourier_transforms_match_the_definition() {
     for (len, dtype, inverse) in
         [(1, DType::C64, false), (64, DType::C64, true), (45, DType::C128, false), (37, DType::C128, true)]
     {
-        let values: Vec<_> = (0..3 * len).map(|_| Complex64::new(rng.f64(), rng.f64())).collect();
-        let x = Array::new(Buffer::from_slice(dtype, &values).unwrap(), &[3, len]).unwrap();
+        let values: Vec<_> = (0..19 * len).map(|_| Complex64::new(rng.f64(), rng.f64())).collect();
+        let x = Array::new(Buffer::from_slice(dtype, &values).unwrap(), &[19, len]).unwrap();
         let found =
             run_on(Isa::current(), &Op::Fft { inverse }, &[&x]).unwrap().buffer().to_vec::<Complex64>().unwrap();
         let (turn, scale) = if inverse { (1.0, 1.0 / len as f64) } else { (-1.0, 1.0) };
@@ -191,6 +191,12 @@ fn fold_adds_overlapping_patches() {
         let window =
             Window { size: pair(1..4), stride: pair(1..4), dilation: pair(1..3), padding: [pair(0..3), pair(0..3)] };
         let (grid, size, channels) = (pair(1..5), pair(1..10), [1, 3, 20][round % 3]);
+        let (window, size) = match round {
+            0..6 => {
+                (Window::valid(window.size, window.size, [1, 1]), [0, 1].map(|axis| grid[axis] * window.size[axis]))
+            }
+            _ => (window, size),
+        };
         let shape = [2, grid[0], grid[1], window.size[0], window.size[1], channels];
         let (x, image) = (random(&mut rng, FLOATS[round % 4], &shape, 1.0), [2, size[0], size[1], channels]);
         let mut expected = vec![0.0; image.iter().product()];

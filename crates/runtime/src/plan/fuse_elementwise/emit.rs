@@ -7,18 +7,17 @@ use tensorite_kernels::copy::Walk;
 
 use super::Region;
 use super::table::Tables;
-use crate::Kernel;
 use crate::lower::elementwise::quantized::{self, UNLIMITED};
-use crate::lower::elementwise::{Chain, Link, Step, combined};
+use crate::lower::elementwise::{Chain, Link, Prepared, Step, combined};
 use crate::lower::width;
 
-/// The kernel that computes `root`, and the tensors that it reads.
-pub(super) fn kernel(region: &Region, root: ValueId) -> Result<(Box<dyn Kernel>, Vec<ValueId>)> {
+/// The chain that computes `root`, and the tensors that it reads.
+pub(super) fn chain(region: &Region, root: ValueId) -> Result<(Prepared, Vec<ValueId>)> {
     let ty = &region.planner.node(root).ty;
     let (chain, tables) = (Chain::new(ty.count()), Tables::new(region, ty.count()));
     let mut emitter = Emitter { region, tables, count: ty.count(), chain, inputs: Vec::new(), links: Vec::new() };
     emitter.link(root, ty.shape())?;
-    Ok((emitter.chain.finish(region.planner.isa), emitter.inputs))
+    Ok((emitter.chain.prepare(region.planner.isa), emitter.inputs))
 }
 
 /// An operand, and the node in whose shape it is read.

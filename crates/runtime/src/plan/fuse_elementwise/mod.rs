@@ -7,10 +7,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::BinaryHeap;
 
 use tensorite_buffer::DType;
-use tensorite_graph::{Binary, Node, Op, Result, Unary, ValueId};
+use tensorite_graph::{Binary, Node, Op, Result, ValueId};
 
 use super::fuse::{Fused, Planner, view_offset};
 use crate::lower::elementwise::{self, joins_chains};
@@ -28,8 +28,14 @@ pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
         return Ok(None);
     }
     let region = Region::grow(planner, root);
-    let (kernel, inputs) = emit::kernel(&region, root)?;
-    Ok(Some(Fused { kernel, inputs, name: region.name(), step: planner.node(root).step, multiply_adds: 0 }))
+    let (chain, inputs) = emit::chain(&region, root)?;
+    Ok(Some(Fused {
+        kernel: chain.into_kernel(),
+        inputs,
+        name: region.name(),
+        step: planner.node(root).step,
+        multiply_adds: 0,
+    }))
 }
 
 fn is_elementwise(planner: &Planner, node: &Node) -> bool {
@@ -56,30 +62,35 @@ fn can_join(planner: &Planner, node: &Node) -> bool {
 /// The nodes that one chain computes. All have as many elements as the root, except broadcast `Dequantize` ops.
 struct Region<'a> {
     planner: &'a Planner,
-    nodes: BTreeSet<ValueId>,
+    /// In running order.
+    nodes: Vec<ValueId>,
 }
 
 impl<'a> Region<'a> {
     fn grow(planner: &'a Planner, root: ValueId) -> Region<'a> {
-        let (mut nodes, count) = (BTreeSet::from([root]), planner.node(root).ty.count());
+        let (mut nodes, count) = (vec![root], planner.node(root).ty.count());
         // The nodes that no other kernel computes, and whose operands need not be in memory.
         let mut private = nodes.clone();
-        let mut candidates: BTreeSet<ValueId> = planner.node(root).inputs().iter().copied().collect();
+        let mut candidates: BinaryHeap<ValueId> = planner.node(root).inputs().iter().copied().collect();
         // Latest first, so that all of a node's readers are decided before it is.
-        while let Some(id) = candidates.pop_last().filter(|_| nodes.len() < MOST_NODES) {
+        while let Some(id) = candidates.pop().filter(|_| nodes.len() < MOST_NODES) {
+            if candidates.peek() == Some(&id) {
+                continue;
+            }
             let node = planner.node(id);
             let only_read_here = || planner.readers[id].iter().all(|reader| private.contains(reader));
             if !planner.stored[id] && node.ty.count() == count && can_join(planner, node) && only_read_here() {
-                nodes.insert(id);
+                nodes.push(id);
                 if !matches!(node.op(), Some(Op::Strided(_))) {
-                    private.insert(id);
+                    private.push(id);
                     candidates.extend(node.inputs());
                 }
             } else if matches!(node.op(), Some(Op::Dequantize(_))) && is_elementwise(planner, node) {
                 // Doing it again for each reader costs less than reading floats.
-                nodes.insert(id);
+                nodes.push(id);
             }
         }
+        nodes.reverse();
         Region { planner, nodes }
     }
 
@@ -104,32 +115,44 @@ impl<'a> Region<'a> {
     }
 }
 
-/// A reduction or softmax that converts its operand, and a softmax that quantizes its result, as it goes.
+/// A reduction or softmax that computes its operand, and quantizes its result, as it goes.
 fn along_axis(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
     let only_read_once = |id: ValueId| planner.sole_reader(id).is_some();
-    let convert = |id: ValueId| {
-        let node = planner.node(id);
-        let from = planner.node(*node.inputs().first()?).ty.dtype();
-        let step = elementwise::step(node.op().filter(|op| joins_chains(op, from))?, from)?;
-        Some(Convert::new(step, width(from), width(node.ty.dtype())))
-    };
     let (core, store) = match (planner.node(root).op(), planner.node(root).inputs()) {
-        (Some(Op::Quantize(..)), &[core]) if only_read_once(core) => (core, convert(root)),
+        (Some(op @ Op::Quantize(to, _)), &[core]) if only_read_once(core) && joins_chains(op, DType::F32) => {
+            (core, elementwise::step(op, DType::F32).map(|step| Convert::new(step, width(DType::F32), width(*to))))
+        }
         _ => (root, None),
     };
     let node = planner.node(core);
-    let (Some(op @ (Op::Reduce(..) | Op::Softmax { .. })), &[x]) = (node.op(), node.inputs()) else { return Ok(None) };
-    let load = match planner.node(x).op() {
-        Some(Op::Dequantize(_)) => convert(x),
-        Some(Op::Unary(Unary::Square | Unary::Abs | Unary::Exp) | Op::Cast(..)) if only_read_once(x) => convert(x),
-        _ => None,
-    };
+    let (Some(op), &[x]) = (node.op(), node.inputs()) else { return Ok(None) };
     let ty = &planner.node(x).ty;
-    if ty.dtype() != DType::F32 || ty.count() == 0 || (store.is_none() && (core != root || load.is_none())) {
+    let reads_in_order = match op {
+        Op::Reduce(_, axes) => lower::inner_count(ty.shape(), axes).is_some(),
+        _ => matches!(op, Op::Softmax { .. }),
+    };
+    if !reads_in_order || ty.dtype() != DType::F32 || ty.count() == 0 {
         return Ok(None);
     }
-    let inputs = if load.is_some() { planner.node(x).inputs().to_vec() } else { vec![x] };
-    let ends = Some([load, store].map(|end| end.unwrap_or_else(|| Convert::cast(DType::F32, DType::F32))));
+    let mut source = x;
+    while only_read_once(source)
+        && matches!(planner.node(source).op(), Some(Op::Reinterpret(_)))
+        && can_join(planner, planner.node(source))
+    {
+        source = planner.node(source).inputs()[0];
+    }
+    let region = match planner.node(source) {
+        before if !is_elementwise(planner, before) => None,
+        _ if only_read_once(source) => Some(Region::grow(planner, source)),
+        before => matches!(before.op(), Some(Op::Dequantize(_))).then(|| Region { planner, nodes: vec![source] }),
+    };
+    let unchanged = || Convert::cast(DType::F32, DType::F32);
+    let (load, inputs) = match region {
+        Some(region) => emit::chain(&region, source).map(|(chain, inputs)| (Convert::chain(chain), inputs))?,
+        None if store.is_some() => (unchanged(), vec![x]),
+        None => return Ok(None),
+    };
+    let ends = Some([load, store.unwrap_or_else(unchanged)]);
     let kernel = match op {
         Op::Reduce(kind, axes) => lower::reduce(*kind, axes, ty, ends, planner.isa)?,
         _ => lower::softmax(matches!(op, Op::Softmax { log: true }), ty, ends, planner.isa),

@@ -1,7 +1,5 @@
 //! Finds the values of a region that depend on just one byte, and tabulates them.
 
-use std::collections::BTreeMap;
-
 use smallvec::SmallVec;
 use tensorite_buffer::{Buffer, DType};
 use tensorite_cpu::Pool;
@@ -22,7 +20,11 @@ enum Origin {
 /// For each node of a region that depends on one byte alone, the earliest tensor that holds that byte.
 pub(super) struct Tables<'a> {
     region: &'a Region<'a>,
-    origins: BTreeMap<ValueId, ValueId>,
+    origins: Vec<(ValueId, ValueId)>,
+}
+
+fn find<T>(pairs: &[(ValueId, T)], id: ValueId) -> Option<&T> {
+    pairs.iter().find(|pair| pair.0 == id).map(|pair| &pair.1)
 }
 
 fn is_byte(dtype: DType) -> bool {
@@ -31,9 +33,9 @@ fn is_byte(dtype: DType) -> bool {
 
 impl<'a> Tables<'a> {
     pub fn new(region: &'a Region<'a>, count: usize) -> Tables<'a> {
-        let mut origins = BTreeMap::new();
+        let mut origins = Vec::new();
         for &id in region.nodes.iter().filter(|&&id| !matches!(region.op(id), Some((Op::Strided(_), _)))) {
-            let origin_of = |&input: &ValueId| match (origins.get(&input), region.planner.node(input)) {
+            let origin_of = |&input: &ValueId| match (find(&origins, input), region.planner.node(input)) {
                 (Some(&origin), _) => Origin::Byte(origin),
                 (None, node) if node.constant().is_some() && node.ty.count() == 1 => Origin::Constant,
                 (None, node) if is_byte(node.ty.dtype()) && node.ty.count() == count => Origin::Byte(input),
@@ -42,7 +44,7 @@ impl<'a> Tables<'a> {
             let operands = region.planner.node(id).inputs().iter().map(origin_of);
             let varying = operands.filter(|&origin| origin != Origin::Constant);
             if let Some(Origin::Byte(origin)) = varying.reduce(|a, b| if a == b { a } else { Origin::Several }) {
-                origins.insert(id, origin);
+                origins.push((id, origin));
             }
         }
         Tables { region, origins }
@@ -51,21 +53,21 @@ impl<'a> Tables<'a> {
     /// If an 8-bit node is a function of another, that one and the function's table.
     pub fn of(&self, id: ValueId) -> Option<(ValueId, [u8; 256])> {
         let planner = self.region.planner;
-        let origin = *self.origins.get(&id).filter(|_| is_byte(planner.node(id).ty.dtype()))?;
+        let origin = *find(&self.origins, id).filter(|_| is_byte(planner.node(id).ty.dtype()))?;
         let every_byte = Buffer::from_vec((0..=255u8).collect()).reinterpret(planner.node(origin).ty.dtype()).ok()?;
-        let mut values = BTreeMap::from([(origin, Array::new(every_byte, &[256]).ok()?)]);
-        for (&next, _) in self.origins.range(..=id).filter(|(_, own)| **own == origin) {
+        let mut values = vec![(origin, Array::new(every_byte, &[256]).ok()?)];
+        for &(next, _) in self.origins.iter().filter(|&&(next, own)| next <= id && own == origin) {
             let (op, inputs) = self.region.op(next)?;
             let scalar = |input: ValueId| Array::new(planner.node(input).constant()?.buffer().clone(), &[]).ok();
-            let operands = inputs.iter().map(|&input| values.get(&input).cloned().or_else(|| scalar(input)));
+            let operands = inputs.iter().map(|&input| find(&values, input).cloned().or_else(|| scalar(input)));
             let operands = operands.collect::<Option<SmallVec<[Array; 3]>>>()?;
             let value = match op {
                 Op::Reinterpret(_) => operands[0].clone(),
                 // A byte that the tensor never holds may be an error, such as a zero divisor. Then there is no table.
                 _ => evaluate(op, &operands.iter().collect::<SmallVec<[_; 3]>>(), Pool::serial()).ok()?,
             };
-            values.insert(next, value);
+            values.push((next, value));
         }
-        Some((origin, values[&id].bytes().try_into().ok()?))
+        Some((origin, find(&values, id)?.bytes().try_into().ok()?))
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use tensorite_buffer::{CastMode, Quantization};
 use tensorite_cpu::{Isa, Pool};
-use tensorite_graph::{Array, Graph, Reduce, Source, Strided, TensorType, strides_of};
+use tensorite_graph::{Array, Graph, Reduce, Source, Strided, TensorType, Unary, strides_of};
 
 use super::*;
 use crate::eager::evaluate;
@@ -181,7 +181,7 @@ fn a_value_needed_elsewhere_stays_in_memory() {
 fn quantized_means_and_softmaxes_need_no_float_tensor() {
     let ops = [
         (Op::Reduce(Reduce::Mean, [1, 2][..].into()), 0.01),
-        (Op::Reduce(Reduce::Max, [0, 2][..].into()), 0.1),
+        (Op::Reduce(Reduce::Max, [0, 1][..].into()), 0.1),
         (Op::Softmax { log: false }, 1.0 / 256.0),
     ];
     for (op, scale) in ops {
@@ -191,5 +191,20 @@ fn quantized_means_and_softmaxes_need_no_float_tensor() {
         let result = case.op(op, &[x]);
         case.quantize(result, DType::I8, scale, -20);
         assert_eq!(case.check(1.0), [levels]);
+    }
+}
+
+#[test]
+fn a_reduction_or_softmax_computes_its_operand_as_it_goes() {
+    let over = |axis: usize| Op::Reduce(Reduce::Sum, [axis][..].into());
+    for shape in [[3, 70, 24], [2, 3, 1100], [400, 110, 5]] {
+        for op in [over(0), over(1), over(2), Op::Softmax { log: true }] {
+            let mut case = Case::new(6);
+            let inputs = [&shape[..], &shape[2..], &[shape[0], shape[1], 1]].map(|shape| case.input(DType::F32, shape));
+            let scaled = case.op(Op::Binary(Binary::Mul), &inputs[..2]);
+            let x = case.op(Op::Binary(Binary::SquaredDifference), &[scaled, inputs[2]]);
+            case.op(op, &[x]);
+            assert_eq!(case.check(0.0), inputs);
+        }
     }
 }

@@ -1,0 +1,139 @@
+//! Discrete Fourier transforms of many rows at once.
+//!
+//! The rows are turned into columns, so that every butterfly is a long loop with one twiddle factor. That is several
+//! times quicker on the frames of a spectrogram than a library that takes one row at a time.
+
+use std::f64::consts::PI;
+use std::ops::{Add, Mul, Sub};
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use tensorite_cpu::{Isa, dispatch};
+
+use crate::copy;
+
+/// The type of a complex number's parts.
+pub trait Part: Pod + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Send + Sync {
+    /// The nearest value.
+    fn of(x: f64) -> Self;
+}
+
+impl Part for f32 {
+    fn of(x: f64) -> f32 {
+        x as f32
+    }
+}
+
+impl Part for f64 {
+    fn of(x: f64) -> f64 {
+        x
+    }
+}
+
+#[inline(always)]
+fn times<T: Part>(a: [T; 2], b: [T; 2]) -> [T; 2] {
+    [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]]
+}
+
+fn polar<T: Part>(length: f64, angle: f64) -> [T; 2] {
+    [T::of(length * angle.cos()), T::of(length * angle.sin())]
+}
+
+/// A transform of one length and direction.
+pub struct Fft<T> {
+    isa: Isa,
+    len: usize,
+    /// What the result is multiplied by.
+    scale: f64,
+    /// Half a turn of the power of two that is really transformed.
+    twiddles: Vec<[T; 2]>,
+    /// Any other length is Bluestein's convolution with a chirp: the chirp, and the transform of its conjugate.
+    chirp: Vec<[T; 2]>,
+    filter: Vec<[T; 2]>,
+}
+
+impl<T: Part> Fft<T> {
+    /// The inverse divides by the length, which is not zero.
+    pub fn new(isa: Isa, len: usize, inverse: bool) -> Fft<T> {
+        let points = if len.is_power_of_two() { len } else { (2 * len - 1).next_power_of_two() };
+        let (turn, scale) = if inverse { (PI, 1.0 / len as f64) } else { (-PI, 1.0) };
+        let twiddles = (0..points / 2).map(|k| polar(1.0, turn * (2 * k) as f64 / points as f64)).collect();
+        let mut fft = Fft { isa, len, scale, twiddles, chirp: Vec::new(), filter: Vec::new() };
+        if points != len {
+            let angle = |k: usize| turn * ((k as u64).pow(2) % (2 * len as u64)) as f64 / len as f64;
+            fft.chirp = (0..len).map(|k| polar(1.0, angle(k))).collect();
+            let mut both = vec![[T::of(0.0); 2]; 2 * points];
+            for k in 0..len {
+                both[k] = polar(scale / points as f64, -angle(k));
+                both[(points - k) % points] = both[k];
+            }
+            let (filter, spare) = both.split_at_mut(points);
+            fft.filter = fft.butterflies(filter, spare, 1).0.to_vec();
+        }
+        fft
+    }
+
+    /// The elements of working memory that each row needs.
+    pub fn scratch_len(&self) -> usize {
+        2 * self.len.max(self.filter.len())
+    }
+
+    /// Transforms each row.
+    pub fn run(&self, input: &[[T; 2]], output: &mut [[T; 2]], scratch: &mut [[T; 2]]) {
+        let (rows, width) = (input.len() / self.len, size_of::<[T; 2]>());
+        let (columns, spare) = scratch[..rows * self.scratch_len()].split_at_mut(rows * self.scratch_len() / 2);
+        copy::transpose(cast_slice(input), cast_slice_mut(columns), [rows, self.len], width);
+        let result = if self.chirp.is_empty() {
+            let result = self.butterflies(columns, spare, rows).0;
+            if self.scale != 1.0 {
+                result.as_flattened_mut().iter_mut().for_each(|part| *part = *part * T::of(self.scale));
+            }
+            result
+        } else {
+            self.weigh(columns, &self.chirp, rows);
+            columns[input.len()..].fill([T::of(0.0); 2]);
+            let (spectrum, spare) = self.butterflies(columns, spare, rows);
+            self.weigh(spectrum, &self.filter, rows);
+            // A second transform undoes the first, but leaves the points in reverse.
+            let (reversed, result) = self.butterflies(spectrum, spare, rows);
+            let points = std::iter::once(&reversed[..rows]).chain(reversed.rchunks_exact(rows));
+            result.chunks_exact_mut(rows).zip(points).take(self.len).for_each(|(to, from)| to.copy_from_slice(from));
+            self.weigh(result, &self.chirp, rows);
+            result
+        };
+        copy::transpose(cast_slice(result), cast_slice_mut(output), [self.len, rows], width);
+    }
+
+    /// Multiplies each point of `rows` columns by its weight.
+    fn weigh(&self, columns: &mut [[T; 2]], weights: &[[T; 2]], rows: usize) {
+        for (point, &weight) in columns.chunks_exact_mut(rows).zip(weights) {
+            point.iter_mut().for_each(|z| *z = times(*z, weight));
+        }
+    }
+
+    /// Stockham's transform of `rows` columns. It gives the buffer that holds the result, then the other.
+    fn butterflies<'a>(
+        &self,
+        mut from: &'a mut [[T; 2]],
+        mut to: &'a mut [[T; 2]],
+        rows: usize,
+    ) -> (&'a mut [[T; 2]], &'a mut [[T; 2]]) {
+        let mut step = 1;
+        while step <= self.twiddles.len() {
+            dispatch!(self.isa, _ => stage(from, to, &self.twiddles, step, step * rows));
+            (from, to, step) = (to, from, 2 * step);
+        }
+        (from, to)
+    }
+}
+
+#[inline(always)]
+fn stage<T: Part>(from: &[[T; 2]], to: &mut [[T; 2]], twiddles: &[[T; 2]], step: usize, run: usize) {
+    let (low, high) = from.split_at(from.len() / 2);
+    let sources = low.chunks_exact(run).zip(high.chunks_exact(run));
+    for (index, (to, (low, high))) in to.chunks_exact_mut(2 * run).zip(sources).enumerate() {
+        let (twiddle, (sums, differences)) = (twiddles[index * step], to.split_at_mut(run));
+        for ((sum, difference), (a, b)) in sums.iter_mut().zip(differences).zip(low.iter().zip(high)) {
+            (*sum, *difference) = ([a[0] + b[0], a[1] + b[1]], times([a[0] - b[0], a[1] - b[1]], twiddle));
+        }
+    }
+}
