@@ -10,7 +10,7 @@ mod entry;
 mod error;
 mod file;
 mod layout;
-mod nd4j;
+pub mod nd4j;
 mod npy;
 mod npz;
 mod safetensors;

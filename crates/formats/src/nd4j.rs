@@ -2,14 +2,14 @@
 //!
 //! A record is an allocation mode, a count, a type name and the elements, all big-endian.
 
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Write};
 use std::sync::Arc;
 
-use tensorite_buffer::{ByteOrder, CastMode, DType};
+use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType};
 
 use crate::entry::{Input, read_buffer};
 use crate::error::bail;
-use crate::layout::{c_strides, element_count, is_c_order, to_c_order};
+use crate::layout::{c_strides, element_count, fortran_strides, is_c_order, to_c_order};
 use crate::{Entry, Error, Result};
 
 /// ND4J's own limit.
@@ -64,6 +64,8 @@ struct Layout {
     shape: Vec<usize>,
     strides: Vec<usize>,
     offset: usize,
+    /// The type of an array from `Nd4j.empty`, which has no record of data.
+    void: Option<DType>,
 }
 
 /// The first record, from 0.4-rc3.9 on: rank, shape, strides, extras or offset, element-wise stride, order.
@@ -83,9 +85,10 @@ fn read_shape_record(reader: &mut dyn Read) -> Result<Layout> {
     }
     let shape = sizes(&info[1..][..rank])?;
     if extras & EMPTY != 0 && !shape.contains(&0) {
-        return Ok(Layout { shape: vec![0], strides: vec![1], offset });
+        let void = DType::from_nd4j_extras(extras).filter(|_| rank == 0);
+        return Ok(Layout { shape: vec![0], strides: vec![1], offset, void });
     }
-    Ok(Layout { shape, strides: sizes(&info[1 + rank..][..rank])?, offset })
+    Ok(Layout { shape, strides: sizes(&info[1 + rank..][..rank])?, offset, void: None })
 }
 
 /// What came before the data until 0.4-rc3.8: rank, shape, strides, "float" or "double", and "real".
@@ -99,22 +102,26 @@ fn read_bare_shape(reader: &mut dyn Read) -> Result<Layout> {
         bail!("{NOT_ND4J}");
     }
     match read_name(reader)?.as_str() {
-        "real" => Ok(Layout { shape: sizes(&info[..rank])?, strides: sizes(&info[rank..])?, offset: 0 }),
+        "real" => Ok(Layout { shape: sizes(&info[..rank])?, strides: sizes(&info[rank..])?, offset: 0, void: None }),
         kind => bail!("{kind:?} arrays of ND4J 0.4 are not supported"),
     }
 }
 
-pub(crate) fn read(input: &Arc<Input>) -> Result<Entry> {
+/// Reads up to the elements, and then has `data` find them from their type and count.
+fn read_with<R: Read>(reader: &mut R, data: impl FnOnce(&mut R, DType, usize) -> Result<Entry>) -> Result<Entry> {
     // A rank starts with two zero bytes, and the length of a mode's name does not.
-    let oldest = input.at(0, |file| read_array(file))? == [0, 0];
-    let (Layout { shape, strides, offset }, (dtype, stored), start) = input.at(0, |file| {
-        let layout = if oldest { read_bare_shape(file)? } else { read_shape_record(file)? };
-        Ok((layout, read_record_header(file)?, file.stream_position()?))
-    })?;
+    let start: [u8; 2] = read_array(reader)?;
+    let oldest = start == [0, 0];
+    let read_layout = if oldest { read_bare_shape } else { read_shape_record };
+    let Layout { shape, strides, offset, void } = read_layout(&mut start.as_slice().chain(&mut *reader))?;
+    if let Some(dtype) = void {
+        return Entry::new("", shape, Buffer::zeros(dtype, 0)?);
+    }
+    let (dtype, stored) = read_record_header(reader)?;
     let count = element_count(&shape)?;
     // That version wrote integers as floats.
     let stored_as = if oldest && dtype == DType::I32 { DType::F32 } else { dtype };
-    let flat = Entry::in_file(input, start, stored_as, vec![stored], ByteOrder::Big)?.cast(dtype, CastMode::Default);
+    let flat = data(reader, stored_as, stored)?.cast(dtype, CastMode::Default);
     if (count, offset) == (stored, 0) && is_c_order(&shape, &strides) {
         return flat.reshape(shape);
     }
@@ -122,24 +129,82 @@ pub(crate) fn read(input: &Arc<Input>) -> Result<Entry> {
     Entry::new("", shape, data)
 }
 
+/// A place in a file that does not keep the file locked between reads.
+struct Place<'a> {
+    input: &'a Input,
+    offset: u64,
+}
+
+impl Read for Place<'_> {
+    fn read(&mut self, target: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.input.at(self.offset, |file| Ok(file.read(target))).map_err(std::io::Error::other)??;
+        self.offset += count as u64;
+        Ok(count)
+    }
+}
+
+pub(crate) fn read(input: &Arc<Input>) -> Result<Entry> {
+    read_with(&mut Place { input, offset: 0 }, |place, dtype, count| {
+        Entry::in_file(input, place.offset, dtype, vec![count], ByteOrder::Big)
+    })
+}
+
+fn read_elements(reader: &mut dyn Read, dtype: DType, count: usize) -> Result<Entry> {
+    Entry::new("", vec![count], read_buffer(reader, dtype, count, ByteOrder::Big)?)
+}
+
+/// Reads one array, as `Nd4j.read` does, and not a byte more.
+pub fn read_stream(mut reader: &mut dyn Read) -> Result<Entry> {
+    read_with(&mut reader, |reader, dtype, count| read_elements(reader, dtype, count))
+}
+
+/// Reads one record, which is what ND4J's `DataBuffer.write` gives, as a vector.
+pub fn read_record(reader: &mut dyn Read) -> Result<Entry> {
+    let (dtype, count) = read_record_header(reader)?;
+    read_elements(reader, dtype, count)
+}
+
 fn write_record_header(out: &mut dyn Write, count: usize, type_name: &str) -> Result<()> {
     let name = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
     Ok(out.write_all(&[name(CURRENT_MODE), (count as u64).to_be_bytes().into(), name(type_name)].concat())?)
 }
 
-pub(crate) fn write(out: &mut dyn Write, entry: &Entry, progress: &dyn Fn(usize)) -> Result<()> {
-    let (dtype, shape) = (entry.dtype(), entry.shape());
-    let Some((name, extras)) = dtype.nd4j_name().zip(dtype.nd4j_extras()).filter(|_| dtype != DType::String) else {
-        return Err(entry.unsupported("an ND4J file"));
-    };
+/// ND4J's name and extras bits for the type of a tensor that it can hold.
+fn type_marks(entry: &Entry) -> Result<(&'static str, i64)> {
+    let dtype = entry.dtype();
+    let marks = dtype.nd4j_name().zip(dtype.nd4j_extras()).filter(|_| dtype != DType::String);
+    marks.ok_or_else(|| entry.unsupported("an ND4J file"))
+}
+
+fn write_shape_record(out: &mut dyn Write, entry: &Entry, strides: &[usize], order: u8) -> Result<()> {
+    let (shape, (_, extras)) = (entry.shape(), type_marks(entry)?);
     if shape.len() > MAX_RANK {
         bail!("ND4J cannot hold rank {}; write .npy instead", shape.len());
     }
     let mut info = vec![shape.len() as i64];
-    info.extend(shape.iter().chain(&c_strides(shape)).map(|&size| size as i64));
-    info.extend([if entry.count() == 0 { extras | EMPTY } else { extras }, 1, b'c'.into()]);
+    info.extend(shape.iter().chain(strides).map(|&size| size as i64));
+    info.extend([if entry.count() == 0 { extras | EMPTY } else { extras }, 1, order.into()]);
     write_record_header(out, info.len(), "LONG")?;
-    info.iter().try_for_each(|value| out.write_all(&value.to_be_bytes()))?;
-    write_record_header(out, entry.count(), name)?;
+    Ok(info.iter().try_for_each(|value| out.write_all(&value.to_be_bytes()))?)
+}
+
+/// Writes the elements without the shape, as ND4J's `DataBuffer.write` does.
+pub fn write_record(out: &mut dyn Write, entry: &Entry, progress: &dyn Fn(usize)) -> Result<()> {
+    write_record_header(out, entry.count(), type_marks(entry)?.0)?;
     entry.write_to(out, ByteOrder::Big, progress)
+}
+
+/// Writes an array in ND4J's c order.
+pub fn write(out: &mut dyn Write, entry: &Entry, progress: &dyn Fn(usize)) -> Result<()> {
+    write_shape_record(out, entry, &c_strides(entry.shape()), b'c')?;
+    write_record(out, entry, progress)
+}
+
+/// Writes an array in ND4J's f order, where the first index varies fastest.
+pub fn write_column_major(out: &mut dyn Write, entry: &Entry) -> Result<()> {
+    let shape = entry.shape();
+    write_shape_record(out, entry, &fortran_strides(shape.iter().copied()), b'f')?;
+    let reversed = |sizes: &[usize]| sizes.iter().rev().copied().collect::<Vec<_>>();
+    let data = to_c_order(&entry.load()?, &reversed(shape), &reversed(&c_strides(shape)))?;
+    write_record(out, &Entry::new("", reversed(shape), data)?, &|_| ())
 }
