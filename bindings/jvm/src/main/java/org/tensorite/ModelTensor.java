@@ -1,0 +1,167 @@
+package org.tensorite;
+
+import java.nio.Buffer;
+import java.util.Arrays;
+
+/** An input or output in an interpreter's own memory. It follows resizes and runs, and belongs to the interpreter. */
+final class ModelTensor extends Tensor {
+    private final Session session;
+    private final Session.Entry entry;
+    /** Input n is n, and output n is ~n. */
+    private final int port;
+    private Layout layout;
+    private volatile Region memory;
+
+    ModelTensor(Session session, Session.Entry entry, int port) {
+        this.session = session;
+        this.entry = entry;
+        this.port = port;
+    }
+
+    /** Forgets what may be out of date, and closes the windows on memory that the tensor has left. */
+    void refresh() {
+        layout = null;
+        Region lent = memory;
+        if (lent != null) {
+            Layout now = present();
+            if (now.address() != lent.start || now.count() != lent.length || now.type() != lent.type
+                    || now.type() == DataType.STRING) {
+                closeMemory();
+            }
+        }
+    }
+
+    void closeMemory() {
+        Region lent = memory;
+        memory = null;
+        if (lent != null) {
+            lent.lifetime.close();
+        }
+    }
+
+    private Layout present() {
+        if (layout == null) {
+            layout = Layout.decode(Native.portLayout(session.handle, entry.position, port));
+        }
+        return layout;
+    }
+
+    @Override
+    Layout layout() {
+        session.enter();
+        try {
+            if (port < 0) {
+                entry.allocate();
+            }
+            return present();
+        } finally {
+            session.leave();
+        }
+    }
+
+    @Override
+    Region memory() {
+        session.enter();
+        try {
+            Layout now = layout();
+            Region lent = memory;
+            if (lent == null) {
+                long block = Native.portBlock(session.handle, entry.position, port);
+                lent = Region.ofBlock("the memory that the tensor had before a resize or close", now.type(), now.count(), block);
+                memory = lent;
+                if (session.lifetime.isClosed()) {
+                    closeMemory();
+                }
+            }
+            return lent;
+        } finally {
+            session.leave();
+        }
+    }
+
+    /** Ops work on a copy, so that their results outlive the next run. */
+    @Override
+    Loan lend() {
+        long copy = session.get(() -> {
+            layout();
+            return Native.portCopy(session.handle, entry.position, port);
+        });
+        return new Loan(copy, () -> Native.drop(copy));
+    }
+
+    private long[] declaration() {
+        return session.get(() -> Native.portDeclaration(session.handle, entry.position, port));
+    }
+
+    @Override
+    public int[] shapeSignature() {
+        long[] declaration = declaration();
+        return Layout.narrow(Arrays.copyOfRange(declaration, 1, declaration.length));
+    }
+
+    @Override
+    public int index() {
+        return (int) declaration()[0];
+    }
+
+    @Override
+    public String name() {
+        return session.get(() -> Native.portName(session.handle, entry.position, port));
+    }
+
+    /** The session must have been entered. */
+    void resize(long[] shape) {
+        if (!Arrays.equals(shape, present().shape())) {
+            Native.resizeInput(session.handle, entry.position, port, shape);
+            session.resized();
+        }
+    }
+
+    /** Copies a value into this input, which takes the shape of arrays and tensors. The session must have been entered. */
+    void set(Object value) {
+        if (value == null) {
+            throw new IllegalArgumentException("it is null; invoke() runs on what the tensors already hold");
+        } else if (value instanceof Buffer buffer) {
+            NioCopy.write(buffer, memory());
+        } else if (value instanceof Utf8Buffer strings) {
+            set(strings.asString());
+        } else if (value instanceof DataBuffer buffer) {
+            if (buffer.dataType() != dataType()) {
+                throw new IllegalArgumentException("it takes " + dataType() + ", but got " + buffer.dataType());
+            }
+            buffer.region.copyTo(memory());
+        } else if (value instanceof Tensor tensor) {
+            replace(tensor);
+        } else {
+            setArray(value);
+        }
+    }
+
+    private void setArray(Object value) {
+        requireCarrier(value);
+        long[] shape = Nested.shapeOf(value);
+        boolean single = shape.length == 0 && length() == 1;
+        boolean inPlace = single || (fits(shape) && length() > 0);
+        if (inPlace && dataType() != DataType.STRING) {
+            Nested.write(value, memory());
+            return;
+        }
+        // The interpreter checks a new shape against the model's, and explains what is wrong with it.
+        try (Tensor given = Tensor.of(value);
+                Tensor typed = given.cast(dataType());
+                Tensor shaped = typed.op("reshape", inPlace ? present().shape() : shape)) {
+            replace(shaped);
+        }
+    }
+
+    private void replace(Tensor tensor) {
+        try (Loan loan = tensor.lend()) {
+            Native.setInput(session.handle, entry.position, port, loan.handle());
+        }
+        session.resized();
+    }
+
+    /** Does nothing: the tensor closes with its interpreter. */
+    @Override
+    public void close() {}
+}

@@ -1,0 +1,133 @@
+package org.tensorite;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * The native methods. They trust their handles and addresses, so a caller checks ranges first and holds the
+ * {@link Lifetime} of everything that it passes until the call returns. Types go by {@link DataType#code}.
+ */
+final class Native {
+    static {
+        String installed = System.getProperty("tensorite.library");
+        if (installed != null) {
+            System.load(Path.of(installed).toAbsolutePath().toString());
+        } else {
+            loadFromJar();
+        }
+    }
+
+    private Native() {}
+
+    private static void loadFromJar() {
+        String name = System.mapLibraryName("tensorite_jni");
+        String resource = System.getProperty("os.arch") + "/" + name;
+        try (InputStream library = Native.class.getResourceAsStream(resource)) {
+            if (library == null) {
+                throw new UnsatisfiedLinkError("this jar has no " + resource + "; build it on this kind of machine");
+            }
+            // Only this user can enter the new folder, so no one can swap the file before it is loaded.
+            Path folder = Files.createTempDirectory("tensorite");
+            Path file = folder.resolve(name);
+            try {
+                Files.copy(library, file);
+                System.load(file.toString());
+            } finally {
+                if (!file.toFile().delete() || !folder.toFile().delete()) {
+                    folder.toFile().deleteOnExit();
+                    file.toFile().deleteOnExit();
+                }
+            }
+        } catch (IOException cause) {
+            throw new UnsatisfiedLinkError(
+                    "cannot unpack " + name + " (" + cause + "); set java.io.tmpdir or tensorite.library");
+        }
+    }
+
+    static native void drop(long handle);
+
+    static native long allocate(int type, long length, boolean zeroed);
+
+    static native long blockAddress(long block);
+
+    static native long blockBytes(long block);
+
+    static native long directAddress(ByteBuffer buffer);
+
+    static native ByteBuffer directBuffer(long address, int bytes);
+
+    /** Each side is a byte offset into a primitive array, or an address if the array is null. */
+    static native void convert(
+            int from, Object fromArray, long fromAt, boolean fromBigEndian,
+            int to, Object toArray, long toAt, boolean toBigEndian,
+            long count);
+
+    static native String[] decodeStrings(long address, long bytes);
+
+    static native long encodeStrings(byte[][] values, long[] shape);
+
+    static native long zeros(int type, long[] shape);
+
+    static native long range(int type, double start, double stop, double step);
+
+    static native long random(boolean normal, long[] shape, double first, double second, int type, long seed);
+
+    static native long quantize(long tensor, int type, float scale, int zeroPoint);
+
+    static native long[] tensorLayout(long tensor);
+
+    static native String tensorText(long tensor);
+
+    /** The tensor's memory. Unless it is lent, it may be written only while the tensor is new. */
+    static native long tensorBlock(long tensor, boolean lend);
+
+    static native long[] call(String op, long tensor, long[] arguments);
+
+    static native String[] opNames();
+
+    static native long readNd4j(InputStream stream, boolean record) throws IOException;
+
+    /** The layout is 'c' or 'f' for an array, and 'r' for a bare record. */
+    static native void writeNd4j(long tensor, OutputStream stream, char layout) throws IOException;
+
+    static native long loadTensor(String path, String name) throws IOException;
+
+    static native void saveTensor(long tensor, String path) throws IOException;
+
+    static native long loadModel(String path) throws IOException;
+
+    static native long parseModel(long bytes);
+
+    static native long newInterpreter(long model, int threads);
+
+    static native String[] signatureKeys(long interpreter);
+
+    static native String[] portKeys(long interpreter, int entry, boolean outputs);
+
+    static native String portName(long interpreter, int entry, int port);
+
+    static native long[] portDeclaration(long interpreter, int entry, int port);
+
+    static native long[] portLayout(long interpreter, int entry, int port);
+
+    static native long portBlock(long interpreter, int entry, int port);
+
+    static native long portCopy(long interpreter, int entry, int port);
+
+    static native void setInput(long interpreter, int entry, int port, long tensor);
+
+    static native void resizeInput(long interpreter, int entry, int port, long[] shape);
+
+    static native void allocateTensors(long interpreter, int entry);
+
+    /** Tells whether any input or output may have moved or changed its shape since the last run. */
+    static native boolean run(long interpreter, int entry);
+
+    static native void reset(long interpreter);
+
+    static native void cancel(long interpreter);
+}
