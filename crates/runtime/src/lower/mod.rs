@@ -17,7 +17,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
 
-pub(crate) use self::{convert::Convert, reduce::inner_count, reduce::reduce, rows::softmax};
+pub(crate) use self::{convert::Convert, product::broadcast_index, reduce::inner_count, reduce::reduce, rows::softmax};
 use crate::{Context, Kernel};
 
 /// The fewest elements of a cheap op that are worth a thread.
@@ -130,7 +130,7 @@ where
 }
 
 /// A kernel whose threads each call `run(inputs, first_row, rows, scratch)` on parts of the output.
-fn in_parts<F>(split: Split, run: F) -> Box<dyn Kernel>
+pub(crate) fn in_parts<F>(split: Split, run: F) -> Box<dyn Kernel>
 where
     F: Fn(&[&[u8]], usize, &mut [u8], &mut [u8]) -> Result<()> + Send + Sync + 'static,
 {
@@ -158,13 +158,13 @@ fn moving(row_bytes: usize) -> Split {
 
 /// Takes `len` bytes off the front of working memory, leaving the rest aligned.
 #[inline]
-fn carve<'a>(scratch: &mut &'a mut [u8], len: usize) -> &'a mut [u8] {
+pub(crate) fn carve<'a>(scratch: &mut &'a mut [u8], len: usize) -> &'a mut [u8] {
     let taken;
     (taken, *scratch) = std::mem::take(scratch).split_at_mut(len.next_multiple_of(64));
     &mut taken[..len]
 }
 
 /// The working memory that [`carve`] needs to give pieces of these lengths.
-fn room(pieces: &[usize]) -> usize {
+pub(crate) fn room(pieces: &[usize]) -> usize {
     pieces.iter().map(|len| len.next_multiple_of(64)).sum()
 }

@@ -37,7 +37,7 @@ pub(super) fn mat_mul(
 }
 
 /// Which matrix of an operand with these leading axes goes into matrix `index` of the result.
-fn broadcast_index(mut index: usize, result: &[usize], operand: &[usize]) -> usize {
+pub(crate) fn broadcast_index(mut index: usize, result: &[usize], operand: &[usize]) -> usize {
     let (mut position, mut stride) = (0, 1);
     for (&size, &own) in result.iter().rev().zip(operand.iter().rev()) {
         position += index % size % own * stride;

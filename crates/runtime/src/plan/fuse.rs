@@ -4,7 +4,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Function, Graph, Node, Op, Result, Strided, ValueId, strides_of};
 
 use super::fuse_conv::fuse_convolutions;
-use super::fuse_elementwise;
+use super::{fuse_attention, fuse_elementwise};
 use crate::Kernel;
 use crate::lower::{Operand, lower};
 
@@ -31,7 +31,7 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    pub fn new(graph: Graph, isa: Isa) -> Planner {
+    fn new(graph: Graph, isa: Isa) -> Planner {
         let (mut readers, mut stored) = (vec![Vec::new(); graph.nodes.len()], vec![false; graph.nodes.len()]);
         graph.outputs.iter().for_each(|&id| stored[id] = true);
         for (id, node) in graph.nodes.iter().enumerate().rev() {
@@ -99,7 +99,9 @@ pub(super) fn select_kernels(graph: Graph, isa: Isa, function: &Function) -> Res
             needed[node.inputs()[0]] = true;
             continue;
         }
-        let fused = fuse_elementwise::fuse(&planner, id).transpose().unwrap_or_else(|| planner.unfused(id, op));
+        let fused = fuse_attention::fuse(&planner, id, function).transpose();
+        let fused = fused.or_else(|| fuse_elementwise::fuse(&planner, id).transpose());
+        let fused = fused.unwrap_or_else(|| planner.unfused(id, op));
         let fused = fused.map_err(|error| error.within(function.describe(node.step)))?;
         fused.inputs.iter().for_each(|&input| needed[input] = true);
         chosen[id] = Some(fused);

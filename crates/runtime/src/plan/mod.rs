@@ -2,8 +2,11 @@
 
 #[allow(unsafe_code)]
 mod arena;
+#[cfg(test)]
+mod case;
 mod conv_block;
 mod fuse;
+mod fuse_attention;
 mod fuse_conv;
 mod fuse_elementwise;
 mod layout;
