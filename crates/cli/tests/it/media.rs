@@ -1,0 +1,92 @@
+use image::codecs::png::PngEncoder;
+use image::{ExtendedColorType, ImageEncoder, Rgb, RgbImage, Rgba, RgbaImage};
+use serde_json::json;
+use tensorite::Tensor;
+
+use crate::Desk;
+
+/// What the model was given, from the echo of its one input.
+fn seen(desk: &Desk, arguments: &str) -> (Vec<usize>, Vec<f32>) {
+    desk.run(&format!("run echo.json {arguments} --output out.npy"));
+    let tensor = desk.load("out.npy");
+    (tensor.shape().to_vec(), tensor.to_vec().unwrap())
+}
+
+#[test]
+fn the_example_needs_no_flags() {
+    let desk = Desk::new();
+    desk.bring("examples/shapes.tflite");
+    desk.bring("examples/star.png");
+    assert!(desk.run("run shapes.tflite star.png").starts_with("star"));
+}
+
+#[test]
+fn pictures_take_the_layout_and_range_of_the_input() {
+    let desk = Desk::new();
+    let picture = RgbaImage::from_fn(2, 1, |x, _| if x == 0 { Rgba([255, 0, 0, 255]) } else { Rgba([0; 4]) });
+    for name in ["in.png", "in.BMP", "in.webp"] {
+        picture.save(desk.path(name)).unwrap();
+        desk.echo_model(&[("x", &[1, -1, -1, 3])]);
+        assert_eq!(seen(&desk, name), (vec![1, 1, 2, 3], vec![1.0, 0.0, 0.0, 1.0, 1.0, 1.0]), "{name}");
+    }
+    assert!(desk.exits(0, "run echo.json in.png").1.contains("assumed to be scaled to 0..1"));
+    desk.echo_model(&[("x", &[1, 3, 1, 2])]);
+    assert_eq!(seen(&desk, "in.png --range -1,1").1, [1.0, 1.0, -1.0, 1.0, -1.0, 1.0]);
+    desk.echo_model(&[("x", &[1, 2, 2, 1])]);
+    assert_eq!(
+        seen(&desk, "in.png --range 0,255").1.iter().map(|grey| *grey as u8).collect::<Vec<_>>(),
+        [76, 255, 76, 255]
+    );
+    desk.echo_model(&[("x", &[1, 8])]);
+    desk.fails(1, "run echo.json in.png", "not a picture");
+    desk.write("bad.jpg", "junk");
+    desk.fails(1, "run echo.json bad.jpg", "bad.jpg");
+}
+
+#[test]
+fn a_photo_is_turned_upright() {
+    let desk = Desk::new();
+    let mut encoder = PngEncoder::new(std::fs::File::create(desk.path("in.png")).unwrap());
+    // One EXIF entry: orientation 6, a quarter turn clockwise.
+    encoder.set_exif_metadata(b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0".to_vec()).unwrap();
+    encoder.write_image(&[0, 255], 2, 1, ExtendedColorType::L8).unwrap();
+    desk.echo_model(&[("x", &[1, -1, -1, 3])]);
+    assert_eq!(seen(&desk, "in.png"), (vec![1, 2, 1, 3], vec![0.0, 0.0, 0.0, 1.0, 1.0, 1.0]));
+}
+
+#[test]
+fn sound_is_mixed_and_cut_into_windows() {
+    let desk = Desk::new();
+    let spec =
+        hound::WavSpec { channels: 2, sample_rate: 8000, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
+    let mut writer = hound::WavWriter::create(desk.path("in.wav"), spec).unwrap();
+    (0..100).flat_map(|_| [16384i16, 0]).for_each(|sample| writer.write_sample(sample).unwrap());
+    writer.finalize().unwrap();
+    desk.echo_model(&[("x", &[1, 80])]);
+    assert_eq!(seen(&desk, "in.wav --sample-rate 8000"), (vec![2, 1, 80], [vec![0.25; 100], vec![0.0; 60]].concat()));
+    let windows = &desk.json("run echo.json in.wav")["windows"];
+    assert_eq!((&windows[2]["start"], &windows[2]["end"], &windows[3]), (&json!(0.01), &json!(0.0125), &json!(null)));
+}
+
+#[test]
+fn boxes_and_masks_are_drawn_where_they_are() {
+    let desk = Desk::new();
+    RgbImage::from_fn(200, 100, |x, _| Rgb([if x < 50 { 255 } else { 0 }; 3])).save(desk.path("in.png")).unwrap();
+    let drawn = |x, y| image::open(desk.path("out.png")).unwrap().into_rgb8().get_pixel(x, y).0;
+    desk.echo_model(&[("x", &[1, 16, 16, 1])]);
+    assert_eq!(
+        desk.json("run echo.json in.png --draw out.png")["segments"][1],
+        json!({"index": 1, "label": "foreground", "share": 0.25})
+    );
+    assert!(drawn(40, 90) != [255; 3] && drawn(40, 90) != [127; 3] && drawn(60, 90) == [0; 3]);
+
+    desk.echo_model(&[("x", &[1, 8, 8, 3]), ("boxes", &[1, 1, 4]), ("scores", &[1, 1])]);
+    desk.save("boxes.npy", Tensor::new([[[0.5f32, 0.5, 0.9, 0.75]]]));
+    desk.save("scores.npy", Tensor::new([[0.8f32]]));
+    let found = desk.json("run echo.json in.png boxes.npy scores.npy --draw out.png");
+    assert_eq!(
+        found["detections"][0]["box"],
+        json!({"left": 100.0, "top": 50.0, "right": 150.0, "bottom": 90.0, "unit": "pixels"})
+    );
+    assert!(drawn(100, 70) != [0; 3] && drawn(125, 89) != [0; 3] && drawn(125, 70) == [0; 3]);
+}
