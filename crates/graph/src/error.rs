@@ -3,9 +3,20 @@
 use std::fmt::{self, Display};
 
 /// The result of anything that can fail.
+///
+/// ```
+/// # use tensorite_graph::*;
+/// let outcome: Result<()> = Err(Error::invalid("no such axis"));
+/// assert!(outcome.is_err());
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The broad cause of an [`Error`], for programs that react to it.
+///
+/// ```
+/// # use tensorite_graph::*;
+/// assert_eq!(Error::from(std::io::Error::other("disk full")).kind(), ErrorKind::Io);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -27,21 +38,41 @@ pub enum ErrorKind {
 }
 
 /// What went wrong, and in which file, op or tensor.
+///
+/// ```
+/// # use tensorite_graph::*;
+/// assert_eq!(Error::invalid("no such axis").to_string(), "no such axis");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<(ErrorKind, String)>);
 
 impl Error {
     /// An error of any kind.
+    ///
+    /// ```
+    /// # use tensorite_graph::*;
+    /// assert_eq!(Error::new(ErrorKind::Limit, "too large").kind(), ErrorKind::Limit);
+    /// ```
     pub fn new(kind: ErrorKind, message: impl Display) -> Error {
         Error(Box::new((kind, message.to_string())))
     }
 
     /// An error of kind [`ErrorKind::Invalid`].
+    ///
+    /// ```
+    /// # use tensorite_graph::*;
+    /// assert_eq!(Error::invalid("no such axis").kind(), ErrorKind::Invalid);
+    /// ```
     pub fn invalid(message: impl Display) -> Error {
         Error::new(ErrorKind::Invalid, message)
     }
 
     /// An error of kind [`ErrorKind::Unsupported`].
+    ///
+    /// ```
+    /// # use tensorite_graph::*;
+    /// assert_eq!(Error::unsupported("no such op").kind(), ErrorKind::Unsupported);
+    /// ```
     pub fn unsupported(message: impl Display) -> Error {
         Error::new(ErrorKind::Unsupported, message)
     }
@@ -52,11 +83,21 @@ impl Error {
     }
 
     /// The broad cause.
+    ///
+    /// ```
+    /// # use tensorite_graph::*;
+    /// assert_eq!(Error::invalid("no such axis").within("op 3").kind(), ErrorKind::Invalid);
+    /// ```
     pub fn kind(&self) -> ErrorKind {
         self.0.0
     }
 
     /// The same error, with the place where it arose put in front.
+    ///
+    /// ```
+    /// # use tensorite_graph::*;
+    /// assert_eq!(Error::invalid("no such axis").within("op 3").to_string(), "op 3: no such axis");
+    /// ```
     #[must_use]
     pub fn within(self, place: impl Display) -> Error {
         Error::new(self.kind(), format_args!("{place}: {self}"))

@@ -1,6 +1,12 @@
 //! What a model file says about itself.
 
 /// Descriptions of a model and of its default entry point's tensors.
+///
+/// ```
+/// # use tensorite_graph::*;
+/// let title = |metadata: &Metadata| metadata.name.clone().unwrap_or("unnamed".into());
+/// assert_eq!(title(&Metadata::default()), "unnamed");
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Metadata {
@@ -21,6 +27,12 @@ pub struct Metadata {
 }
 
 /// Descriptions of one input or output.
+///
+/// ```
+/// # use tensorite_graph::*;
+/// let label = |output: &TensorMetadata, class: usize| output.labels.get(class).cloned();
+/// assert_eq!(label(&TensorMetadata::default(), 7), None);
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct TensorMetadata {

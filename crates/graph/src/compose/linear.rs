@@ -3,7 +3,6 @@
 use tensorite_buffer::DType;
 
 use super::arguments::joined;
-use super::layout::pattern_of;
 use crate::{Binary, Builder, Op, Result, Value, bail, ensure};
 
 impl dyn Builder + '_ {
@@ -41,15 +40,6 @@ impl dyn Builder + '_ {
     pub fn matrix_diag(&self, x: &Value) -> Result<Value> {
         let Some(&size) = x.shape().last() else { bail!("a diagonal cannot be a scalar") };
         self.select(&self.eye(size, size, DType::Bool)?, &self.expand_dims(x, -1)?, &self.zeros(x.dtype(), &[])?)
-    }
-
-    /// The main diagonal of each matrix.
-    pub fn matrix_diag_part(&self, x: &Value) -> Result<Value> {
-        let [rows, columns] = matrix_of(x)?;
-        let mut pattern = pattern_of(x.shape());
-        pattern.truncate(x.rank() - 2);
-        pattern.push((rows.min(columns), columns as isize + 1));
-        self.walk(x, 0, &pattern)
     }
 
     /// `x` with the main diagonal of each matrix replaced.

@@ -1,6 +1,5 @@
 //! Ops that combine or order the elements along an axis.
 
-use smallvec::SmallVec;
 use tensorite_buffer::DType;
 
 use super::arguments::{axes_of, axis_of};
@@ -19,11 +18,6 @@ impl dyn Builder + '_ {
         let mut shape = Shape::from_slice(x.shape());
         axes.iter().for_each(|&axis| shape[axis] = 1);
         self.with_shape(&self.emit(Op::Reduce(kind, axes), &[x])?, &shape)
-    }
-
-    /// Combines all elements into a scalar.
-    pub fn reduce_all(&self, kind: Reduce, x: &Value) -> Result<Value> {
-        self.reduce(kind, x, &(0..x.rank() as i64).collect::<SmallVec<[i64; 4]>>(), false)
     }
 
     /// The `i64` position of the first largest element along `axis`.

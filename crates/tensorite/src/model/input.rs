@@ -5,6 +5,9 @@ use tensorite_graph::{Array, bail};
 use super::TensorInfo;
 use crate::Result;
 
+/// The most channels that an image has.
+const MOST_CHANNELS: usize = 4;
+
 /// Checks a tensor that is to replace `present` as `input`.
 pub(super) fn check(input: &TensorInfo, present: &Array, given: &Array) -> Result<()> {
     let (name, wanted) = (&input.name, present.dtype());
@@ -22,11 +25,14 @@ pub(super) fn check(input: &TensorInfo, present: &Array, given: &Array) -> Resul
     if shape == present.shape() || fits(shape) {
         return Ok(());
     }
+    let channels_at = |axis: usize, count| {
+        declared.len() == 4 && declared[axis] == Some(count) && shape[axis] != count && count <= MOST_CHANNELS
+    };
     let advice = match *shape {
-        [n, c, h, w] if fits(&[n, h, w, c]) => {
+        [n, c, h, w] if channels_at(3, c) || fits(&[n, h, w, c]) => {
             "that looks like NCHW and the model takes NHWC, so transpose it by [0, 2, 3, 1]"
         }
-        [n, h, w, c] if fits(&[n, c, h, w]) => {
+        [n, h, w, c] if channels_at(1, c) || fits(&[n, c, h, w]) => {
             "that looks like NHWC and the model takes NCHW, so transpose it by [0, 3, 1, 2]"
         }
         _ if shape.len() == declared.len() => return Ok(()),

@@ -98,6 +98,7 @@ fn a_wrong_input_says_what_to_do() -> Result<()> {
     let mut refusal = |shape: &[usize], dtype| message(interpreter.set_input(0, &Tensor::zeros(shape, dtype).unwrap()));
     assert_eq!(refusal(&[1, 16, 16, 3], DType::F32), r#"input "image" takes int8, but got float32; quantize it first"#);
     assert!(refusal(&[1, 3, 16, 16], DType::I8).contains("looks like NCHW"));
+    assert!(refusal(&[2, 3, 40, 50], DType::I8).contains("looks like NCHW"));
     assert!(refusal(&[16, 16, 3], DType::I8).contains("batch axis"));
     assert!(message(interpreter.input_view("picture")).contains(r#"the model has ["image"]"#));
     assert!(message(interpreter.output(1)).contains("no output 1"));
