@@ -1,0 +1,8 @@
+//! Tests of the TF.js importer, through the runtime.
+
+mod cases;
+mod damage;
+mod differential;
+mod files;
+mod graphs;
+mod manual;
