@@ -127,29 +127,29 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn input(&self, index: usize) -> Result<&Value> {
+    pub fn input(&self, index: usize) -> Result<&Value> {
         let missing =
             || Error::invalid(format_args!("it needs at least {} inputs, but has {}", index + 1, self.inputs.len()));
         self.inputs.get(index).ok_or_else(missing)
     }
 
-    fn rest(&self, first: usize) -> &[Value] {
+    pub fn rest(&self, first: usize) -> &[Value] {
         self.inputs.get(first..).unwrap_or_default()
     }
 
     /// An operand as `f32`, unless it is complex.
-    fn float(&self, index: usize) -> Result<Value> {
+    pub fn float(&self, index: usize) -> Result<Value> {
         let x = self.input(index)?;
         self.b.cast(x, if x.dtype().is_complex() { x.dtype() } else { DType::F32 })
     }
 
     /// An operand with `bool` as `i32`.
-    fn number(&self, index: usize) -> Result<Value> {
+    pub fn number(&self, index: usize) -> Result<Value> {
         let x = self.input(index)?;
         self.b.cast(x, if x.dtype() == DType::Bool { DType::I32 } else { x.dtype() })
     }
 
-    fn indices(&self, index: usize) -> Result<Value> {
+    pub fn indices(&self, index: usize) -> Result<Value> {
         cast(self.b, self.input(index)?, DType::I32)
     }
 
@@ -158,33 +158,33 @@ impl Call<'_> {
     }
 
     /// Two consecutive operands in their common type.
-    fn pair(&self, first: usize) -> Result<(Value, Value)> {
+    pub fn pair(&self, first: usize) -> Result<(Value, Value)> {
         let mut both = promote(self.b, [self.input(first)?, self.input(first + 1)?])?;
         Ok((both.remove(0), both.remove(0)))
     }
 
-    fn int(&self, index: usize) -> Result<i64> {
+    pub fn int(&self, index: usize) -> Result<i64> {
         self.input(index)?.item()
     }
 
-    fn real(&self, index: usize) -> Result<f64> {
+    pub fn real(&self, index: usize) -> Result<f64> {
         self.input(index)?.item()
     }
 
-    fn size(&self, index: usize) -> Result<usize> {
+    pub fn size(&self, index: usize) -> Result<usize> {
         size_of(self.int(index)?)
     }
 
-    fn ints(&self, index: usize) -> Result<Vec<i64>> {
+    pub fn ints(&self, index: usize) -> Result<Vec<i64>> {
         self.input(index)?.to_vec()
     }
 
-    fn sizes(&self, index: usize) -> Result<Shape> {
+    pub fn sizes(&self, index: usize) -> Result<Shape> {
         sizes_of(&self.ints(index)?)
     }
 
     /// A height and a width.
-    fn extent(&self, index: usize) -> Result<[usize; 2]> {
+    pub fn extent(&self, index: usize) -> Result<[usize; 2]> {
         let sizes = self.sizes(index)?;
         sizes[..]
             .try_into()
@@ -219,6 +219,7 @@ impl Call<'_> {
     }
 }
 
-fn one(value: Result<impl Into<Value>>) -> Result<Vec<Value>> {
+/// The results of an op that has one.
+pub fn one(value: Result<impl Into<Value>>) -> Result<Vec<Value>> {
     Ok(vec![value?.into()])
 }
