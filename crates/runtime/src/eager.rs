@@ -55,14 +55,20 @@ pub fn evaluate(op: &Op, inputs: &[&Array], pool: &Pool) -> Result<Array> {
     let mut output = Array::for_overwrite(ty)?;
     match elementwise::run_directly(op, inputs, count, output.bytes_mut()?, Isa::current()) {
         Some(outcome) => outcome?,
-        None => {
-            let mut run = |workbench: &mut Workbench| workbench.run(op, inputs, &mut output, pool);
-            // The thread's own is busy while a routine evaluates ops, and gone while the thread exits.
-            let kept = WORKBENCH.try_with(|kept| kept.try_borrow_mut().ok().map(|mut kept| run(&mut kept)));
-            kept.ok().flatten().unwrap_or_else(|| run(&mut Workbench::new()))?
-        }
+        None => on_workbench(|workbench| workbench.run(op, inputs, &mut output, pool))?,
     }
     Ok(output)
+}
+
+/// Runs a kernel that the caller keeps.
+pub(crate) fn run_prepared(kernel: &dyn Kernel, inputs: &[&Array], output: &mut Array, pool: &Pool) -> Result<()> {
+    on_workbench(|workbench| run_kernel(kernel, inputs, output, pool, &mut workbench.scratch))
+}
+
+fn on_workbench(mut run: impl FnMut(&mut Workbench) -> Result<()>) -> Result<()> {
+    // The thread's own is busy while a routine evaluates ops, and gone while the thread exits.
+    let kept = WORKBENCH.try_with(|kept| kept.try_borrow_mut().ok().map(|mut kept| run(&mut kept)));
+    kept.ok().flatten().unwrap_or_else(|| run(&mut Workbench::new()))
 }
 
 impl Workbench {
