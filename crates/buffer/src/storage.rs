@@ -14,11 +14,13 @@ const SMALL: usize = 1024;
 #[cfg(target_os = "linux")]
 const HUGE: usize = 4 << 20;
 /// The sizes of the blocks that are kept for reuse.
-const REUSED: std::ops::RangeInclusive<usize> = 32 << 10..=16 << 20;
+const REUSED: std::ops::RangeInclusive<usize> = 32 << 10..=32 << 20;
+/// The most bytes in all the blocks that are kept.
+const SPARE_BYTES: usize = 64 << 20;
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// The last few freed results. A chain of eager ops reuses them instead of clearing and faulting in new pages.
-static SPARE: Mutex<[Option<Block>; 4]> = Mutex::new([const { None }; 4]);
+static SPARE: Mutex<[Option<Block>; 24]> = Mutex::new([const { None }; 24]);
 
 /// The bytes of all live buffers in this process, not counting mapped files and foreign memory.
 #[doc(hidden)]
@@ -151,6 +153,11 @@ impl Drop for KeepAlive {
             let slot = spare.iter().position(Option::is_none).unwrap_or(spare.len() - 1);
             spare[..=slot].rotate_right(1);
             spare[0] = Some(block);
+            let mut kept = 0;
+            for slot in spare.iter_mut() {
+                slot.take_if(|block| kept + block.len > SPARE_BYTES);
+                kept += slot.as_ref().map_or(0, |block| block.len);
+            }
         }
     }
 }
@@ -162,7 +169,7 @@ impl Storage {
     /// `len` zeroed bytes and their address; `None` if the system refuses.
     #[inline]
     pub(crate) fn zeroed(len: usize) -> Option<(Storage, NonNull<u8>)> {
-        Block::zeroed(len).map(|block| Storage::in_block(block, false))
+        Block::zeroed(len).map(|block| Storage::in_block(block, len, false))
     }
 
     /// As [`Storage::zeroed`], but the bytes may be those of an earlier buffer.
@@ -171,14 +178,15 @@ impl Storage {
         if !REUSED.contains(&len) {
             return Storage::zeroed(len);
         }
-        let fits = |block: &mut Block| block.len == len;
+        // The layers of a model run op by op differ in size, and a block that is too long still saves the faults.
+        let fits = |block: &mut Block| (len..=2 * len).contains(&block.len);
         let spare = SPARE.try_lock().ok().and_then(|mut spare| spare.iter_mut().find_map(|slot| slot.take_if(fits)));
-        spare.or_else(|| Block::zeroed(len)).map(|block| Storage::in_block(block, true))
+        spare.or_else(|| Block::zeroed(len)).map(|block| Storage::in_block(block, len, true))
     }
 
     #[inline]
-    fn in_block(block: Block, reuse: bool) -> (Storage, NonNull<u8>) {
-        let (header, data, len) = (block.base.cast::<Header>(), block.data(), block.len);
+    fn in_block(block: Block, len: usize, reuse: bool) -> (Storage, NonNull<u8>) {
+        let (header, data) = (block.base.cast::<Header>(), block.data());
         // SAFETY: a block starts with aligned room for a header.
         unsafe { header.write(Storage::new_header(Source::Block { block, reuse }, true, len)) };
         (Storage(std::mem::ManuallyDrop::new(KeepAlive(header))), data)
