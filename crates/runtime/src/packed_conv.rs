@@ -33,7 +33,11 @@ impl PackedConv {
         }
         let mut layer = layer(conv, [input, weights.ty(), &output], weights.bytes(), bias.map_or(&[], Array::bytes));
         layer.activation.slopes = slopes;
-        Ok(Some(PackedConv { kernel: Packed(Arc::from(prepare(Isa::current(), &layer))), input: input.clone(), output }))
+        Ok(Some(PackedConv {
+            kernel: Packed(Arc::from(prepare(Isa::current(), &layer))),
+            input: input.clone(),
+            output,
+        }))
     }
 
     /// Convolves `x` on the global pool.

@@ -27,7 +27,13 @@ impl dyn Builder + '_ {
     }
 
     /// The gradient of the `[d, h, w, in, out]` filter of [`conv3d`](Self::conv3d).
-    pub fn conv3d_filter_gradient(&self, x: &Value, dy: &Value, size: [usize; 3], sliding: Sliding<3>) -> Result<Value> {
+    pub fn conv3d_filter_gradient(
+        &self,
+        x: &Value,
+        dy: &Value,
+        size: [usize; 3],
+        sliding: Sliding<3>,
+    ) -> Result<Value> {
         let ([n, d, h, w, c], [_, od, oh, ow, out]) = (dims_of(x, "the input")?, dims_of(dy, "the gradient")?);
         let ([kd, kh, kw], planes) = (size, self.with_shape(x, &[n, d, h * w, c])?);
         let stacked = self.patches(&planes, [kd, 1], sliding.along([Some(0), None]), None)?;
@@ -38,7 +44,13 @@ impl dyn Builder + '_ {
     }
 
     /// The gradient of the `[h, w, in, multiplier]` filter of a depthwise convolution.
-    pub fn depthwise_filter_gradient(&self, x: &Value, dy: &Value, size: [usize; 2], sliding: Sliding) -> Result<Value> {
+    pub fn depthwise_filter_gradient(
+        &self,
+        x: &Value,
+        dy: &Value,
+        size: [usize; 2],
+        sliding: Sliding,
+    ) -> Result<Value> {
         let ([.., c], [n, h, w, out]) = (dims_of::<4>(x, "the input")?, dims_of(dy, "the gradient")?);
         check_windows(x.shape(), dy, size, sliding)?;
         let patches = self.expand_dims(&self.patches(x, size, sliding, None)?, -1)?;

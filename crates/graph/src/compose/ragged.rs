@@ -130,7 +130,8 @@ impl dyn Builder + '_ {
             let width = size(sizes.len(), places.iter().map(|place| place.1 + 1).max().unwrap_or(0))?;
             sizes.push(width);
             element_count(&sizes)?;
-            let place = |(row, column): (usize, usize)| Some(positions[row].filter(|_| column < width)? * width + column);
+            let place =
+                |(row, column): (usize, usize)| Some(positions[row].filter(|_| column < width)? * width + column);
             positions = places.into_iter().map(place).collect();
         }
         ensure!(positions.len() <= count, "the partitions need {} values, but there are {count}", positions.len());

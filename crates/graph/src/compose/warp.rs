@@ -43,7 +43,12 @@ impl dyn Builder + '_ {
                 let share = self.cast(&self.binary_scalar(Binary::Rem, &positions, 1.0)?, dy.dtype())?;
                 let upper = self.mul(&lines, &self.with_shape(&share, &[to, 1, 1, 1])?)?;
                 let send = |part: &Value, rounding| {
-                    self.segment_reduce(Reduce::Sum, part, &self.pixel_at(&self.unary(rounding, &positions)?, from)?, from)
+                    self.segment_reduce(
+                        Reduce::Sum,
+                        part,
+                        &self.pixel_at(&self.unary(rounding, &positions)?, from)?,
+                        from,
+                    )
                 };
                 self.add(&send(&self.sub(&lines, &upper)?, Unary::Floor)?, &send(&upper, Unary::Ceil)?)?
             } else {

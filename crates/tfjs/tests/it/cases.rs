@@ -76,8 +76,11 @@ pub fn difference(got: &[Array], wanted: &[Array]) -> Option<String> {
         } else if !matches!(got.dtype(), DType::F32 | DType::C64) {
             return (got.bytes() != wanted.bytes()).then(|| format!("output {index} is {got:?} instead of {wanted:?}"));
         }
-        let [got, wanted] = [got, wanted].map(|array| array.buffer().reinterpret(DType::F32).unwrap().to_vec::<f32>().unwrap());
-        let close = |(a, b): (&f32, &f32)| a == b || a.is_nan() && b.is_nan() || b.is_finite() && (a - b).abs() <= 2e-5 * b.abs().max(1.0);
+        let [got, wanted] =
+            [got, wanted].map(|array| array.buffer().reinterpret(DType::F32).unwrap().to_vec::<f32>().unwrap());
+        let close = |(a, b): (&f32, &f32)| {
+            a == b || a.is_nan() && b.is_nan() || b.is_finite() && (a - b).abs() <= 2e-5 * b.abs().max(1.0)
+        };
         let at = got.iter().zip(&wanted).position(|pair| !close(pair))?;
         Some(format!("element {at} of output {index} is {} instead of {}", got[at], wanted[at]))
     })

@@ -24,7 +24,26 @@ fn damage(json: &mut Json, rng: &mut Rng) {
             fields.values_mut().skip(at).take(1).for_each(|field| damage(field, rng));
         }
         _ => {
-            let choices = json!([null, 0, 1, 2, 3, -1, -7, i64::MAX, i64::MIN, 0.5, true, "", "n0", "n1:2", [], {}, [1, 1], [[0]]]);
+            let choices = json!([
+                null,
+                0,
+                1,
+                2,
+                3,
+                -1,
+                -7,
+                i64::MAX,
+                i64::MIN,
+                0.5,
+                true,
+                "",
+                "n0",
+                "n1:2",
+                [],
+                {},
+                [1, 1],
+                [[0]]
+            ]);
             *json = choices[rng.usize(..18)].clone();
         }
     }
@@ -48,7 +67,9 @@ fn damaged_models_never_panic() {
                 1 if !inputs.is_empty() => {
                     let input = rng.choice(&mut inputs).unwrap();
                     let shape: Vec<usize> = (0..rng.usize(..6)).map(|_| rng.usize(..4)).collect();
-                    *input = tensorite_graph::Array::zeros(tensorite_graph::TensorType::new(input.dtype(), &shape).unwrap()).unwrap();
+                    *input =
+                        tensorite_graph::Array::zeros(tensorite_graph::TensorType::new(input.dtype(), &shape).unwrap())
+                            .unwrap();
                 }
                 2 => damage(&mut case.model, &mut rng),
                 _ => damage(&mut case.model["modelTopology"], &mut rng),

@@ -23,8 +23,15 @@ fn check(case: &Case) -> Result<()> {
 
 fn check_all(file: &str) {
     let cases = cases::load(file);
-    let failures: Vec<_> = cases.iter().filter_map(|case| Some(format!("{}: {}", case.name, check(case).err()?))).collect();
-    assert!(!cases.is_empty() && failures.is_empty(), "{} of {} failed:\n{}", failures.len(), cases.len(), failures.join("\n"));
+    let failures: Vec<_> =
+        cases.iter().filter_map(|case| Some(format!("{}: {}", case.name, check(case).err()?))).collect();
+    assert!(
+        !cases.is_empty() && failures.is_empty(),
+        "{} of {} failed:\n{}",
+        failures.len(),
+        cases.len(),
+        failures.join("\n")
+    );
 }
 
 #[test]

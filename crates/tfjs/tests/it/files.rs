@@ -86,7 +86,8 @@ fn refuses_shards_outside_the_folder() {
     fs::write(&outside, [0; 20]).unwrap();
     #[cfg(unix)]
     std::os::unix::fs::symlink(&outside, inner.join("link.bin")).unwrap();
-    let paths = ["../outside.bin", "..\\outside.bin", "a/../../outside.bin", outside.to_str().unwrap(), "file://outside.bin"];
+    let paths =
+        ["../outside.bin", "..\\outside.bin", "a/../../outside.bin", outside.to_str().unwrap(), "file://outside.bin"];
     for path in paths.into_iter().chain(cfg!(unix).then_some("link.bin")) {
         fs::write(inner.join("model.json"), model(&[path])).unwrap();
         assert_refused(&inner, "leaves the model's folder");
@@ -117,7 +118,10 @@ fn says_what_a_wrong_file_is() {
         (&model(&["a.bin", "./a.bin"]), "lists it twice"),
         (&whole.replace("float32", "float128"), "weight \"w\": \"float128\" is not a type"),
         (&whole.replace("[5]", "[1000000,1000000]"), "is too short"),
-        (&whole.replace("\"float32\"", r#""int32","quantization":{"dtype":"float16"}"#), "int32 cannot be quantized to float16"),
+        (
+            &whole.replace("\"float32\"", r#""int32","quantization":{"dtype":"float16"}"#),
+            "int32 cannot be quantized to float16",
+        ),
     ] {
         fs::write(folder.path().join("model.json"), text).unwrap();
         assert_refused(folder.path(), cause);

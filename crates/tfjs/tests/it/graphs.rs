@@ -35,7 +35,11 @@ fn names(program: &Program, slots: &[usize]) -> Vec<String> {
 
 /// The first error in importing and running `model` on one vector.
 fn failure(model: &Json) -> String {
-    import(model, &[]).and_then(start).and_then(|mut session| run(&mut session, &[vector(&[1f32, 2.0])])).unwrap_err().to_string()
+    import(model, &[])
+        .and_then(start)
+        .and_then(|mut session| run(&mut session, &[vector(&[1f32, 2.0])]))
+        .unwrap_err()
+        .to_string()
 }
 
 #[test]
@@ -61,7 +65,10 @@ fn the_signature_orders_inputs_and_outputs() {
     assert_eq!(names(&program, &main.outputs), ["sum", "7"]);
     assert_eq!(program.signatures[0].outputs[0], ("total".into(), main.outputs[0]));
     let slot = &main.slots[main.inputs[0]];
-    assert_eq!((slot.dtype, &slot.shape[..], slot.shape_signature.clone()), (Some(DType::I32), &[1, 3][..], Some(vec![None, Some(3)])));
+    assert_eq!(
+        (slot.dtype, &slot.shape[..], slot.shape_signature.clone()),
+        (Some(DType::I32), &[1, 3][..], Some(vec![None, Some(3)]))
+    );
     assert!(program.unsupported.is_empty());
 }
 
@@ -82,7 +89,8 @@ fn the_initializer_supplies_tables_by_resource_id() {
     ]});
     model["initializerSignature"] = json!({"outputs": {"t": {"name": "table", "resourceId": 4}}});
     let weight = |name, shape: &[usize]| json!({"name": name, "shape": shape, "dtype": "int32"});
-    model["weightsManifest"] = json!([{"weights": [weight("missing", &[]), weight("keys", &[2]), weight("values", &[2])]}]);
+    model["weightsManifest"] =
+        json!([{"weights": [weight("missing", &[]), weight("keys", &[2]), weight("values", &[2])]}]);
     let program = import(&model, Buffer::from_vec(vec![-1, 5, 6, 50, 60]).as_bytes()).unwrap();
     assert_eq!(names(&program, &program.functions[0].inputs), ["key"]);
     let outputs = run(&mut start(program).unwrap(), &[vector(&[6, 7, 5])]).unwrap();
@@ -98,7 +106,9 @@ fn ops_without_results_are_not_outputs() {
 
 #[test]
 fn random_layers_do_nothing_at_inference() {
-    let model = sequential(["RandomWidth", "RandomHeight"].map(|class| json!({"class_name": class, "config": {"factor": 0.5}})).into());
+    let model = sequential(
+        ["RandomWidth", "RandomHeight"].map(|class| json!({"class_name": class, "config": {"factor": 0.5}})).into(),
+    );
     let x = Array::from_vec(vec![1f32, 2.0, 3.0, 4.0], &[1, 2, 2, 1]).unwrap();
     let outputs = run(&mut start(import(&model, &[]).unwrap()).unwrap(), std::slice::from_ref(&x)).unwrap();
     assert_eq!(crate::cases::difference(&outputs, &[x]), None);
@@ -106,7 +116,8 @@ fn random_layers_do_nothing_at_inference() {
 
 #[test]
 fn random_ops_have_their_distributions() {
-    let (count, logits) = (vector(&[4000]), Array::from_vec(vec![0f32, f32::NEG_INFINITY, 3f32.ln()], &[1, 3]).unwrap());
+    let (count, logits) =
+        (vector(&[4000]), Array::from_vec(vec![0f32, f32::NEG_INFINITY, 3f32.ln()], &[1, 3]).unwrap());
     for (op, operands, range, mean, deviation) in [
         ("RandomUniform", vec![count.clone()], 0.0..1.0, 0.5, 0.289),
         ("RandomUniformInt", vec![count.clone(), vector(&[2]), vector(&[5])], 2.0..5.0, 3.0, 0.816),
@@ -116,7 +127,8 @@ fn random_ops_have_their_distributions() {
     ] {
         let names = &["a", "b", "c"][..operands.len()];
         let node = json!({"name": "y", "op": op, "input": names, "attr": {"seed": {"i": "3"}}});
-        let mut session = start(import(&graph(names.iter().map(|name| input(name)).chain([node]).collect()), &[]).unwrap()).unwrap();
+        let mut session =
+            start(import(&graph(names.iter().map(|name| input(name)).chain([node]).collect()), &[]).unwrap()).unwrap();
         let draw = |session: &mut _| run(session, &operands).unwrap()[0].buffer().to_vec::<f64>().unwrap();
         let values = draw(&mut session);
         let average = |term: &dyn Fn(f64) -> f64| values.iter().map(|&value| term(value)).sum::<f64>() / 4000.0;
@@ -172,7 +184,9 @@ fn a_long_chain_does_not_overflow_the_stack() {
     let name = |index: usize| format!("n{index}");
     let nodes = (1..=10_000).map(|index| json!({"name": name(index), "op": "Neg", "input": [name(index - 1)]}));
     let chain = graph(nodes.chain([input("n0")]).collect());
-    let layers = (1..=10_000).map(|index| json!({"class_name": "Dropout", "name": name(index), "inbound_nodes": [[[name(index - 1), 0, 0]]]}));
+    let layers = (1..=10_000).map(
+        |index| json!({"class_name": "Dropout", "name": name(index), "inbound_nodes": [[[name(index - 1), 0, 0]]]}),
+    );
     let layers: Json = layers.chain([json!({"class_name": "InputLayer", "name": "n0"})]).collect();
     let config = json!({"layers": layers, "input_layers": ["n0", 0, 0], "output_layers": ["n10000", 0, 0]});
     for model in [chain, json!({"modelTopology": {"class_name": "Functional", "config": config}})] {
