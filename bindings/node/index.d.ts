@@ -1,0 +1,71 @@
+export type TypedArray =
+  | Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array
+  | BigInt64Array | BigUint64Array | Float32Array | Float64Array;
+
+/** Values in row-major order, with their shape. */
+export interface Shaped {
+  data: TypedArray | string[];
+  shape: number[];
+}
+
+export interface ShapedOutput extends Shaped {
+  dtype: string;
+}
+
+/** A TF.js tensor, described so that these types work without TF.js. */
+export interface TensorLike {
+  dataId: object;
+  shape: number[];
+  dtype: string;
+  dataSync(): unknown;
+}
+
+export type Input = TypedArray | Shaped | TensorLike;
+
+/** Outputs take the form of the first input. */
+export type Output<T extends Input> = T extends TensorLike ? T : T extends TypedArray ? TypedArray : ShapedOutput;
+
+/** An input or output of a model. */
+export interface Port {
+  name: string;
+  /** Such as `float32`, `uint8` or `int64`. Missing if the file does not say. */
+  dtype?: string;
+  /** With -1 for an open size. Missing if the rank is open too. */
+  shape?: number[];
+  /** A real value is `scale * (integer - zeroPoint)`. */
+  quantization?: { scales: number[]; zeroPoints: number[]; axis?: number };
+}
+
+export interface Model {
+  readonly inputs: readonly Port[];
+  readonly outputs: readonly Port[];
+  /** The names that the option `signature` takes. */
+  readonly signatures: readonly string[];
+
+  /** Runs the model. Inputs in order give the only output, or an array of several. Inputs by name give names. */
+  predict<T extends Input>(inputs: T | readonly T[]): Output<T> | Output<T>[];
+  predict<T extends Input>(inputs: Record<string, T>): Record<string, Output<T>>;
+
+  /** `predict` off the event loop. The inputs are copied at once, and runs of one model keep their order. */
+  predictAsync<T extends Input>(inputs: T | readonly T[]): Promise<Output<T> | Output<T>[]>;
+  predictAsync<T extends Input>(inputs: Record<string, T>): Promise<Record<string, Output<T>>>;
+
+  /** Forgets what a stateful model keeps between runs. */
+  reset(): void;
+  /** Frees the model now. A run in progress finishes; those that wait are rejected. */
+  dispose(): void;
+}
+
+export type Bytes = ArrayBufferView | ArrayBufferLike;
+
+export interface LoadOptions {
+  /** All cores by default. */
+  threads?: number;
+  /** The signature to run, in place of the model's main graph. */
+  signature?: string;
+  /** The shards that go with the bytes of a model.json, in the manifest's order. */
+  weights?: Bytes | readonly Bytes[];
+}
+
+/** Opens a .tflite file, a TF.js model.json or its folder, or the bytes of either file. */
+export function loadModel(source: string | { href: string } | Bytes, options?: LoadOptions): Model;

@@ -1,0 +1,103 @@
+// Whole models, each run as one optimised graph. TF.js is loaded only if a caller passes its tensors.
+'use strict';
+const { fileURLToPath } = require('node:url');
+const { isAnyArrayBuffer } = require('node:util').types;
+const { addon, bytesOf } = require('./lib/native');
+const { converterLike, isInput, store } = require('./lib/values');
+
+const MAX_THREADS = 1024;
+
+const release = (stored) => stored.forEach(({ handle }) => addon.free(handle));
+
+class Model {
+  #runner;
+
+  /** Settles when the asynchronous runs so far have. They take turns, since a model may keep state. */
+  #idle = Promise.resolve();
+
+  constructor(runner) {
+    this.#runner = runner;
+    Object.assign(this, runner.describe());
+  }
+
+  predict(inputs) {
+    const { stored, finish } = this.#begin(inputs);
+    try {
+      return finish(this.#runner.predict(stored));
+    } finally {
+      release(stored);
+    }
+  }
+
+  async predictAsync(inputs) {
+    const { stored, finish } = this.#begin(inputs);
+    const run = this.#idle.then(() => this.#runner.predictAsync(stored));
+    this.#idle = Promise.allSettled([run]).then(() => {});
+    try {
+      return finish(await run);
+    } finally {
+      release(stored);
+    }
+  }
+
+  reset() {
+    this.#runner.reset();
+  }
+
+  dispose() {
+    this.#runner.dispose();
+  }
+
+  /** Copies the inputs, and gives a function that shapes the outputs to match. */
+  #begin(inputs) {
+    const names = this.inputs.map(({ name }) => name);
+    const named = typeof inputs === 'object' && inputs !== null && !Array.isArray(inputs) && !isInput(inputs);
+    if (named && (Object.keys(inputs).length !== names.length || !names.every((name) => name in inputs))) {
+      throw new TypeError(`the model takes the inputs ${JSON.stringify(names)}, but got ${JSON.stringify(Object.keys(inputs))}`);
+    }
+    const values = named ? names.map((name) => inputs[name]) : [inputs ?? []].flat();
+    if (values.length !== names.length) {
+      throw new TypeError(`the model takes the inputs ${JSON.stringify(names)}, but got ${values.length} values`);
+    }
+
+    const stored = [];
+    try {
+      values.forEach((value, index) => stored.push(store(value, this.inputs[index])));
+    } catch (error) {
+      release(stored);
+      throw new error.constructor(`input ${JSON.stringify(names[stored.length])}: ${error.message}`);
+    }
+    const finish = (outputs) => {
+      try {
+        const results = outputs.map(converterLike(values[0]));
+        if (named) return Object.fromEntries(this.outputs.map(({ name }, index) => [name, results[index]]));
+        return results.length === 1 ? results[0] : results;
+      } finally {
+        release(outputs);
+      }
+    };
+    return { stored, finish };
+  }
+}
+
+function toBytes(value, what) {
+  if (ArrayBuffer.isView(value)) return bytesOf(value);
+  if (isAnyArrayBuffer(value)) return new Uint8Array(value);
+  throw new TypeError(`${what}, but got ${value === null ? 'null' : typeof value}`);
+}
+
+function loadModel(source, { threads, signature, weights } = {}) {
+  if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)) {
+    throw new RangeError(`threads must be an integer from 1 to ${MAX_THREADS}, but is ${threads}`);
+  }
+  const options = { threads, signature };
+  if (source instanceof URL) return new Model(addon.Runner.fromPath(fileURLToPath(source), options));
+  if (typeof source === 'string') return new Model(addon.Runner.fromPath(source, options));
+  const bytes = toBytes(source, 'a model is a path or bytes');
+  const isJson = /^\s*\{\s*"/.test(new TextDecoder().decode(bytes.subarray(0, 64)));
+  if (isJson && weights === undefined) throw new TypeError('the bytes of a model.json need the option "weights"');
+  const shards = weights && Buffer.concat([weights].flat().map((shard) => toBytes(shard, 'weights are bytes')));
+  return new Model(addon.Runner.fromBytes(bytes, shards, options));
+}
+
+exports.loadModel = loadModel;

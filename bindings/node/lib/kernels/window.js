@@ -1,0 +1,107 @@
+// Convolutions, pools and their gradients. TF.js works out the padding, and so the shapes are its own.
+'use strict';
+const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
+const { epilogue } = require('./math');
+
+function axisGeometry(input, output, size, stride, dilation, before) {
+  const after = (output - 1) * stride + (size - 1) * dilation + 1 - input - before;
+  return [input, size, stride, dilation, before, Math.max(0, after)];
+}
+
+/** A Conv2DInfo or Conv3DInfo as src/kernels.rs reads it. */
+function geometry(i) {
+  const depth = i.inDepth === undefined
+    ? [] : axisGeometry(i.inDepth, i.outDepth, i.filterDepth, i.strideDepth, i.dilationDepth, i.padInfo.front);
+  return [Number(i.dataFormat === 'channelsFirst')].concat(
+    depth,
+    axisGeometry(i.inHeight, i.outHeight, i.filterHeight, i.strideHeight, i.dilationHeight, i.padInfo.top),
+    axisGeometry(i.inWidth, i.outWidth, i.filterWidth, i.strideWidth, i.dilationWidth, i.padInfo.left),
+  );
+}
+
+const conv2d = (input, filter, { strides, dilations, pad, dimRoundingMode, dataFormat }, depthwise = false) =>
+  geometry(backendUtil.computeConv2DInfo(
+    input, filter, strides, dilations ?? 1, pad, dimRoundingMode, depthwise,
+    backendUtil.convertConv2DDataFormat(dataFormat ?? 'NHWC'),
+  ));
+
+const conv3d = (input, filter, { strides, dilations, pad }) =>
+  geometry(backendUtil.computeConv3DInfo(input, filter, strides, dilations ?? 1, pad));
+
+const pool2d = (x, { filterSize, strides, pad, dimRoundingMode }) =>
+  geometry(backendUtil.computePool2DInfo(x.shape, filterSize, strides, 1, pad, dimRoundingMode));
+
+const pool3d = (x, { filterSize, strides, pad, dimRoundingMode, dataFormat }) =>
+  geometry(backendUtil.computePool3DInfo(x.shape, filterSize, strides, 1, pad, dimRoundingMode, dataFormat));
+
+const dilation2d = (x, filter, { strides, pad, dilations }) =>
+  geometry(backendUtil.computeDilation2DInfo(x.shape, filter.shape, strides, pad, 'NHWC', dilations));
+
+const alongFirstChannels = (x) => (x.shape.length === 1 ? { dataId: x.dataId, shape: [x.shape[0], 1, 1] } : x);
+
+const convolution = (depthwise) => (backend, inputs, attrs) => {
+  const { x, filter } = inputs;
+  if (depthwise) {
+    util.assert(backendUtil.eitherStridesOrDilationsAreOne(attrs.strides, attrs.dilations ?? 1), () =>
+      'Error in depthwiseConv2d: Either strides or dilations must be 1. '
+      + `Got strides ${attrs.strides} and dilations '${attrs.dilations}'`);
+  }
+  const rest = epilogue(inputs, attrs, attrs.dataFormat === 'NCHW' ? alongFirstChannels : undefined);
+  const window = conv2d(x.shape, filter.shape, attrs, depthwise);
+  return backend.run(depthwise ? 'depthwiseConv' : 'conv', [x, filter, window, ...rest], x.dtype);
+};
+
+const pool = (kernel, windowOf) => (backend, { x }, attrs) => backend.run(kernel, [x, windowOf(x, attrs)], x.dtype);
+
+const poolGradient = (kernel, windowOf) => (backend, { input, dy }, attrs) =>
+  backend.run(kernel, [input, windowOf(input, attrs), dy]);
+
+const dilation = (kernel) => (backend, { x, filter, dy }, attrs) =>
+  backend.run(kernel, [x, dilation2d(x, filter, attrs), filter, dy], x.dtype);
+
+const kernels = {
+  Conv2D: convolution(false),
+  FusedConv2D: convolution(false),
+  DepthwiseConv2dNative: convolution(true),
+  FusedDepthwiseConv2D: convolution(true),
+  Conv2DBackpropInput: (backend, { dy, filter }, attrs) =>
+    backend.run('convInputGradient', [dy, conv2d(attrs.inputShape, filter.shape, attrs), filter]),
+  Conv2DBackpropFilter: (backend, { x, dy }, attrs) =>
+    backend.run('convFilterGradient', [x, conv2d(x.shape, attrs.filterShape, attrs), dy]),
+  DepthwiseConv2dNativeBackpropInput: (backend, { dy, filter }, attrs) =>
+    backend.run('depthwiseInputGradient', [dy, conv2d(attrs.inputShape, filter.shape, attrs, true), filter]),
+  DepthwiseConv2dNativeBackpropFilter: (backend, { x, dy }, attrs) =>
+    backend.run('depthwiseFilterGradient', [x, conv2d(x.shape, attrs.filterShape, attrs, true), dy]),
+
+  Conv3D: (backend, { x, filter }, attrs) =>
+    backend.run('conv3d', [x, conv3d(x.shape, filter.shape, attrs), filter], x.dtype),
+  Conv3DBackpropInputV2: (backend, { dy, filter }, attrs) =>
+    backend.run('conv3dInputGradient', [dy, conv3d(attrs.inputShape, filter.shape, attrs), filter]),
+  Conv3DBackpropFilterV2: (backend, { x, dy }, attrs) =>
+    backend.run('conv3dFilterGradient', [x, conv3d(x.shape, attrs.filterShape, attrs), dy]),
+
+  Dilation2D: dilation('dilation'),
+  Dilation2DBackpropInput: dilation('dilationInputGradient'),
+  Dilation2DBackpropFilter: dilation('dilationFilterGradient'),
+
+  AvgPool: pool('avgPool', pool2d),
+  MaxPool: pool('maxPool', pool2d),
+  AvgPool3D: pool('avgPool3d', pool3d),
+  MaxPool3D: pool('maxPool3d', pool3d),
+  AvgPoolGrad: poolGradient('avgPoolGradient', pool2d),
+  MaxPoolGrad: poolGradient('maxPoolGradient', pool2d),
+  AvgPool3DGrad: poolGradient('avgPool3dGradient', pool3d),
+  MaxPool3DGrad: poolGradient('maxPool3dGradient', pool3d),
+  MaxPoolWithArgmax(backend, { x }, attrs) {
+    const [, , height, down, , top, bottom, , width, across, , left, right] = pool2d(x, attrs);
+    return backend.runAll('MaxPoolWithArgmax', [x], null, {
+      ksize: [1, height, width, 1],
+      strides: [1, down, across, 1],
+      padding: 'explicit',
+      explicit_paddings: [0, 0, top, bottom, left, right, 0, 0],
+      include_batch_in_index: attrs.includeBatchInIndex,
+    });
+  },
+};
+
+module.exports = { kernels };

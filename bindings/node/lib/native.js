@@ -1,0 +1,70 @@
+// Loads the addon, and moves data in and out of the buffers that it holds by handle.
+'use strict';
+const fs = require('node:fs');
+const path = require('node:path');
+
+const addonPath = path.join(__dirname, '..', `tensorite.${process.platform}-${process.arch}.node`);
+if (!fs.existsSync(addonPath)) {
+  throw new Error(`${addonPath} is missing: run "npm run build" in Tensorite's bindings/node on this platform`);
+}
+const addon = require(addonPath);
+
+const DTYPE_NAMES = addon.dtypeNames();
+const DTYPE_CODES = Object.fromEntries(DTYPE_NAMES.map((name, code) => [name, code]));
+
+/** The array that holds each type: bits for narrow floats, and pairs for complex numbers. */
+const ARRAYS = {
+  bool: Uint8Array, int8: Int8Array, int16: Int16Array, int32: Int32Array, int64: BigInt64Array,
+  uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array,
+  float16: Uint16Array, bfloat16: Uint16Array, float32: Float32Array, float64: Float64Array,
+  complex64: Float32Array, complex128: Float64Array,
+};
+
+/** Other types travel as their bytes. */
+const arrayOf = (dtype) => ARRAYS[dtype] ?? Uint8Array;
+
+// V8 keeps a small typed array on its own heap until native code looks at it, which is slow. So those are copied.
+const staging = new Uint8Array(256);
+const stagingViews = new Map(Object.values(ARRAYS).map((Type) => [Type, new Type(staging.buffer)]));
+
+const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+
+/** A count, one more offset than that, and then the bytes. */
+function packStrings(strings) {
+  const offsets = new Int32Array(strings.length + 2);
+  offsets.set([strings.length, offsets.byteLength]);
+  const parts = Array.from(strings, (text) => (typeof text === 'string' ? Buffer.from(text) : text ?? Buffer.alloc(0)));
+  parts.forEach((part, index) => { offsets[index + 2] = offsets[index + 1] + part.length; });
+  return Buffer.concat([bytesOf(offsets), ...parts]);
+}
+
+function unpackStrings(bytes) {
+  const offsets = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
+  return Array.from({ length: offsets[0] }, (_, index) => bytes.slice(offsets[index + 1], offsets[index + 2]));
+}
+
+/** Copies values into a new buffer, and gives its handle. Strings may be text or bytes. */
+function write(values, dtype) {
+  const Type = arrayOf(dtype);
+  let array = dtype === 'string' ? packStrings(values) : values;
+  if (!(array instanceof Type)) array = new Type(array);
+  const small = array.byteLength <= staging.length;
+  if (small) stagingViews.get(Type).set(array);
+  return addon.write(DTYPE_CODES[dtype], small ? staging : bytesOf(array), array.byteLength);
+}
+
+/** A copy of a buffer's values. Strings are bytes. */
+function read(handle, dtype) {
+  const Type = arrayOf(dtype);
+  const byteLength = addon.read(handle, staging);
+  let array;
+  if (byteLength <= staging.length) {
+    array = stagingViews.get(Type).slice(0, byteLength / Type.BYTES_PER_ELEMENT);
+  } else {
+    array = new Type(Buffer.allocUnsafeSlow(byteLength).buffer);
+    addon.read(handle, bytesOf(array));
+  }
+  return dtype === 'string' ? unpackStrings(array) : array;
+}
+
+module.exports = { addon, DTYPE_CODES, DTYPE_NAMES, arrayOf, bytesOf, read, write };

@@ -1,0 +1,173 @@
+//! The kernels of TF.js that no op of a TensorFlow graph computes, or not with the same results.
+//!
+//! What TF.js calls attributes arrive here as operands.
+
+use tensorite::DType;
+use tensorite_graph::compose::{Padding, Partition, Sampling, Sliding, dims_of, size_of};
+use tensorite_graph::{Binary, Builder, Reduce, Result, Unary, Value, bail, ensure};
+use tensorite_tfjs::ops::{Call, Kernel, one};
+
+use crate::convolution::{convolve, finish};
+
+pub fn find(name: &str) -> Option<Kernel> {
+    KERNELS.iter().find(|(own, _)| *own == name).map(|(_, kernel)| *kernel)
+}
+
+const KERNELS: &[(&str, Kernel)] = &[
+    ("floorDiv", |c| one(c.b.unary(Unary::Floor, &as_doubles(c, Binary::Div)?))),
+    ("integerMod", |c| one(as_doubles(c, Binary::FloorMod))),
+    ("integerPow", |c| one(as_doubles(c, Binary::Pow))),
+    ("realDiv", |c| one(c.b.div(&c.float(0)?, &c.float(1)?))),
+    ("sign", |c| {
+        let (x, zero) = (c.float(0)?, c.b.zeros(DType::F32, &[])?);
+        one(c.b.select(&c.b.unary(Unary::IsNan, &x)?, &zero, &c.b.unary(Unary::Sign, &x)?))
+    }),
+    ("step", |c| one(c.b.step(&c.float(0)?, c.real(1)?))),
+    ("eluGradient", |c| one(c.b.elu_gradient(&c.float(0)?, &c.float(1)?))),
+    ("ramp", |c| one(c.b.add_scalar(&c.b.mul_scalar(&c.b.iota(c.size(2)?, DType::F64)?, c.real(1)?)?, c.real(0)?))),
+    ("diag", |c| {
+        let x = c.input(0)?;
+        one(c.b.with_shape(&c.b.matrix_diag(&c.b.flatten(x)?)?, &x.shape().repeat(2)))
+    }),
+    ("segmentSum", |c| {
+        // TF.js leaves out ids that are too large, as it does negative ones.
+        let (ids, count) = (c.indices(1)?, c.size(2)?);
+        let inside = c.b.binary_scalar(Binary::Less, &ids, count as f64)?;
+        let ids = c.b.select(&inside, &ids, &c.b.scalar(-1.0, DType::I32)?)?;
+        one(c.b.segment_reduce(Reduce::Sum, &c.number(0)?, &ids, count))
+    }),
+    ("batchNorm", |c| {
+        let (offset, scale) = (c.input(3)?.present(), c.input(4)?.present());
+        one(c.b.batch_norm(&c.float(0)?, c.input(1)?, c.input(2)?, offset, scale, c.real(5)?))
+    }),
+    ("lrnGradient", |c| {
+        let tensors = [&c.float(0)?, &c.float(1)?, &c.float(2)?];
+        one(c.b.local_response_gradient(tensors, c.size(3)?, c.real(4)?, c.real(5)?, c.real(6)?))
+    }),
+    ("matMul", |c| {
+        let (a, b) = c.pair(0)?;
+        one(finish(c, &c.b.matmul(&a, &b, flag(c, 2)?, flag(c, 3)?)?, 4))
+    }),
+    ("conv", |c| one(convolve(c, false))),
+    ("depthwiseConv", |c| one(convolve(c, true))),
+    ("convInputGradient", |c| windowed(c, |dy, g| c.b.conv2d_transpose(dy, &c.float(2)?, None, g.input, g.sliding))),
+    ("convFilterGradient", |c| {
+        let g = Geometry::of(c, 1)?;
+        let (x, dy) = (g.channels_last(c.b, &c.float(0)?)?, g.channels_last(c.b, &c.float(2)?)?);
+        one(c.b.conv2d_filter_gradient(&x, &dy, g.size, g.sliding))
+    }),
+    ("depthwiseInputGradient", |c| {
+        windowed(c, |dy, g| c.b.depthwise_input_gradient(dy, &c.float(2)?, g.input, g.sliding))
+    }),
+    ("depthwiseFilterGradient", |c| {
+        windowed(c, |x, g| c.b.depthwise_filter_gradient(x, &c.float(2)?, g.size, g.sliding))
+    }),
+    ("conv3d", |c| windowed(c, |x, g| c.b.conv3d(x, &c.float(2)?, None, g.sliding))),
+    ("conv3dInputGradient", |c| windowed(c, |dy, g| c.b.conv3d_transpose(dy, &c.float(2)?, None, g.input, g.sliding))),
+    ("conv3dFilterGradient", |c| windowed(c, |x, g| c.b.conv3d_filter_gradient(x, &c.float(2)?, g.size, g.sliding))),
+    ("dilation", |c| windowed(c, |x, g| c.b.dilation2d(x, &c.float(2)?, g.sliding))),
+    ("dilationInputGradient", |c| dilation_gradients(c).map(|[input, _]| vec![input])),
+    ("dilationFilterGradient", |c| dilation_gradients(c).map(|[_, filter]| vec![filter])),
+    ("maxPool", |c| {
+        let g = Geometry::of(c, 1)?;
+        one(c.b.max_pool(&c.number(0)?, g.size, g.sliding))
+    }),
+    ("avgPool", |c| windowed(c, |x, g| c.b.avg_pool(x, g.size, g.sliding))),
+    ("maxPool3d", |c| windowed(c, |x, g| c.b.pool3d(x, false, g.size, g.sliding))),
+    ("avgPool3d", |c| windowed(c, |x, g| c.b.pool3d(x, true, g.size, g.sliding))),
+    ("maxPoolGradient", |c| windowed(c, |x, g| c.b.pool_gradient(x, &c.float(2)?, false, g.size, g.sliding))),
+    ("avgPoolGradient", |c| windowed(c, |x, g| c.b.pool_gradient(x, &g.shared_out(c)?, true, g.size, g.sliding))),
+    ("maxPool3dGradient", |c| windowed(c, |x, g| c.b.pool3d_gradient(x, &c.float(2)?, false, g.size, g.sliding))),
+    ("avgPool3dGradient", |c| windowed(c, |x, g| c.b.pool3d_gradient(x, &g.shared_out(c)?, true, g.size, g.sliding))),
+    ("resizeNearest", |c| {
+        let sampling = Sampling { align_corners: flag(c, 2)?, half_pixel_centers: flag(c, 3)? };
+        one(c.b.resize_nearest_f64(c.input(0)?, c.extent(1)?, sampling))
+    }),
+    ("resizeGradient", |c| one(c.b.resize_gradient(&c.float(0)?, flag(c, 1)?, c.extent(2)?, flag(c, 3)?))),
+    ("rotate", |c| one(c.b.rotate(c.input(0)?, c.real(1)?, [c.real(2)?, c.real(3)?], c.input(4)?))),
+    ("cumulativeBounds", |c| {
+        // The last class takes whatever the others leave.
+        let [_, classes] = dims_of(c.input(0)?, "the probabilities")?;
+        one(c.b.narrow(&c.b.cumsum(&c.float(0)?, 1, false, false)?, 1, 0, classes.saturating_sub(1)))
+    }),
+    ("raggedGather", |c| c.b.ragged_gather(c.rest(2), c.input(0)?, c.input(1)?)),
+    ("raggedRange", |c| Ok(c.b.ragged_range(c.input(0)?, c.input(1)?, c.input(2)?)?.into())),
+    ("raggedToDense", ragged_to_dense),
+];
+
+fn flag(c: &Call, index: usize) -> Result<bool> {
+    c.input(index)?.item()
+}
+
+/// Computes as JavaScript does, where dividing by zero is no error.
+fn as_doubles(c: &Call, kind: Binary) -> Result<Value> {
+    c.b.binary(kind, &c.b.cast(c.input(0)?, DType::F64)?, &c.b.cast(c.input(1)?, DType::F64)?)
+}
+
+/// A window that slides over `N` axes.
+pub struct Geometry<const N: usize> {
+    pub channels_first: bool,
+    /// The extent of the forward op's input.
+    input: [usize; N],
+    size: [usize; N],
+    pub sliding: Sliding<N>,
+}
+
+impl<const N: usize> Geometry<N> {
+    /// The operand says whether channels come first, and then for each axis gives the input's extent, the window's
+    /// size, stride and dilation, and the padding before and after.
+    pub fn of(c: &Call, index: usize) -> Result<Self> {
+        let numbers = c.sizes(index)?;
+        ensure!(numbers.len() == 1 + 6 * N, "a window must slide over {N} axes");
+        let field = |field: usize| std::array::from_fn::<_, N, _>(|axis| numbers[1 + 6 * axis + field]);
+        let padding = Padding::Explicit(std::array::from_fn(|axis| [field(4)[axis], field(5)[axis]]));
+        let sliding = Sliding { stride: field(2), dilation: field(3), padding };
+        Ok(Geometry { channels_first: numbers[0] != 0, input: field(0), size: field(1), sliding })
+    }
+
+    pub fn channels_last(&self, b: &dyn Builder, x: &Value) -> Result<Value> {
+        if self.channels_first { b.move_axis(x, 1, -1) } else { Ok(x.clone()) }
+    }
+
+    pub fn own_format(&self, b: &dyn Builder, y: &Value) -> Result<Value> {
+        if self.channels_first { b.move_axis(y, -1, 1) } else { Ok(y.clone()) }
+    }
+
+    /// The gradient in operand 2 over the window's size. TF.js counts padding here, though not in the mean itself.
+    fn shared_out(&self, c: &Call) -> Result<Value> {
+        c.b.mul_scalar(&c.float(2)?, self.size.iter().map(|&size| size as f64).product::<f64>().recip())
+    }
+}
+
+/// Applies `op` to operand 0, with its channels last, and to the geometry in operand 1.
+fn windowed<const N: usize>(c: &Call, op: impl Fn(&Value, &Geometry<N>) -> Result<Value>) -> Result<Vec<Value>> {
+    let geometry = Geometry::of(c, 1)?;
+    one(geometry.own_format(c.b, &op(&geometry.channels_last(c.b, &c.float(0)?)?, &geometry)?))
+}
+
+fn dilation_gradients(c: &Call) -> Result<[Value; 2]> {
+    c.b.dilation2d_gradients(&c.float(0)?, &c.float(2)?, &c.float(3)?, Geometry::of(c, 1)?.sliding)
+}
+
+/// Operands: shape, values, default, and the partitions that the attribute `types` names.
+fn ragged_to_dense(c: &Call) -> Result<Vec<Value>> {
+    let (types, tensors) = (c.attrs.words("types"), c.rest(3));
+    ensure!(types.len() == tensors.len(), "there are {} partition types for {} tensors", types.len(), tensors.len());
+    let (rows, skipped) = match types.first().map(String::as_str) {
+        Some("first_dim_size") => (size_of(tensors[0].item()?)?, 1),
+        Some("row_splits") => (tensors[0].count().saturating_sub(1), 0),
+        _ => bail!("the first partition must be FIRST_DIM_SIZE or ROW_SPLITS"),
+    };
+    let partitions = types.iter().zip(tensors).skip(skipped).map(|(name, tensor)| match name.as_str() {
+        "row_splits" => Ok(Partition::Splits(tensor)),
+        "value_rowids" => Ok(Partition::RowIds(tensor)),
+        _ => bail!("partition type {name:?} is not ROW_SPLITS or VALUE_ROWIDS"),
+    });
+    let mut shape = c.ints(0)?;
+    if c.input(0)?.rank() == 0 {
+        ensure!(shape == [-1], "a shape that is a scalar must be -1");
+        shape.clear();
+    }
+    let (values, partitions) = (c.input(1)?, partitions.collect::<Result<Vec<_>>>()?);
+    one(c.b.ragged_to_dense(rows, &partitions, values, &c.b.cast(c.input(2)?, values.dtype())?, &shape))
+}

@@ -1,0 +1,166 @@
+//! Whole models.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use napi::bindgen_prelude::{AsyncTask, Uint8ArraySlice};
+use napi::{Env, Task};
+use napi_derive::napi;
+use tensorite::{Interpreter, InterpreterOptions, Model, Result, Tensor, TensorInfo};
+
+use crate::store::{self, Stored};
+use crate::thrown;
+
+/// An input or output of a model.
+#[napi(object)]
+pub struct Port {
+    pub name: String,
+    pub dtype: Option<String>,
+    /// With -1 for an open size, and missing if the rank is open too.
+    pub shape: Option<Vec<f64>>,
+    pub quantization: Option<PortQuantization>,
+}
+
+#[napi(object)]
+pub struct PortQuantization {
+    pub scales: Vec<f64>,
+    pub zero_points: Vec<i32>,
+    pub axis: Option<u32>,
+}
+
+fn ports(names: &[String], tensors: &[TensorInfo]) -> Vec<Port> {
+    let port = |(name, info): (&String, &TensorInfo)| Port {
+        name: name.clone(),
+        dtype: info.dtype.map(|dtype| dtype.name().into()),
+        shape: (info.shape_signature.as_ref())
+            .map(|sizes| sizes.iter().map(|size| size.map_or(-1.0, |size| size as f64)).collect()),
+        quantization: info.quantization.as_ref().map(|quantization| PortQuantization {
+            scales: quantization.scales().iter().copied().map(f64::from).collect(),
+            zero_points: quantization.zero_points().to_vec(),
+            axis: quantization.axis().map(|axis| axis as u32),
+        }),
+    };
+    names.iter().zip(tensors).map(port).collect()
+}
+
+#[napi(object)]
+pub struct Description {
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    pub signatures: Vec<String>,
+}
+
+#[napi(object)]
+pub struct Options {
+    pub threads: Option<u32>,
+    pub signature: Option<String>,
+}
+
+type Shared = Arc<Mutex<Interpreter>>;
+
+fn lock(interpreter: &Shared) -> MutexGuard<'_, Interpreter> {
+    interpreter.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An interpreter, until it is disposed.
+#[napi]
+pub struct Runner(Option<Shared>);
+
+#[napi]
+impl Runner {
+    #[napi(factory, catch_unwind)]
+    pub fn from_path(path: String, options: Options) -> napi::Result<Runner> {
+        Runner::new(Model::load(path), options).map_err(thrown)
+    }
+
+    /// A .tflite file, or with `weights` a model.json.
+    #[napi(factory, catch_unwind)]
+    pub fn from_bytes(
+        bytes: Uint8ArraySlice,
+        weights: Option<Uint8ArraySlice>,
+        options: Options,
+    ) -> napi::Result<Runner> {
+        let model = match weights {
+            Some(weights) => Model::from_tfjs(&bytes, &weights),
+            None => Model::from_bytes(bytes.to_vec()),
+        };
+        Runner::new(model, options).map_err(thrown)
+    }
+
+    fn new(model: Result<Model>, options: Options) -> Result<Runner> {
+        let threads = InterpreterOptions::default().threads(options.threads.unwrap_or(0) as usize);
+        let mut interpreter = Interpreter::new(&model?, threads)?;
+        interpreter.select_signature(options.signature.as_deref())?;
+        Ok(Runner(Some(Arc::new(Mutex::new(interpreter)))))
+    }
+
+    fn interpreter(&self) -> napi::Result<&Shared> {
+        self.0.as_ref().ok_or_else(|| thrown("the model is disposed"))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn describe(&self) -> napi::Result<Description> {
+        let interpreter = lock(self.interpreter()?);
+        let signature = interpreter.signature();
+        Ok(Description {
+            inputs: ports(signature.input_names(), signature.inputs()),
+            outputs: ports(signature.output_names(), signature.outputs()),
+            signatures: interpreter.model().signatures().iter().map(|signature| signature.name().into()).collect(),
+        })
+    }
+
+    fn prediction(&self, inputs: Vec<Stored>) -> napi::Result<Prediction> {
+        let tensor = |input: Stored| {
+            Tensor::from_buffer(
+                store::get(input.handle)?,
+                &input.shape.iter().map(|&size| size as usize).collect::<Vec<_>>(),
+            )
+        };
+        let inputs = inputs.into_iter().map(tensor).collect::<Result<_>>().map_err(thrown)?;
+        Ok(Prediction { interpreter: Arc::clone(self.interpreter()?), inputs })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn predict(&self, inputs: Vec<Stored>) -> napi::Result<Vec<Stored>> {
+        stored(self.prediction(inputs)?.compute()?)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn predict_async(&self, inputs: Vec<Stored>) -> napi::Result<AsyncTask<Prediction>> {
+        self.prediction(inputs).map(AsyncTask::new)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn reset(&self) -> napi::Result<()> {
+        lock(self.interpreter()?).reset().map_err(thrown)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn dispose(&mut self) {
+        self.0 = None;
+    }
+}
+
+fn stored(outputs: Vec<Tensor>) -> napi::Result<Vec<Stored>> {
+    outputs.iter().map(|output| Ok(Stored::new(output.buffer().map_err(thrown)?.clone(), output.shape()))).collect()
+}
+
+/// One run, which may take place on another thread.
+pub struct Prediction {
+    interpreter: Shared,
+    inputs: Vec<Tensor>,
+}
+
+impl Task for Prediction {
+    type Output = Vec<Tensor>;
+    type JsValue = Vec<Stored>;
+
+    fn compute(&mut self) -> napi::Result<Vec<Tensor>> {
+        let run = || lock(&self.interpreter).predict(&self.inputs.iter().collect::<Vec<_>>()).map_err(thrown);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
+        outcome.unwrap_or_else(|_| Err(thrown("the run failed with an internal error")))
+    }
+
+    fn resolve(&mut self, _env: Env, outputs: Vec<Tensor>) -> napi::Result<Vec<Stored>> {
+        stored(outputs)
+    }
+}

@@ -1,0 +1,49 @@
+// Registers the TF.js back end "tensorite" and the file:// scheme.
+'use strict';
+const { isUint8Array } = require('node:util').types;
+const tf = require('@tensorflow/tfjs-core');
+const { TensoriteBackend } = require('./lib/backend');
+const files = require('./lib/files');
+const { addon, read } = require('./lib/native');
+
+const NAME = 'tensorite';
+// Above cpu and wasm, so that requiring this file is enough.
+const PRIORITY = 4;
+
+const kernels = {
+  ...require('./lib/kernels/image').kernels,
+  ...require('./lib/kernels/irregular').kernels,
+  ...require('./lib/kernels/math').kernels,
+  ...require('./lib/kernels/shape').kernels,
+  ...require('./lib/kernels/window').kernels,
+};
+
+if (tf.registerBackend(NAME, () => new TensoriteBackend(), PRIORITY)) {
+  for (const [kernelName, kernel] of Object.entries(kernels)) {
+    const kernelFunc = ({ backend, inputs, attrs }) => kernel(backend, inputs, attrs ?? {});
+    tf.registerKernel({ kernelName, backendName: NAME, kernelFunc });
+  }
+}
+
+// TF.js refuses a URL that two handlers claim, as they would if tfjs-node were loaded too.
+if (tf.io.getSaveHandlers('file://model').length === 0) {
+  tf.io.registerLoadRouter(files.route);
+  tf.io.registerSaveRouter(files.route);
+}
+
+function decodeImage(contents, channels = 0, dtype = 'int32', expandAnimations = true) {
+  if (!isUint8Array(contents)) throw new TypeError('decodeImage takes the bytes of a file, as a Buffer or Uint8Array');
+  if (![0, 1, 3, 4].includes(channels)) throw new RangeError(`channels must be 0, 1, 3 or 4, but is ${channels}`);
+  if (dtype !== 'int32') throw new RangeError(`decodeImage gives only int32, not ${dtype}`);
+  const backend = tf.backend();
+  const { handle, shape } = addon.decodeImage(contents, channels, Boolean(expandAnimations));
+  if (backend instanceof TensoriteBackend) return tf.engine().makeTensorFromTensorInfo(backend.adopt(handle, shape, dtype));
+  try {
+    return tf.tensor(read(handle, dtype), shape, dtype);
+  } finally {
+    addon.free(handle);
+  }
+}
+
+exports.decodeImage = decodeImage;
+exports.fileSystem = files.fileSystem;
