@@ -197,6 +197,28 @@ impl Signature {
         &self.name
     }
 
+    /// The index of the subgraph that it runs; 0 is the main graph. Entry points of one subgraph share its tensors.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert_eq!(Model::load("tests/models/counter.tflite")?.signature("times")?.subgraph(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn subgraph(&self) -> usize {
+        self.function
+    }
+
+    /// The position of its subgraph among [`Model::subgraphs`](crate::Model::subgraphs).
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert_eq!(Model::load("tests/models/counter.tflite")?.signature("times")?.subgraph(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn subgraph(&self) -> usize {
+        self.function
+    }
+
     /// Its inputs, in order.
     ///
     /// ```

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-pub use custom::CustomOp;
+pub use custom::{CustomNode, CustomOp};
 pub use info::{Key, OpInfo, Signature, TensorInfo};
 pub use interpreter::{Canceller, Interpreter, OpProfile};
 pub use options::{InterpreterOptions, LoadOptions};
@@ -127,8 +127,19 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn tensors(&self) -> Vec<TensorInfo> {
-        let main = &self.program().functions[0];
-        (0..main.slots.len()).map(|index| TensorInfo::of(main, index)).collect()
+        self.subgraphs().next().unwrap_or_default()
+    }
+
+    /// The tensors of each subgraph, as [`Model::tensors`] gives those of the first.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert_eq!(Model::load("tests/models/counter.tflite")?.subgraphs().len(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn subgraphs(&self) -> impl ExactSizeIterator<Item = Vec<TensorInfo>> {
+        let functions = self.program().functions.iter();
+        functions.map(|function| (0..function.slots.len()).map(|index| TensorInfo::of(function, index)).collect())
     }
 
     /// The ops of the main graph, in running order.
