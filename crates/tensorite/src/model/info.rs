@@ -208,17 +208,6 @@ impl Signature {
         self.function
     }
 
-    /// The position of its subgraph among [`Model::subgraphs`](crate::Model::subgraphs).
-    ///
-    /// ```
-    /// # use tensorite::*;
-    /// assert_eq!(Model::load("tests/models/counter.tflite")?.signature("times")?.subgraph(), 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn subgraph(&self) -> usize {
-        self.function
-    }
-
     /// Its inputs, in order.
     ///
     /// ```
