@@ -23,6 +23,8 @@
     <!-- JavaCPP's name for this machine: it picks the native jars of the peers in tests and benchmarks. -->
     <peer.platform>linux-x86_64</peer.platform>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
+    <!-- The folder under src that is compiled against the jar and the peers: test, or bench in that profile. -->
+    <suite>test</suite>
   </properties>
 
   <dependencies>
@@ -32,35 +34,11 @@
       <version>4.1.141.Final</version>
       <optional>true</optional>
     </dependency>
-    <dependency>
-      <groupId>org.junit.jupiter</groupId>
-      <artifactId>junit-jupiter</artifactId>
-      <version>5.14.5</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.nd4j</groupId>
-      <artifactId>nd4j-native</artifactId>
-      <version>${nd4j.version}</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.nd4j</groupId>
-      <artifactId>nd4j-native</artifactId>
-      <version>${nd4j.version}</version>
-      <classifier>${peer.platform}</classifier>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.bytedeco</groupId>
-      <artifactId>openblas</artifactId>
-      <version>0.3.19-1.5.7</version>
-      <classifier>${peer.platform}</classifier>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>
+    <testSourceDirectory>src/${suite}/java</testSourceDirectory>
+    <testOutputDirectory>target/${suite}-classes</testOutputDirectory>
     <plugins>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
@@ -94,6 +72,8 @@
         <configuration>
           <compilerArgs>
             <arg>-Xlint:all,-processing,-path,-classfile</arg>
+            <arg>-Xdoclint:all,-missing</arg>
+            <arg>-Xdoclint/package:org.tensorite</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>
@@ -101,6 +81,25 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludedGroups>load</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
+            <!-- A JVM of its own, whose heap and compiler do not grow, so that resident memory shows native leaks. -->
+            <id>load</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>load</groups>
+              <argLine>-Xms32m -Xmx32m -XX:+AlwaysPreTouch -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -119,4 +118,112 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- A profile, so that a build without tests does not download ND4J. -->
+      <id>tests</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.junit.jupiter</groupId>
+          <artifactId>junit-jupiter</artifactId>
+          <version>5.14.5</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.nd4j</groupId>
+          <artifactId>nd4j-native</artifactId>
+          <version>${nd4j.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.nd4j</groupId>
+          <artifactId>nd4j-native</artifactId>
+          <version>${nd4j.version}</version>
+          <classifier>${peer.platform}</classifier>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>openblas</artifactId>
+          <version>0.3.19-1.5.7</version>
+          <classifier>${peer.platform}</classifier>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>bench</id>
+      <properties>
+        <suite>bench</suite>
+        <jmh.version>1.37</jmh.version>
+        <javacpp.version>1.5.14</javacpp.version>
+        <tflite.version>2.21.0-${javacpp.version}</tflite.version>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.openjdk.jmh</groupId>
+          <artifactId>jmh-core</artifactId>
+          <version>${jmh.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>javacpp</artifactId>
+          <version>${javacpp.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>tensorflow-lite</artifactId>
+          <version>${tflite.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>tensorflow-lite</artifactId>
+          <version>${tflite.version}</version>
+          <classifier>${peer.platform}</classifier>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <annotationProcessorPaths>
+                <path>
+                  <groupId>org.openjdk.jmh</groupId>
+                  <artifactId>jmh-generator-annprocess</artifactId>
+                  <version>${jmh.version}</version>
+                </path>
+              </annotationProcessorPaths>
+              <generatedTestSourcesDirectory>target/bench-sources</generatedTestSourcesDirectory>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.8.1</version>
+            <executions>
+              <execution>
+                <phase>test-compile</phase>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration>
+                  <outputFile>target/bench-classpath</outputFile>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -23,6 +23,8 @@ struct State {
     entry: i32,
     /// The entry point of the last run, and where and how its ports lay afterwards.
     places: Vec<usize>,
+    /// Those of the run before, kept so that a run allocates nothing.
+    earlier: Vec<usize>,
 }
 
 fn enter(handle: &Handle, entry: i32) -> Result<MutexGuard<'_, State>> {
@@ -48,7 +50,8 @@ impl State {
     /// Whether what Java knows of any port may be out of date since the last run.
     fn moved(&mut self) -> bool {
         let signature = self.interpreter.signature();
-        let (mut places, mut copied) = (Vec::with_capacity(self.places.len()), false);
+        let (mut places, mut copied) = (std::mem::take(&mut self.earlier), false);
+        places.clear();
         places.push(self.entry as usize);
         for info in signature.inputs().iter().chain(signature.outputs()) {
             let Ok(view) = self.interpreter.tensor(info.index) else { continue };
@@ -56,9 +59,8 @@ impl State {
             places.extend([view.buffer().as_ptr() as usize, view.dtype() as usize, view.shape().len()]);
             places.extend(view.shape());
         }
-        let same = places == self.places;
-        self.places = places;
-        copied || !same
+        self.earlier = std::mem::replace(&mut self.places, places);
+        copied || self.places != self.earlier
     }
 }
 
@@ -74,7 +76,8 @@ natives! {
     fn newInterpreter(_env, model: Handle, threads: i32) -> Handle {
         let interpreter = Interpreter::new(model.get()?, InterpreterOptions::default().threads(size(threads.into())?))?;
         let canceller = interpreter.canceller();
-        Ok(Handle::new(Shared { state: Mutex::new(State { interpreter, entry: -1, places: Vec::new() }), canceller }))
+        let state = State { interpreter, entry: -1, places: Vec::new(), earlier: Vec::new() };
+        Ok(Handle::new(Shared { state: Mutex::new(state), canceller }))
     }
 
     fn signatureKeys(env, handle: Handle) -> JObjectArray<'j> {

@@ -337,7 +337,7 @@ public class DataBuffer implements AutoCloseable {
 
     /** Writes a vector that {@code Nd4j.read} reads. {@link Tensor#write} gives it a shape and an order. */
     public void write(OutputStream out) throws IOException {
-        try (Tensor vector = Tensor.of(this, length())) {
+        try (Tensor vector = Tensor.of(this)) {
             vector.write(out, 'c');
         }
     }
@@ -349,7 +349,7 @@ public class DataBuffer implements AutoCloseable {
 
     /** Writes the elements with no shape, as ND4J's {@code DataBuffer.write} does. */
     public void writeRecord(OutputStream out) throws IOException {
-        try (Tensor vector = Tensor.of(this, length())) {
+        try (Tensor vector = Tensor.of(this)) {
             vector.writeNd4j(out, 'r');
         }
     }

@@ -27,6 +27,12 @@ public final class Interpreter implements AutoCloseable {
         /** The defaults. */
         public Options() {}
 
+        /** A copy. */
+        public Options(Options other) {
+            threads = other.threads;
+            cancellable = other.cancellable;
+        }
+
         /** Sets the most threads that work on one op: -1, the default, is one per core, and 0 is the same as 1. */
         public Options setNumThreads(int count) {
             if (count < -1) {
@@ -99,6 +105,11 @@ public final class Interpreter implements AutoCloseable {
     /** For a .tflite model as {@link Model#parse} takes it. The options may be null. */
     public Interpreter(ByteBuffer model, Options options) {
         this(Model.parse(model), options, true);
+    }
+
+    /** For a model whose weights it shares. */
+    public Interpreter(Model model) {
+        this(model, null);
     }
 
     /** For a model whose weights it shares. The options may be null. */
@@ -320,10 +331,7 @@ public final class Interpreter implements AutoCloseable {
         if (!cancellable) {
             throw new IllegalStateException("call Options.setCancellable(true) before making the interpreter");
         }
-        session.cancelled = cancelled;
-        if (cancelled) {
-            session.cancelRun();
-        }
+        session.setCancelled(cancelled);
     }
 
     /** Frees the interpreter. A run on another thread stops before its next op and throws. Twice is harmless. */

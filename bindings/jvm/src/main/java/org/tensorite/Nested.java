@@ -127,6 +127,9 @@ final class Nested {
         List<byte[]> encoded = new ArrayList<>();
         rows(value, row -> {
             for (String text : (String[]) row) {
+                if (text == null) {
+                    throw new IllegalArgumentException("string " + encoded.size() + " is null");
+                }
                 encoded.add(text.getBytes(StandardCharsets.UTF_8));
             }
         });

@@ -20,6 +20,8 @@ final class Region {
      */
     record Backing(Object array, boolean bigEndian, boolean readOnly, Runnable check) {
         static final Backing OWN = new Backing(null, false, false, null);
+        /** The engine trusts the offsets at the start of a block of strings, so Java never writes there. */
+        static final Backing STRINGS = new Backing(null, false, true, null);
     }
 
     final DataType type;
@@ -36,7 +38,7 @@ final class Region {
         this.length = length;
         this.bytes = bytes;
         this.start = start;
-        this.backing = backing;
+        this.backing = type == DataType.STRING ? Backing.STRINGS : backing;
         this.lifetime = lifetime;
     }
 
@@ -80,7 +82,9 @@ final class Region {
 
     /** Elements from a buffer's position on, in its byte order: shared if it is direct, and otherwise copied. */
     static Region ofNio(DataType type, ByteBuffer buffer, long length) {
-        return ofNio(type, buffer, length, null, () -> {});
+        // From Java 22, a buffer may lie in an arena that its owner closes. Only a read through it tells.
+        ByteBuffer probe = buffer.slice();
+        return ofNio(type, buffer, length, () -> probe.get(0), () -> {});
     }
 
     /** As above. If the memory is shared, {@code check} runs before each use and {@code free} after the last. */
@@ -158,7 +162,8 @@ final class Region {
 
     Region view(long first, long count) {
         requireOpen();
-        return new Region(type, count, type.bytes(count), start + offsetOf(first, count), backing, new Lifetime(lifetime));
+        long offset = offsetOf(first, count);
+        return new Region(type, count, type.bytes(count), start + offset, backing, new Lifetime(lifetime));
     }
 
     /** The same native memory as another type, with the same lifetime. */

@@ -3,6 +3,7 @@ package org.tensorite;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
@@ -42,16 +43,18 @@ final class Session {
         }
 
         void run() {
-            if (cancelled) {
-                throw new IllegalStateException("the interpreter is cancelled");
-            }
             boolean moved = true;
-            long started = System.nanoTime();
+            running = true;
             try {
+                if (isStopped()) {
+                    throw new IllegalStateException("the interpreter is " + (cancelled ? "cancelled" : "closed"));
+                }
+                long started = System.nanoTime();
                 moved = Native.run(handle, position) || sizedAt != resizes;
                 lastRunNanos = System.nanoTime() - started;
                 sizedAt = resizes;
             } finally {
+                running = false;
                 if (moved) {
                     refresh();
                 }
@@ -67,7 +70,8 @@ final class Session {
     private final List<ModelTensor> ports = new ArrayList<>();
     private final ReentrantLock lock = new ReentrantLock();
     private long resizes;
-    volatile boolean cancelled;
+    private volatile boolean cancelled;
+    private volatile boolean running;
     /** Negative before the first run. */
     volatile long lastRunNanos = -1;
 
@@ -130,17 +134,29 @@ final class Session {
         ports.forEach(ModelTensor::refresh);
     }
 
-    /** Stops a run on another thread before its next op. */
-    void cancelRun() {
+    private boolean isStopped() {
+        return cancelled || lifetime.isClosed();
+    }
+
+    /** Waits for a run on another thread to stop. The request is repeated, as a run that is just starting clears it. */
+    private void stopRun() {
+        while (running && isStopped()) {
+            Native.cancel(handle);
+            LockSupport.parkNanos(100_000);
+        }
+    }
+
+    void setCancelled(boolean cancel) {
         lifetime.retain();
         try {
-            Native.cancel(handle);
+            cancelled = cancel;
+            stopRun();
         } finally {
             lifetime.release();
         }
     }
 
-    /** Never waits for a run: that ends early, and frees the interpreter as it leaves. */
+    /** Whichever call leaves last frees the interpreter. */
     void close() {
         try {
             lifetime.retain();
@@ -148,7 +164,7 @@ final class Session {
             return;
         }
         lifetime.close();
-        Native.cancel(handle);
+        stopRun();
         lifetime.release();
         ports.forEach(ModelTensor::closeMemory);
     }

@@ -55,8 +55,11 @@ public abstract class Tensor extends StructuralOps implements AutoCloseable {
     /** The tensor's own memory, which closes with it. */
     abstract Region memory();
 
-    /** {@return a copy of a primitive array or an array of strings of any depth, or of one boxed number or string} */
+    /** {@return a copy of arrays of primitives or strings of any depth, of one boxed value, or of a buffer as a vector} */
     public static Tensor of(Object values) {
+        if (values instanceof DataBuffer buffer) {
+            return of(buffer, buffer.length());
+        }
         DataType type = DataType.ofCarrier(Nested.carrierOf(values));
         if (type == DataType.STRING) {
             return new EagerTensor(Nested.encodeStrings(values));

@@ -44,6 +44,11 @@ public final class Utf8Buffer extends DataBuffer {
     }
 
     @Override
+    public DataBuffer castTo(DataType type) {
+        return type == DataType.STRING ? dup() : super.castTo(type);
+    }
+
+    @Override
     String show(long index) {
         return '"' + getString(index) + '"';
     }

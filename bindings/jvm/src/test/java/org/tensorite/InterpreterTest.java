@@ -20,6 +20,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 class InterpreterTest {
@@ -161,6 +162,24 @@ class InterpreterTest {
                 countdown.setCancelled(false);
                 countdown.run(3L, null);
                 assertEquals(0L, countdown.getOutputTensor(0).toArray());
+            }
+        }
+    }
+
+    @Test
+    @Timeout(60)
+    void aCloseThatMeetsTheStartOfAnEndlessRunStillStopsIt() {
+        try (Model model = Model.load(model("countdown"))) {
+            for (int round = 0; round < 200; round++) {
+                Interpreter countdown = new Interpreter(model);
+                CompletableFuture<Void> started = new CompletableFuture<>();
+                CompletableFuture<Void> run = CompletableFuture.runAsync(() -> {
+                    started.complete(null);
+                    countdown.run(Long.MAX_VALUE, null);
+                });
+                started.join();
+                countdown.close();
+                assertInstanceOf(IllegalStateException.class, assertThrows(ExecutionException.class, run::get).getCause());
             }
         }
     }

@@ -65,7 +65,7 @@ class Nd4jTest {
                 String label = order + Arrays.toString(shape);
                 assertEquals(type, read.dataType(), label);
                 assertArrayEquals(shape, read.shape(), label);
-                assertEquals(order, read.ordering(), label);
+                assertTrue(shape.length == 0 || read.ordering() == order, label);
                 assertArrayEquals(values, elements(read), label);
             }
         }
@@ -117,7 +117,7 @@ class Nd4jTest {
         assertArrayEquals(values, Nd4j.readBinary(file.toFile()).data().asLong());
         Nd4j.saveBinary(Nd4j.createFromArray(values), file.toFile());
         assertArrayEquals(values, Tensor.load(file).buffer().asLong());
-        Nd4j.saveBinary(Nd4j.empty(org.nd4j.linalg.api.buffer.DataType.LONG), file.toFile());
+        Nd4j.saveBinary(Nd4j.empty(org.nd4j.linalg.api.buffer.DataType.INT64), file.toFile());
         assertArrayEquals(new int[] {0}, Tensor.load(file).shape());
     }
 

@@ -33,7 +33,7 @@ class TensorTest {
         assertValues(new float[][] {{3}, {5}}, matrix.max(-1, true));
         assertValues(new float[][] {{14, -24}, {-24, 77}}, matrix.matMul(matrix, false, true));
         assertValues(new boolean[] {true, false}, matrix.gather(new int[] {1}, 1).flatten().less(0));
-        assertValues(new int[][] {{2}, {1}}, matrix.topk(1)[1]);
+        assertValues(new long[][] {{2}, {1}}, matrix.topk(1)[1]);
         assertValues(new int[] {0, 1, 0, 0}, Tensor.of(new int[] {1}).pad(new int[][] {{1, 2}}));
         assertValues(new long[] {Long.MAX_VALUE}, Tensor.of(new long[] {1}).add(Long.MAX_VALUE - 1));
         assertValues(new byte[] {44}, Tensor.of(new double[] {300}).cast(DataType.UINT8, CastMode.WRAP));
