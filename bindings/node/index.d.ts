@@ -50,10 +50,18 @@ export interface Model {
   predictAsync<T extends Input>(inputs: T | readonly T[]): Promise<Output<T> | Output<T>[]>;
   predictAsync<T extends Input>(inputs: Record<string, T>): Promise<Record<string, Output<T>>>;
 
+  /** A token that `loadModel` opens on any thread of this process, without a copy of the weights, until `dispose`. */
+  share(): SharedModel;
+
   /** Forgets what a stateful model keeps between runs. */
   reset(): void;
-  /** Frees the model now. A run in progress finishes; those that wait are rejected. */
+  /** Frees the model. Asynchronous runs that have not finished are stopped and rejected. */
   dispose(): void;
+}
+
+/** It can be posted to a worker. */
+export interface SharedModel {
+  readonly sharedModel: number;
 }
 
 export type Bytes = ArrayBufferView | ArrayBufferLike;
@@ -67,5 +75,5 @@ export interface LoadOptions {
   weights?: Bytes | readonly Bytes[];
 }
 
-/** Opens a .tflite file, a TF.js model.json or its folder, or the bytes of either file. */
-export function loadModel(source: string | { href: string } | Bytes, options?: LoadOptions): Model;
+/** Opens a .tflite file, a TF.js model.json or its folder, the bytes of either file, or a shared model. */
+export function loadModel(source: string | { href: string } | Bytes | SharedModel, options?: LoadOptions): Model;

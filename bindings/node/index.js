@@ -1,12 +1,14 @@
 // Whole models, each run as one optimised graph. TF.js is loaded only if a caller passes its tensors.
 'use strict';
-const { fileURLToPath } = require('node:url');
+/** @import { Runner, Stored } from './lib/types' */
 const { isAnyArrayBuffer } = require('node:util').types;
 const { addon, bytesOf } = require('./lib/native');
+const { pathOf } = require('./lib/paths');
 const { converterLike, isInput, store } = require('./lib/values');
 
 const MAX_THREADS = 1024;
 
+/** @param {Stored[]} stored */
 const release = (stored) => stored.forEach(({ handle }) => addon.free(handle));
 
 class Model {
@@ -15,11 +17,16 @@ class Model {
   /** Settles when the asynchronous runs so far have. They take turns, since a model may keep state. */
   #idle = Promise.resolve();
 
+  /** @param {Runner} runner */
   constructor(runner) {
     this.#runner = runner;
-    Object.assign(this, runner.describe());
+    const { inputs, outputs, signatures } = runner.describe();
+    this.inputs = inputs;
+    this.outputs = outputs;
+    this.signatures = signatures;
   }
 
+  /** @param {any} inputs */
   predict(inputs) {
     const { stored, finish } = this.#begin(inputs);
     try {
@@ -29,6 +36,7 @@ class Model {
     }
   }
 
+  /** @param {any} inputs */
   async predictAsync(inputs) {
     const { stored, finish } = this.#begin(inputs);
     const run = this.#idle.then(() => this.#runner.predictAsync(stored));
@@ -40,6 +48,10 @@ class Model {
     }
   }
 
+  share() {
+    return { sharedModel: this.#runner.share() };
+  }
+
   reset() {
     this.#runner.reset();
   }
@@ -48,7 +60,10 @@ class Model {
     this.#runner.dispose();
   }
 
-  /** Copies the inputs, and gives a function that shapes the outputs to match. */
+  /**
+   * Copies the inputs, and gives a function that shapes the outputs to match.
+   * @param {any} inputs
+   */
   #begin(inputs) {
     const names = this.inputs.map(({ name }) => name);
     const named = typeof inputs === 'object' && inputs !== null && !Array.isArray(inputs) && !isInput(inputs);
@@ -60,13 +75,15 @@ class Model {
       throw new TypeError(`the model takes the inputs ${JSON.stringify(names)}, but got ${values.length} values`);
     }
 
+    /** @type {Stored[]} */
     const stored = [];
     try {
       values.forEach((value, index) => stored.push(store(value, this.inputs[index])));
-    } catch (error) {
+    } catch (/** @type {any} */ error) {
       release(stored);
       throw new error.constructor(`input ${JSON.stringify(names[stored.length])}: ${error.message}`);
     }
+    /** @param {Stored[]} outputs */
     const finish = (outputs) => {
       try {
         const results = outputs.map(converterLike(values[0]));
@@ -80,19 +97,26 @@ class Model {
   }
 }
 
+/** @param {unknown} value @param {string} what */
 function toBytes(value, what) {
   if (ArrayBuffer.isView(value)) return bytesOf(value);
   if (isAnyArrayBuffer(value)) return new Uint8Array(value);
   throw new TypeError(`${what}, but got ${value === null ? 'null' : typeof value}`);
 }
 
-function loadModel(source, { threads, signature, weights } = {}) {
+/** @param {any} source @param {import('./index').LoadOptions} options */
+function loadModel(source, { threads, signature, weights, ...unknown } = {}) {
+  const [stray] = Object.keys(unknown);
+  if (stray) throw new TypeError(`the options are threads, signature and weights, not ${JSON.stringify(stray)}`);
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)) {
     throw new RangeError(`threads must be an integer from 1 to ${MAX_THREADS}, but is ${threads}`);
   }
   const options = { threads, signature };
-  if (source instanceof URL) return new Model(addon.Runner.fromPath(fileURLToPath(source), options));
-  if (typeof source === 'string') return new Model(addon.Runner.fromPath(source, options));
+  if (typeof source?.sharedModel === 'number') return new Model(addon.Runner.fromShared(source.sharedModel, options));
+  if (typeof source === 'string' || source instanceof URL) {
+    if (/^https?:\/\//.test(`${source}`)) throw new TypeError(`${source}: fetch the model first, and pass its bytes`);
+    return new Model(addon.Runner.fromPath(pathOf(`${source}`), options));
+  }
   const bytes = toBytes(source, 'a model is a path or bytes');
   const isJson = /^\s*\{\s*"/.test(new TextDecoder().decode(bytes.subarray(0, 64)));
   if (isJson && weights === undefined) throw new TypeError('the bytes of a model.json need the option "weights"');

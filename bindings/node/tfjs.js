@@ -20,6 +20,7 @@ const kernels = {
 
 if (tf.registerBackend(NAME, () => new TensoriteBackend(), PRIORITY)) {
   for (const [kernelName, kernel] of Object.entries(kernels)) {
+    /** @type {(call: any) => ReturnType<tf.KernelFunc>} */
     const kernelFunc = ({ backend, inputs, attrs }) => kernel(backend, inputs, attrs ?? {});
     tf.registerKernel({ kernelName, backendName: NAME, kernelFunc });
   }
@@ -31,6 +32,7 @@ if (tf.io.getSaveHandlers('file://model').length === 0) {
   tf.io.registerSaveRouter(files.route);
 }
 
+/** @param {Uint8Array} contents @param {'int32'} dtype */
 function decodeImage(contents, channels = 0, dtype = 'int32', expandAnimations = true) {
   if (!isUint8Array(contents)) throw new TypeError('decodeImage takes the bytes of a file, as a Buffer or Uint8Array');
   if (![0, 1, 3, 4].includes(channels)) throw new RangeError(`channels must be 0, 1, 3 or 4, but is ${channels}`);

@@ -1,5 +1,6 @@
 // The TF.js back end: it counts references to native buffers, and sends kernel calls to the addon.
 'use strict';
+/** @import { Attrs, DataType, Operand, TensorInfo } from './types' */
 const tf = require('@tensorflow/tfjs-core');
 const { addon, DTYPE_CODES, DTYPE_NAMES, read, write } = require('./native');
 
@@ -8,6 +9,7 @@ const kernelNumbers = new Map();
 // A call and then its reply, laid out as src/backend.rs says.
 let message = new Float64Array(1024);
 
+/** @param {number} length */
 function reserve(length) {
   if (length <= message.length) return;
   const longer = new Float64Array(2 * length);
@@ -15,6 +17,7 @@ function reserve(length) {
   message = longer;
 }
 
+/** @param {number} start @param {number} tag @param {number[]} shape @param {readonly number[]} values */
 function putOperand(start, tag, shape, values) {
   reserve(start + 2 + shape.length + values.length);
   let at = start;
@@ -25,20 +28,48 @@ function putOperand(start, tag, shape, values) {
   return at;
 }
 
+/** @type {number[]} */
 const NONE = [];
+/** @param {string} dtype */
 const literalTag = (dtype) => -2 - DTYPE_CODES[dtype];
 
 class TensoriteBackend extends tf.KernelBackend {
+  /** @type {tf.DataStorage<{ handle: number, dtype: DataType, refCount: number }>} */
   data = new tf.DataStorage(this, tf.engine());
 
-  /** Takes over a native buffer. */
+  /**
+   * By handle, whether the buffer is this back end's to free.
+   * @type {boolean[]}
+   */
+  owns = [];
+
+  /** @param {object} dataId @param {number} handle @param {DataType} dtype @param {number} refCount */
+  keep(dataId, handle, dtype, refCount) {
+    this.data.set(dataId, { handle, dtype, refCount });
+    this.owns[handle] = true;
+  }
+
+  /** @param {object} dataId */
+  handleOf(dataId) {
+    const { handle } = this.data.get(dataId);
+    if (!this.owns[handle]) throw new Error('the tensor was freed when its back end was removed');
+    return handle;
+  }
+
+  /**
+   * Takes over a native buffer.
+   * @param {number} handle @param {number[]} shape @param {DataType} dtype @returns {TensorInfo}
+   */
   adopt(handle, shape, dtype) {
     const dataId = {};
-    this.data.set(dataId, { handle, dtype, refCount: 1 });
+    this.keep(dataId, handle, dtype, 1);
     return { dataId, shape, dtype };
   }
 
-  /** The same data under a shape. */
+  /**
+   * The same data under a shape.
+   * @param {TensorInfo} x @returns {TensorInfo}
+   */
   share(x, shape = x.shape) {
     this.incRef(x.dataId);
     return { dataId: x.dataId, shape, dtype: x.dtype };
@@ -47,6 +78,7 @@ class TensoriteBackend extends tf.KernelBackend {
   /**
    * Runs a native kernel and gives its results, the first converted to `dtype` if that is given.
    * An operand is a tensor, a number, a flat array, `{values, shape, dtype}`, or missing.
+   * @param {string} kernel @param {Operand[]} operands @param {DataType | null} [dtype] @param {Attrs} [attrs]
    */
   runAll(kernel, operands, dtype, attrs) {
     if (!kernelNumbers.has(kernel)) kernelNumbers.set(kernel, addon.findKernel(kernel));
@@ -64,29 +96,36 @@ class TensoriteBackend extends tf.KernelBackend {
     for (let at = 0; at < length; at += 3 + message[at + 2]) {
       const shape = [];
       for (let axis = 0; axis < message[at + 2]; axis++) shape.push(message[at + 3 + axis]);
-      results.push(this.adopt(message[at], shape, DTYPE_NAMES[message[at + 1]]));
+      results.push(this.adopt(message[at], shape, /** @type {DataType} */ (DTYPE_NAMES[message[at + 1]])));
     }
     return results;
   }
 
-  /** `runAll` for a kernel with one result. */
+  /**
+   * `runAll` for a kernel with one result.
+   * @param {string} kernel @param {Operand[]} operands @param {DataType | null} [dtype] @param {Attrs} [attrs]
+   */
   run(kernel, operands, dtype, attrs) {
     return this.runAll(kernel, operands, dtype, attrs)[0];
   }
 
+  /** @param {number} at @param {Operand} operand */
   put(at, operand) {
     if (operand == null) {
       reserve(at + 1);
       message[at] = ABSENT;
       return at + 1;
     }
-    if (typeof operand !== 'object') return putOperand(at, literalTag('float64'), NONE, [operand]);
-    if (operand.dataId) return putOperand(at, this.data.get(operand.dataId).handle, operand.shape, NONE);
-    if (operand.dtype) return putOperand(at, literalTag(operand.dtype), operand.shape, operand.values);
+    if (typeof operand !== 'object') return putOperand(at, literalTag('float64'), NONE, [Number(operand)]);
+    if ('dataId' in operand) return putOperand(at, this.handleOf(operand.dataId), operand.shape, NONE);
+    if ('dtype' in operand) return putOperand(at, literalTag(operand.dtype), operand.shape, operand.values);
     return putOperand(at, literalTag('float64'), [operand.length], operand);
   }
 
-  /** Gives `use(x)`, and then drops one reference to `x`. */
+  /**
+   * Gives `use(x)`, and then drops one reference to `x`.
+   * @param {TensorInfo} x @param {(x: TensorInfo) => TensorInfo} use
+   */
   using(x, use) {
     try {
       return use(x);
@@ -95,40 +134,48 @@ class TensoriteBackend extends tf.KernelBackend {
     }
   }
 
+  /** @param {number[]} shape @param {DataType} dtype @param {unknown} values */
   makeTensorInfo(shape, dtype, values) {
     return this.adopt(write(values, dtype), shape, dtype);
   }
 
+  /** @param {unknown} values @param {number[]} shape @param {DataType} dtype */
   write(values, shape, dtype) {
     return this.makeTensorInfo(shape, dtype, values).dataId;
   }
 
+  /** @param {object} dataId @param {unknown} values @param {number[]} shape @param {DataType} dtype @param {number} refCount */
   move(dataId, values, shape, dtype, refCount) {
-    this.data.set(dataId, { handle: write(values, dtype), dtype, refCount });
+    this.keep(dataId, write(values, dtype), dtype, refCount);
   }
 
+  /** @param {object} dataId */
   readSync(dataId) {
-    const { handle, dtype } = this.data.get(dataId);
-    return read(handle, dtype);
+    return read(this.handleOf(dataId), this.data.get(dataId).dtype);
   }
 
+  /** @param {object} dataId */
   async read(dataId) {
     return this.readSync(dataId);
   }
 
+  /** @param {object} dataId */
   refCount(dataId) {
     return this.data.has(dataId) ? this.data.get(dataId).refCount : 0;
   }
 
+  /** @param {object} dataId */
   incRef(dataId) {
     this.data.get(dataId).refCount++;
   }
 
+  /** @param {object} dataId */
   disposeData(dataId, force = false) {
     if (!this.data.has(dataId)) return true;
     const entry = this.data.get(dataId);
     if (--entry.refCount > 0 && !force) return false;
-    addon.free(entry.handle);
+    if (this.owns[entry.handle]) addon.free(entry.handle);
+    this.owns[entry.handle] = false;
     this.data.delete(dataId);
     return true;
   }
@@ -141,18 +188,23 @@ class TensoriteBackend extends tf.KernelBackend {
     return { unreliable: false, numNativeBytes: addon.liveBytes() };
   }
 
+  /** @param {() => void} work */
   async time(work) {
     const start = tf.util.now();
     work();
     return { kernelMs: tf.util.now() - start };
   }
 
+  /** @returns {32} */
   floatPrecision() {
     return 32;
   }
 
-  /** Each buffer goes with its tensor, and there is nothing else to free. */
-  dispose() {}
+  /** TF.js calls this when it removes the back end, and leaves the remaining tensors to it. */
+  dispose() {
+    this.owns.forEach((owned, handle) => owned && addon.free(handle));
+    this.owns = [];
+  }
 }
 
 module.exports = { TensoriteBackend };

@@ -1,5 +1,7 @@
 // Loads the addon, and moves data in and out of the buffers that it holds by handle.
 'use strict';
+/** @import { TypedArray } from '../index' */
+/** @import { Addon } from './types' */
 const fs = require('node:fs');
 const path = require('node:path');
 
@@ -7,12 +9,18 @@ const addonPath = path.join(__dirname, '..', `tensorite.${process.platform}-${pr
 if (!fs.existsSync(addonPath)) {
   throw new Error(`${addonPath} is missing: run "npm run build" in Tensorite's bindings/node on this platform`);
 }
+/** @type {Addon} */
 const addon = require(addonPath);
 
 const DTYPE_NAMES = addon.dtypeNames();
 const DTYPE_CODES = Object.fromEntries(DTYPE_NAMES.map((name, code) => [name, code]));
 
-/** The array that holds each type: bits for narrow floats, and pairs for complex numbers. */
+/** @typedef {{ new (source: any): TypedArray, BYTES_PER_ELEMENT: number }} ArrayType */
+
+/**
+ * The array that holds each type: bits for narrow floats, and pairs for complex numbers.
+ * @type {Record<string, ArrayType>}
+ */
 const ARRAYS = {
   bool: Uint8Array, int8: Int8Array, int16: Int16Array, int32: Int32Array, int64: BigInt64Array,
   uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array,
@@ -20,16 +28,25 @@ const ARRAYS = {
   complex64: Float32Array, complex128: Float64Array,
 };
 
-/** Other types travel as their bytes. */
+/**
+ * Other types travel as their bytes.
+ * @param {string} dtype
+ */
 const arrayOf = (dtype) => ARRAYS[dtype] ?? Uint8Array;
 
 // V8 keeps a small typed array on its own heap until native code looks at it, which is slow. So those are copied.
 const staging = new Uint8Array(256);
 const stagingViews = new Map(Object.values(ARRAYS).map((Type) => [Type, new Type(staging.buffer)]));
+/** @type {(Type: ArrayType) => any} */
+const stagingView = (Type) => stagingViews.get(Type);
 
+/** @param {ArrayBufferView} view */
 const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 
-/** A count, one more offset than that, and then the bytes. */
+/**
+ * A count, one more offset than that, and then the bytes.
+ * @param {ArrayLike<string | Uint8Array | undefined>} strings
+ */
 function packStrings(strings) {
   const offsets = new Int32Array(strings.length + 2);
   offsets.set([strings.length, offsets.byteLength]);
@@ -38,28 +55,35 @@ function packStrings(strings) {
   return Buffer.concat([bytesOf(offsets), ...parts]);
 }
 
+/** @param {Uint8Array} bytes */
 function unpackStrings(bytes) {
   const offsets = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
   return Array.from({ length: offsets[0] }, (_, index) => bytes.slice(offsets[index + 1], offsets[index + 2]));
 }
 
-/** Copies values into a new buffer, and gives its handle. Strings may be text or bytes. */
+/**
+ * Copies values into a new buffer, and gives its handle. Strings may be text or bytes.
+ * @param {any} values @param {string} dtype
+ */
 function write(values, dtype) {
   const Type = arrayOf(dtype);
   let array = dtype === 'string' ? packStrings(values) : values;
   if (!(array instanceof Type)) array = new Type(array);
   const small = array.byteLength <= staging.length;
-  if (small) stagingViews.get(Type).set(array);
+  if (small) stagingView(Type).set(array);
   return addon.write(DTYPE_CODES[dtype], small ? staging : bytesOf(array), array.byteLength);
 }
 
-/** A copy of a buffer's values. Strings are bytes. */
+/**
+ * A copy of a buffer's values. Strings are bytes.
+ * @param {number} handle @param {string} dtype @returns {any}
+ */
 function read(handle, dtype) {
   const Type = arrayOf(dtype);
   const byteLength = addon.read(handle, staging);
   let array;
   if (byteLength <= staging.length) {
-    array = stagingViews.get(Type).slice(0, byteLength / Type.BYTES_PER_ELEMENT);
+    array = stagingView(Type).slice(0, byteLength / Type.BYTES_PER_ELEMENT);
   } else {
     array = new Type(Buffer.allocUnsafeSlow(byteLength).buffer);
     addon.read(handle, bytesOf(array));

@@ -15,5 +15,5 @@ const { filenames } = artifacts.findLast(({ target, filenames }) => target?.name
 const addon = path.join(root, `tensorite.${process.platform}-${process.arch}.node`);
 // Writing over a library would break the processes that have it loaded.
 fs.rmSync(addon, { force: true });
-fs.copyFileSync(filenames.find((name) => /\.(so|dylib|dll)$/.test(name)), addon);
+fs.copyFileSync(filenames.find((/** @type {string} */ name) => /\.(so|dylib|dll)$/.test(name)), addon);
 fs.copyFileSync(path.join(root, '..', '..', 'LICENSE'), path.join(root, 'LICENSE'));

@@ -6,8 +6,10 @@ const path = require('node:path');
 
 const FEWEST = 4200;
 
-const { specs, suiteErrors } = JSON.parse(fs.readFileSync(process.argv[2]));
+/** @type {{ specs: { name: string, status: string }[], suiteErrors: string[] }} */
+const { specs, suiteErrors } = JSON.parse(fs.readFileSync(process.argv[2], 'utf8'));
 const docs = fs.readFileSync(path.join(__dirname, '../../../docs/node.md'), 'utf8');
+/** @param {string} wanted */
 const withStatus = (wanted) => specs.filter(({ status }) => status === wanted);
 // Each name holds the back end's name and its flags.
 const failures = withStatus('failed').map(({ name }) => name.replace(/ tensorite \{.*?\}/, ''));

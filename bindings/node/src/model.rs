@@ -1,11 +1,13 @@
 //! Whole models.
 
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use napi::bindgen_prelude::{AsyncTask, Uint8ArraySlice};
 use napi::{Env, Task};
 use napi_derive::napi;
-use tensorite::{Interpreter, InterpreterOptions, Model, Result, Tensor, TensorInfo};
+use tensorite::{Canceller, Error, Interpreter, InterpreterOptions, Model, Result, Tensor, TensorInfo};
 
 use crate::store::{self, Stored};
 use crate::thrown;
@@ -55,15 +57,27 @@ pub struct Options {
     pub signature: Option<String>,
 }
 
-type Shared = Arc<Mutex<Interpreter>>;
+/// The models that any thread may open, by the id of the runner that shared each.
+static SHARED: Mutex<BTreeMap<u64, Model>> = Mutex::new(BTreeMap::new());
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
-fn lock(interpreter: &Shared) -> MutexGuard<'_, Interpreter> {
-    interpreter.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// An interpreter, until it is disposed.
 #[napi]
-pub struct Runner(Option<Shared>);
+pub struct Runner {
+    id: u64,
+    open: Option<Open>,
+}
+
+/// The model and the canceller stand beside the interpreter, which is locked for as long as it runs.
+struct Open {
+    model: Model,
+    canceller: Canceller,
+    interpreter: Arc<Mutex<Interpreter>>,
+}
 
 #[napi]
 impl Runner {
@@ -86,20 +100,37 @@ impl Runner {
         Runner::new(model, options).map_err(thrown)
     }
 
-    fn new(model: Result<Model>, options: Options) -> Result<Runner> {
-        let threads = InterpreterOptions::default().threads(options.threads.unwrap_or(0) as usize);
-        let mut interpreter = Interpreter::new(&model?, threads)?;
-        interpreter.select_signature(options.signature.as_deref())?;
-        Ok(Runner(Some(Arc::new(Mutex::new(interpreter)))))
+    /// Another interpreter of the model that `share` gave this id for.
+    #[napi(factory, catch_unwind)]
+    pub fn from_shared(id: f64, options: Options) -> napi::Result<Runner> {
+        let model = lock(&SHARED).get(&(id as u64)).cloned();
+        let model = model.ok_or_else(|| Error::invalid("the shared model is disposed, or belongs to another process"));
+        Runner::new(model, options).map_err(thrown)
     }
 
-    fn interpreter(&self) -> napi::Result<&Shared> {
-        self.0.as_ref().ok_or_else(|| thrown("the model is disposed"))
+    fn new(model: Result<Model>, options: Options) -> Result<Runner> {
+        let model = model?;
+        let threads = InterpreterOptions::default().threads(options.threads.unwrap_or(0) as usize);
+        let mut interpreter = Interpreter::new(&model, threads)?;
+        interpreter.select_signature(options.signature.as_deref())?;
+        let open = Open { model, canceller: interpreter.canceller(), interpreter: Arc::new(Mutex::new(interpreter)) };
+        Ok(Runner { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), open: Some(open) })
+    }
+
+    fn open(&self) -> napi::Result<&Open> {
+        self.open.as_ref().ok_or_else(|| thrown("the model is disposed"))
+    }
+
+    /// Lets any thread open the model until `dispose`, even if this runner is collected first.
+    #[napi(catch_unwind)]
+    pub fn share(&self) -> napi::Result<f64> {
+        lock(&SHARED).insert(self.id, self.open()?.model.clone());
+        Ok(self.id as f64)
     }
 
     #[napi(catch_unwind)]
     pub fn describe(&self) -> napi::Result<Description> {
-        let interpreter = lock(self.interpreter()?);
+        let interpreter = lock(&self.open()?.interpreter);
         let signature = interpreter.signature();
         Ok(Description {
             inputs: ports(signature.input_names(), signature.inputs()),
@@ -116,7 +147,7 @@ impl Runner {
             )
         };
         let inputs = inputs.into_iter().map(tensor).collect::<Result<_>>().map_err(thrown)?;
-        Ok(Prediction { interpreter: Arc::clone(self.interpreter()?), inputs })
+        Ok(Prediction { interpreter: Arc::clone(&self.open()?.interpreter), inputs })
     }
 
     #[napi(catch_unwind)]
@@ -131,12 +162,15 @@ impl Runner {
 
     #[napi(catch_unwind)]
     pub fn reset(&self) -> napi::Result<()> {
-        lock(self.interpreter()?).reset().map_err(thrown)
+        lock(&self.open()?.interpreter).reset().map_err(thrown)
     }
 
     #[napi(catch_unwind)]
     pub fn dispose(&mut self) {
-        self.0 = None;
+        lock(&SHARED).remove(&self.id);
+        if let Some(open) = self.open.take() {
+            open.canceller.cancel();
+        }
     }
 }
 
@@ -146,7 +180,7 @@ fn stored(outputs: Vec<Tensor>) -> napi::Result<Vec<Stored>> {
 
 /// One run, which may take place on another thread.
 pub struct Prediction {
-    interpreter: Shared,
+    interpreter: Arc<Mutex<Interpreter>>,
     inputs: Vec<Tensor>,
 }
 

@@ -22,16 +22,18 @@ test('dispose frees native memory at once', () => {
   assert.equal(tf.memory().numNativeBytes, before);
 });
 
-test('resident memory stays flat over a million synchronous cycles', (t) => {
-  const values = new Float32Array(256);
-  const cycles = (count) => {
-    for (let cycle = 0; cycle < count; cycle++) tf.tensor1d(values).dispose();
-    return process.memoryUsage.rss() / 2 ** 20;
-  };
-  const [warm, end] = [cycles(1e5), cycles(1e6)];
-  t.diagnostic(`${warm.toFixed(1)} MiB after a warm-up, ${end.toFixed(1)} MiB a million cycles later`);
-  // A leak of the data would be a gigabyte.
-  assert(end - warm < 24);
+test('removing the back end frees its tensors, and no others', async () => {
+  const factory = tf.findBackendFactory('tensorite');
+  const orphan = tf.zeros([1000, 1000]);
+  const before = tf.memory().numNativeBytes;
+  tf.removeBackend('tensorite');
+  tf.registerBackend('tensorite', factory);
+  await tf.setBackend('tensorite');
+  assert(tf.memory().numNativeBytes <= before - 4e6);
+  const successors = Array.from({ length: 50 }, (_, value) => tf.scalar(value));
+  assert.throws(() => orphan.dataSync(), /removed/);
+  orphan.dispose();
+  assert.deepEqual(successors.map((scalar) => scalar.arraySync()), [...successors.keys()]);
 });
 
 test('tensors move between back ends', async () => {

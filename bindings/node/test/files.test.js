@@ -32,6 +32,7 @@ test('a broken model names its file and the cause', async (t) => {
   for (const [text, message] of [
     [json.replace('weights.bin', 'absent.bin'), /model\.json: ENOENT.*absent\.bin/],
     [json.replace('weights.bin', '../weights.bin'), /outside the model's folder/],
+    [json.replace('"shape":[3]', '"shape":[4]'), /need 40 bytes, but \["weights\.bin"\] hold 36/],
     [json.slice(0, 20), /model\.json: .*JSON/],
     ['{}', /not a TF\.js model/],
   ]) {

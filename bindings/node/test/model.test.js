@@ -4,6 +4,8 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
+const { setTimeout } = require('node:timers/promises');
+const { pathToFileURL } = require('node:url');
 const { Worker } = require('node:worker_threads');
 const tf = require('@tensorflow/tfjs');
 require('tensorite/tfjs');
@@ -60,13 +62,31 @@ test('the event loop turns during an asynchronous run', async () => {
   assert(turned);
 });
 
+test('dispose stops an endless asynchronous run', async () => {
+  const model = loadModel(fixture('countdown'));
+  const runs = [2n ** 62n, 1n].map((count) => model.predictAsync(BigInt64Array.of(count)));
+  await setTimeout(20);
+  model.dispose();
+  await Promise.all(runs.map((run) => assert.rejects(run, /cancelled|disposed/)));
+});
+
+test('a shared model has its own state, and outlives the one that shared it', () => {
+  const first = loadModel(fixture('counter'), { signature: 'add' });
+  const token = structuredClone(first.share());
+  const second = loadModel(token, { signature: 'add' });
+  assert.deepEqual(first.predict(Int32Array.of(5)), Int32Array.of(105));
+  first.dispose();
+  assert.deepEqual(second.predict(Int32Array.of(1)), Int32Array.of(101));
+  assert.throws(() => loadModel(token), /disposed/);
+});
+
 test('a TF.js model gives what TF.js does, from a folder or from bytes', async (t) => {
   const folder = temporaryFolder(t);
   const original = tf.sequential({ layers: [tf.layers.conv2d({ inputShape: [6, 6, 2], filters: 3, kernelSize: 3 })] });
   await original.save(`file://${folder}`);
   const [json, weights] = ['model.json', 'weights.bin'].map((name) => fs.readFileSync(path.join(folder, name)));
   const x = tf.randomUniform([2, 6, 6, 2], -1, 1, 'float32', 1);
-  for (const model of [loadModel(folder), loadModel(json, { weights })]) {
+  for (const model of [...[folder, `file://${folder}`, pathToFileURL(folder)].map((at) => loadModel(at)), loadModel(json, { weights })]) {
     assertClose(model.predict(x.dataSync()), original.predict(x).dataSync());
   }
   assert.throws(() => loadModel(json), /"weights"/);
@@ -96,6 +116,7 @@ test('mistakes are ordinary exceptions', async () => {
   assert.throws(() => loadModel(7), /path or bytes/);
   assert.throws(() => loadModel(fixture('dense'), { threads: -1 }), /threads/);
   assert.throws(() => loadModel(fixture('dense'), { signature: 'other' }), /serving_default/);
+  assert.throws(() => loadModel(fixture('dense'), { numThreads: 1 }), /not "numThreads"/);
   const model = loadModel(fixture('dense'));
   assert.throws(() => model.predict(), /takes the inputs \["x"\]/);
   assert.throws(() => model.predict({ z: ONES }), /\["z"\]/);

@@ -1,14 +1,20 @@
 // Kernels for images and boxes.
 'use strict';
+/** @import { Attrs, Kernel, Kernels, Tensors } from '../types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
+/** @type {(bilinear: boolean) => Kernel} */
 const resizeGradient = (bilinear) => (backend, { images, dy }, { alignCorners }) =>
   backend.run('resizeGradient', [dy, bilinear, images.shape.slice(1, 3), Boolean(alignCorners)]);
 
+/** @param {Tensors} inputs @param {Attrs} attrs */
 const suppression = ({ boxes, scores }, attrs) =>
   [boxes, scores, attrs.maxOutputSize, attrs.iouThreshold, attrs.scoreThreshold];
 
-/** Copies an image to a canvas, such as one from the `canvas` package. */
+/**
+ * Copies an image to a canvas, such as one from the `canvas` package.
+ * @type {Kernel}
+ */
 function draw(backend, { image }, { canvas, options }) {
   const { contextType = '2d', contextAttributes = {} } = options?.contextOptions ?? {};
   util.assert(contextType === '2d', () => `Context type ${contextType} is not supported by the tensorite backend.`);
@@ -17,6 +23,7 @@ function draw(backend, { image }, { canvas, options }) {
 
   const [height, width, depth = 1] = image.shape;
   const white = image.dtype === 'float32' ? 1 : 255;
+  /** @type {Float32Array | Int32Array} */
   const samples = backend.readSync(image.dataId);
   const stray = samples.find((sample) => sample < 0 || sample > white);
   util.assert(stray === undefined, () =>
@@ -28,12 +35,14 @@ function draw(backend, { image }, { canvas, options }) {
     return Math.round(255 * level);
   });
   Object.assign(canvas, { width, height });
-  const pixels = globalThis.ImageData ? new globalThis.ImageData(rgba, width, height) : context.createImageData(width, height);
+  const { ImageData } = /** @type {any} */ (globalThis);
+  const pixels = ImageData ? new ImageData(rgba, width, height) : context.createImageData(width, height);
   pixels.data.set(rgba);
   context.putImageData(pixels, 0, 0);
   return image;
 }
 
+/** @type {Kernels} */
 const kernels = {
   ResizeBilinear: (backend, { images }, { size, alignCorners, halfPixelCenters }) => backend.run(
     'ResizeBilinear', [images, size], null, { align_corners: alignCorners, half_pixel_centers: halfPixelCenters },
@@ -49,7 +58,7 @@ const kernels = {
   RotateWithOffset(backend, { image }, { radians, fillValue, center }) {
     const [, height, width, channels] = image.shape;
     // A colour leaves the fourth channel opaque.
-    const colour = (channel) => (channel === 3 ? 255 : fillValue[channel]);
+    const colour = (/** @type {number} */ channel) => (channel === 3 ? 255 : fillValue[channel]);
     const values = Array.from({ length: channels }, (_, at) => (typeof fillValue === 'number' ? fillValue : colour(at)));
     const outside = { values, shape: [channels], dtype: image.dtype };
     return backend.run('rotate', [image, radians, ...backendUtil.getImageCenter(center, height, width), outside]);

@@ -1,8 +1,12 @@
 // Kernels for sparse, ragged and string tensors.
 'use strict';
+/** @import { Backend, Kernel, Kernels, TensorInfo } from '../types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
-/** Runs a kernel. If that fails, `explain` may give TF.js's own message, which programs match on. */
+/**
+ * Runs a kernel. If that fails, `explain` may give TF.js's own message, which programs match on.
+ * @param {() => TensorInfo | TensorInfo[]} run @param {() => string | false | undefined} explain
+ */
 function explained(run, explain) {
   try {
     return run();
@@ -12,8 +16,10 @@ function explained(run, explain) {
   }
 }
 
+/** @param {Backend} backend @param {TensorInfo} x @returns {number[]} */
 const numbers = (backend, x) => Array.from(backend.readSync(x.dataId));
 
+/** @param {Backend} backend @param {TensorInfo} indices @param {TensorInfo} denseShape */
 function explainEmptyRows(backend, indices, denseShape) {
   const [[limit], [count, rank]] = [numbers(backend, denseShape), indices.shape];
   if (limit === 0) return backendUtil.getSparseFillEmptyRowsIndicesDenseShapeMismatch(count);
@@ -25,6 +31,7 @@ function explainEmptyRows(backend, indices, denseShape) {
     : backendUtil.getSparseFillEmptyRowsOutOfRangeIndexErrorMessage(at, rows[at], limit);
 }
 
+/** @param {number[]} from @param {number[]} to */
 function explainReshape(from, to) {
   const [open, negative] = [to.indexOf(-1), to.findIndex((size) => size < -1)];
   const given = to.map(Math.abs);
@@ -38,8 +45,9 @@ function explainReshape(from, to) {
   return count % product !== 0 && backendUtil.getSparseReshapeInputOutputMultipleErrorMessage(from, given);
 }
 
+/** @param {number} rows @param {number[]} indices @param {number[]} ids */
 function explainSegments(rows, indices, ids) {
-  const count = ids.at(-1) + 1;
+  const count = ids[ids.length - 1] + 1;
   if (count <= 0) return backendUtil.getSparseSegmentReductionNegativeSegmentIdsErrorMessage();
   for (const [at, id] of ids.entries()) {
     if (id > ids[at + 1]) return backendUtil.getSparseSegmentReductionNonIncreasingSegmentIdsErrorMessage();
@@ -51,11 +59,13 @@ function explainSegments(rows, indices, ids) {
   return at >= 0 && backendUtil.getSparseSegmentReductionIndicesOutOfRangeErrorMessage(at, indices[at], rows);
 }
 
+/** @type {(op: string) => Kernel} */
 const segmentReduction = (op) => (backend, { data, indices, segmentIds }) => explained(
   () => backend.run(op, [data, indices, segmentIds]),
   () => explainSegments(data.shape[0], numbers(backend, indices), numbers(backend, segmentIds)),
 );
 
+/** @param {number[]} splits @param {number} size */
 function explainSplits(splits, size) {
   if (splits[0] !== 0) return `First split value must be 0, got ${splits[0]}`;
   const at = splits.findIndex((split, index) => split < splits[index - 1] || split > size);
@@ -63,6 +73,7 @@ function explainSplits(splits, size) {
   return splits.at(-1) !== size && `Last split value must be data size. Expected ${size}, got ${splits.at(-1)}`;
 }
 
+/** @type {Kernels} */
 const kernels = {
   SparseToDense: (backend, { sparseIndices, sparseValues, defaultValue }, { outputShape }) =>
     backend.run('SparseToDense', [sparseIndices, outputShape, sparseValues, defaultValue]),
@@ -72,16 +83,16 @@ const kernels = {
   ),
   SparseReshape(backend, { inputIndices, inputShape, newShape }) {
     const mistake = explainReshape(numbers(backend, inputShape), numbers(backend, newShape));
-    util.assert(!mistake, () => mistake);
+    util.assert(!mistake, () => `${mistake}`);
     return backend.runAll('SparseReshape', [inputIndices, inputShape, newShape]);
   },
   SparseSegmentSum: segmentReduction('SparseSegmentSum'),
   SparseSegmentMean: segmentReduction('SparseSegmentMean'),
 
-  RaggedGather: (backend, { paramsNestedSplits, paramsDenseValues, indices }) =>
+  RaggedGather: (backend, /** @type {any} */ { paramsNestedSplits, paramsDenseValues, indices }) =>
     backend.runAll('raggedGather', [paramsDenseValues, indices, ...paramsNestedSplits]),
   RaggedRange: (backend, { starts, limits, deltas }) => backend.runAll('raggedRange', [starts, limits, deltas]),
-  RaggedTensorToTensor: (backend, { shape, values, defaultValue, rowPartitionTensors }, { rowPartitionTypes }) =>
+  RaggedTensorToTensor: (backend, /** @type {any} */ { shape, values, defaultValue, rowPartitionTensors }, { rowPartitionTypes }) =>
     backend.run('raggedToDense', [shape, values, defaultValue, ...rowPartitionTensors], null, { types: rowPartitionTypes }),
 
   StringSplit: (backend, { input, delimiter }, { skipEmpty }) =>
@@ -102,8 +113,9 @@ const kernels = {
   // The pattern is in JavaScript's dialect, so JavaScript runs it.
   StaticRegexReplace(backend, { x }, { pattern, rewrite, replaceGlobal }) {
     const regex = new RegExp(pattern, replaceGlobal ? 'g' : '');
-    const texts = backend.readSync(x.dataId).map((bytes) => util.decodeString(bytes).replace(regex, rewrite));
-    return backend.makeTensorInfo(x.shape, 'string', texts);
+    /** @type {Uint8Array[]} */
+    const texts = backend.readSync(x.dataId);
+    return backend.makeTensorInfo(x.shape, 'string', texts.map((text) => util.decodeString(text).replace(regex, rewrite)));
   },
 };
 

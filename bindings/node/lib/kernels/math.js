@@ -1,32 +1,43 @@
 // Elementwise kernels, reductions and products. Result types are those of TF.js's cpu back end.
 'use strict';
+/** @import { Attrs, Kernel, Kernels, Operand, TensorInfo, Tensors } from '../types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
+/** @param {string} names @param {(name: string) => Kernel} make */
 const named = (names, make) => Object.fromEntries(names.split(' ').map((name) => [name, make(name)]));
 
 /** In the order of src/convolution.rs. */
 const ACTIVATIONS = ['linear', 'relu', 'relu6', 'prelu', 'leakyrelu', 'elu', 'sigmoid'];
 
-/** The bias, activation and slopes of a fused kernel. `align` shapes what has a value for each channel. */
+/**
+ * The bias, activation and slopes of a fused kernel. `align` shapes what has a value for each channel.
+ * @param {Tensors} inputs @param {Attrs} attrs @param {(x: TensorInfo) => TensorInfo} align @returns {Operand[]}
+ */
 function epilogue({ bias, preluActivationWeights }, { activation, leakyreluAlpha }, align = (x) => x) {
   const code = ACTIVATIONS.indexOf(activation ?? 'linear');
   if (code < 0) throw new Error(`Activation ${activation} has not been implemented for the tensorite backend.`);
+  /** @type {Operand} */
   const leak = activation === 'leakyrelu' ? { values: [leakyreluAlpha ?? 0.2], shape: [], dtype: 'float32' } : null;
   return [bias && align(bias), code, activation === 'prelu' ? align(preluActivationWeights) : leak];
 }
 
+/** @type {(op: string) => Kernel} */
 const binary = (op) => (backend, { a, b }) => backend.run(op, [a, b], b.dtype === 'complex64' ? b.dtype : a.dtype);
 
+/** @type {(op: string, integerOp: string) => Kernel} */
 const floatOr = (op, integerOp) => (backend, { a, b }) =>
   backend.run(a.dtype === 'float32' ? op : integerOp, [a, b], a.dtype);
 
+/** @type {(op: string) => Kernel} */
 const reduction = (op) => (backend, { x }, { axis, reductionIndices, keepDims }) =>
   backend.run(op, [x, util.parseAxisParam(axis ?? reductionIndices, x.shape)], null, { keep_dims: keepDims });
 
+/** @type {Kernel} */
 const matMul = (backend, inputs, attrs) => backend.run(
   'matMul', [inputs.a, inputs.b, Boolean(attrs.transposeA), Boolean(attrs.transposeB), ...epilogue(inputs, attrs)],
 );
 
+/** @type {Kernels} */
 const kernels = {
   ...named(
     'Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Expm1 Floor Log Log1p Neg Reciprocal Relu Relu6 '
@@ -55,7 +66,7 @@ const kernels = {
   FloorDiv: (backend, { a, b }) => backend.run('floorDiv', [a, b], 'int32'),
   Mod: floatOr('Mod', 'integerMod'),
   Pow: floatOr('Pow', 'integerPow'),
-  AddN: (backend, tensors) => backend.run('AddN', tensors, tensors[0].dtype),
+  AddN: (backend, tensors) => backend.run('AddN', Object.values(tensors), tensors[0].dtype),
   Select: (backend, { condition, t, e }) => backend.run('Select', [condition, t, e]),
 
   ...named('All Any Max Mean Min Prod Sum', reduction),
@@ -72,7 +83,8 @@ const kernels = {
 
   BatchMatMul: matMul,
   _FusedMatMul: matMul,
-  Einsum(backend, tensors, { equation }) {
+  Einsum(backend, inputs, { equation }) {
+    const tensors = /** @type {import('@tensorflow/tfjs-core').Tensor[]} */ (Object.values(inputs));
     const { allDims, idDims } = backendUtil.decodeEinsumEquation(equation, tensors.length);
     backendUtil.checkEinsumDimSizes(allDims.length, idDims, tensors);
     return backend.run('Einsum', tensors, null, { equation });

@@ -1,21 +1,26 @@
 // Kernels that make, rearrange or pick elements.
 'use strict';
+/** @import { Backend, DataType, Kernel, Kernels } from '../types' */
 const tf = require('@tensorflow/tfjs-core');
 
 const { backend_util: backendUtil, slice_util: sliceUtil, util } = tf;
 
+/** @param {number} value @param {DataType} dtype */
 const scalar = (value, dtype) => ({ values: [value], shape: [], dtype });
 
+/** @param {Backend} backend @param {number[]} shape @param {any} value @param {DataType} dtype */
 function fill(backend, shape, value, dtype) {
   if (dtype !== 'string') return backend.run('Fill', [shape, scalar(value, dtype)]);
   return backend.using(backend.makeTensorInfo([], dtype, [value]), (text) => backend.run('Fill', [shape, text]));
 }
 
+/** @type {(name: string, value: number) => Kernel} */
 const fillLike = (name, value) => (backend, { x }) => {
   util.assert(x.dtype !== 'string', () => `${name} is not supported for string tensors`);
   return fill(backend, x.shape, value, x.dtype);
 };
 
+/** @type {Kernels} */
 const kernels = {
   Fill: (backend, _, { shape, value, dtype }) => fill(backend, shape, value, dtype ?? util.inferDtype(value)),
   ZerosLike: fillLike('zerosLike', 0),
@@ -57,7 +62,7 @@ const kernels = {
     return backend.share(input, [...shape.slice(0, axis), 1, ...shape.slice(axis)]);
   },
   BroadcastArgs(backend, { s0, s1 }) {
-    const [first, second] = [s0, s1].map((shape) => Array.from(backend.readSync(shape.dataId)));
+    const [first, second] = [s0, s1].map((shape) => [...backend.readSync(shape.dataId)]);
     const shape = backendUtil.assertAndGetBroadcastShape(first, second);
     return backend.makeTensorInfo([shape.length], 'int32', shape);
   },
@@ -73,13 +78,15 @@ const kernels = {
   DepthToSpace: (backend, { x }, { blockSize, dataFormat }) =>
     backend.run('DepthToSpace', [x], null, { block_size: blockSize, data_format: dataFormat }),
 
-  Concat(backend, tensors, attrs) {
+  Concat(backend, inputs, attrs) {
+    const tensors = Object.values(inputs);
     const [axis] = util.parseAxisParam(attrs.axis, tensors[0].shape);
     const shapes = tensors.map((tensor) => tensor.shape);
     backendUtil.assertParamsConsistent(shapes, axis);
     return backend.run('ConcatV2', [...tensors, axis], tensors[0].dtype);
   },
-  Pack(backend, tensors, { axis }) {
+  Pack(backend, inputs, { axis }) {
+    const tensors = Object.values(inputs);
     for (const { shape, dtype } of tensors) {
       util.assertShapesMatch(tensors[0].shape, shape, 'All tensors passed to stack must have matching shapes');
       util.assert(dtype === tensors[0].dtype, () => 'All tensors passed to stack must have matching dtypes');

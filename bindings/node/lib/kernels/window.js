@@ -1,14 +1,21 @@
 // Convolutions, pools and their gradients. TF.js works out the padding, and so the shapes are its own.
 'use strict';
+/** @import { Attrs, Kernel, Kernels, TensorInfo } from '../types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 const { epilogue } = require('./math');
 
+/** @typedef {(x: { shape: any }, attrs: Attrs) => number[]} WindowOf TF.js types a shape by its rank. */
+
+/** @type {(...numbers: number[]) => number[]} */
 function axisGeometry(input, output, size, stride, dilation, before) {
   const after = (output - 1) * stride + (size - 1) * dilation + 1 - input - before;
   return [input, size, stride, dilation, before, Math.max(0, after)];
 }
 
-/** A Conv2DInfo or Conv3DInfo as src/kernels.rs reads it. */
+/**
+ * A Conv2DInfo or Conv3DInfo as src/kernels.rs reads it.
+ * @param {Attrs} i
+ */
 function geometry(i) {
   const depth = i.inDepth === undefined
     ? [] : axisGeometry(i.inDepth, i.outDepth, i.filterDepth, i.strideDepth, i.dilationDepth, i.padInfo.front);
@@ -19,26 +26,33 @@ function geometry(i) {
   );
 }
 
+/** @param {any} input @param {any} filter @param {Attrs} attrs */
 const conv2d = (input, filter, { strides, dilations, pad, dimRoundingMode, dataFormat }, depthwise = false) =>
   geometry(backendUtil.computeConv2DInfo(
     input, filter, strides, dilations ?? 1, pad, dimRoundingMode, depthwise,
     backendUtil.convertConv2DDataFormat(dataFormat ?? 'NHWC'),
   ));
 
+/** @param {any} input @param {any} filter @param {Attrs} attrs */
 const conv3d = (input, filter, { strides, dilations, pad }) =>
   geometry(backendUtil.computeConv3DInfo(input, filter, strides, dilations ?? 1, pad));
 
+/** @type {WindowOf} */
 const pool2d = (x, { filterSize, strides, pad, dimRoundingMode }) =>
   geometry(backendUtil.computePool2DInfo(x.shape, filterSize, strides, 1, pad, dimRoundingMode));
 
+/** @type {WindowOf} */
 const pool3d = (x, { filterSize, strides, pad, dimRoundingMode, dataFormat }) =>
   geometry(backendUtil.computePool3DInfo(x.shape, filterSize, strides, 1, pad, dimRoundingMode, dataFormat));
 
+/** @param {{ shape: any }} x @param {{ shape: any }} filter @param {Attrs} attrs */
 const dilation2d = (x, filter, { strides, pad, dilations }) =>
   geometry(backendUtil.computeDilation2DInfo(x.shape, filter.shape, strides, pad, 'NHWC', dilations));
 
-const alongFirstChannels = (x) => (x.shape.length === 1 ? { dataId: x.dataId, shape: [x.shape[0], 1, 1] } : x);
+/** @param {TensorInfo} x */
+const alongFirstChannels = (x) => (x.shape.length === 1 ? { dataId: x.dataId, dtype: x.dtype, shape: [x.shape[0], 1, 1] } : x);
 
+/** @type {(depthwise: boolean) => Kernel} */
 const convolution = (depthwise) => (backend, inputs, attrs) => {
   const { x, filter } = inputs;
   if (depthwise) {
@@ -51,14 +65,18 @@ const convolution = (depthwise) => (backend, inputs, attrs) => {
   return backend.run(depthwise ? 'depthwiseConv' : 'conv', [x, filter, window, ...rest], x.dtype);
 };
 
+/** @type {(kernel: string, windowOf: WindowOf) => Kernel} */
 const pool = (kernel, windowOf) => (backend, { x }, attrs) => backend.run(kernel, [x, windowOf(x, attrs)], x.dtype);
 
+/** @type {(kernel: string, windowOf: WindowOf) => Kernel} */
 const poolGradient = (kernel, windowOf) => (backend, { input, dy }, attrs) =>
   backend.run(kernel, [input, windowOf(input, attrs), dy]);
 
+/** @type {(kernel: string) => Kernel} */
 const dilation = (kernel) => (backend, { x, filter, dy }, attrs) =>
   backend.run(kernel, [x, dilation2d(x, filter, attrs), filter, dy], x.dtype);
 
+/** @type {Kernels} */
 const kernels = {
   Conv2D: convolution(false),
   FusedConv2D: convolution(false),

@@ -1,0 +1,69 @@
+// The types of the package's own code. Its users see only index.d.ts and tfjs.d.ts.
+import type { DataType, TensorInfo } from '@tensorflow/tfjs-core';
+import type { Port } from '../index';
+import type { TensoriteBackend } from './backend';
+
+export type { DataType, TensorInfo };
+
+export type Backend = InstanceType<typeof TensoriteBackend>;
+
+/** A tensor whose data the addon holds. */
+export interface Stored {
+  handle: number;
+  dtype: string;
+  shape: number[];
+}
+
+/** A small tensor whose values travel in the call. */
+export interface Literal {
+  values: readonly number[];
+  shape: number[];
+  dtype: DataType;
+}
+
+/** Numbers, flags and flat arrays of them reach a kernel as float64 tensors. */
+export type Operand = TensorInfo | Literal | number | boolean | readonly number[] | null | undefined;
+
+/** TF.js's ops have checked these, and each kernel has its own. */
+export type Attrs = Record<string, any>;
+
+/** By name, or by position for a kernel that takes a list. */
+export type Tensors = Record<string, TensorInfo>;
+
+export type Kernel = (backend: Backend, inputs: Tensors, attrs: Attrs) => TensorInfo | TensorInfo[];
+
+export type Kernels = Record<string, Kernel>;
+
+interface RunnerOptions {
+  threads?: number;
+  signature?: string;
+}
+
+/** See src/model.rs. */
+export interface Runner {
+  describe(): { inputs: Port[]; outputs: Port[]; signatures: string[] };
+  predict(inputs: Stored[]): Stored[];
+  predictAsync(inputs: Stored[]): Promise<Stored[]>;
+  share(): number;
+  reset(): void;
+  dispose(): void;
+}
+
+/** What src/ exports. */
+export interface Addon {
+  Runner: {
+    fromPath(path: string, options: RunnerOptions): Runner;
+    fromBytes(bytes: Uint8Array, weights: Uint8Array | undefined, options: RunnerOptions): Runner;
+    fromShared(id: number, options: RunnerOptions): Runner;
+  };
+  findKernel(name: string): number;
+  run(message: Float64Array, length: number, attrs?: string): number;
+  reply(message: Float64Array): number;
+  dtypeNames(): string[];
+  write(dtype: number, bytes: Uint8Array, length: number): number;
+  read(handle: number, target: Uint8Array): number;
+  convert(handle: number, dtype: number): void;
+  free(handle: number): void;
+  liveBytes(): number;
+  decodeImage(bytes: Uint8Array, channels: number, animated: boolean): Stored;
+}
