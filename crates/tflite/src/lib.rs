@@ -21,13 +21,27 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tensorite_buffer::Buffer;
-use tensorite_graph::{Program, Recipe, Result, Signature};
+use tensorite_graph::{Function, Program, Recipe, Result, Signature};
 
 use crate::file::File;
 pub use crate::ops::{OpName, Origin, known_ops};
 
-/// Makes the recipe of one use of a custom op from that use's option bytes.
-pub type CustomOp = Arc<dyn Fn(&[u8]) -> Result<Recipe> + Send + Sync>;
+/// Makes the recipe of one use of a custom op.
+pub type CustomOp = Arc<dyn Fn(CustomUse<'_>) -> Result<Recipe> + Send + Sync>;
+
+/// One use of a custom op.
+pub struct CustomUse<'a> {
+    /// Its option bytes.
+    pub options: &'a [u8],
+    /// The version of the op that the file asks for.
+    pub version: i32,
+    /// The function that it is in, as far as it has been read.
+    pub function: &'a Function,
+    /// The slots it reads.
+    pub inputs: &'a [usize],
+    /// The slots it sets.
+    pub outputs: &'a [usize],
+}
 
 /// What a caller adds to an import.
 #[derive(Clone, Default)]

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value};
 
-use crate::Options;
 use crate::call::Node;
 use crate::file::{File, builtin_code};
 use crate::flatbuffer::Table;
 use crate::ops::{self, CUSTOM};
 use crate::tensor::Tensor;
 use crate::variables::Handles;
+use crate::{CustomUse, Options};
 
 pub struct Subgraph {
     pub function: Function,
@@ -132,10 +132,14 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
     let ours = ops::find(code, &kind).filter(|_| users.is_none());
     let state = ours.map_or(&[][..], |definition| (definition.state)(node.inputs.len()));
     let inputs = node.inputs.iter().enumerate().map(|(index, &input)| wiring.read(input, state.contains(&index)));
-    let inputs = inputs.collect::<Result<_>>()?;
-    let outputs = node.results(state).map(|output| wiring.write(output)).collect();
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let outputs: Vec<_> = node.results(state).map(|output| wiring.write(output)).collect();
     let recipe: Recipe = match (users, ours) {
-        (Some(make), _) => make(&file.bytes[node.custom_options]).map_err(|error| error.within(kind.escape_debug()))?,
+        (Some(make), _) => {
+            let (options, function) = (&file.bytes[node.custom_options], &wiring.function);
+            make(CustomUse { options, version: node.version, function, inputs: &inputs, outputs: &outputs })
+                .map_err(|error| error.within(kind.escape_debug()))?
+        }
         (None, Some(definition)) => Arc::new(move |b, inputs| node.apply(definition, b, inputs)),
         (None, None) => {
             let refusal = format!("{}: {}", kind.escape_debug(), ops::why_unsupported(code, &kind));

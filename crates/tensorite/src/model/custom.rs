@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use tensorite_graph::{Recipe, Value};
+use tensorite_tflite::CustomUse;
 
+use super::TensorInfo;
 use crate::{Result, Tensor};
 
 /// The code for a custom op in a .tflite file. Any closure with the signature of [`CustomOp::run`] is one.
@@ -33,8 +35,30 @@ impl<F: Fn(&[Tensor], &[u8]) -> Result<Vec<Tensor>> + Send + Sync + 'static> Cus
     }
 }
 
-pub(super) fn recipe(op: Arc<dyn CustomOp>, options: &[u8]) -> Recipe {
-    let options = options.to_vec();
+/// What a file declares about one use of a custom op. See [`LoadOptions::custom_op_with`](super::LoadOptions).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CustomNode {
+    /// Its custom options as stored in the file.
+    pub options: Vec<u8>,
+    /// The version of the op that the file asks for.
+    pub version: i32,
+    /// Its inputs, with `None` for those that the file leaves out.
+    pub inputs: Vec<Option<TensorInfo>>,
+    /// Its outputs.
+    pub outputs: Vec<TensorInfo>,
+}
+
+impl CustomNode {
+    pub(super) fn of(CustomUse { options, version, function, inputs, outputs }: CustomUse<'_>) -> CustomNode {
+        let info = |&slot: &usize| TensorInfo::of(function, slot);
+        let is_given = |&slot: &usize| !matches!(function.slots[slot].constant, Some(Value::Absent));
+        let inputs = inputs.iter().map(|slot| is_given(slot).then(|| info(slot))).collect();
+        CustomNode { options: options.to_vec(), version, inputs, outputs: outputs.iter().map(info).collect() }
+    }
+}
+
+pub(super) fn recipe(op: impl CustomOp, options: Vec<u8>) -> Recipe {
     Arc::new(move |builder, inputs| {
         // Only a run has state, so asking for it keeps an op with effects from being folded into a constant.
         drop(builder.state()?);

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::custom::{self, CustomOp};
+use tensorite_tflite::CustomUse;
+
+use super::custom::{self, CustomNode, CustomOp};
+use crate::{Result, Tensor};
 
 /// How to load a model.
 ///
@@ -29,11 +32,36 @@ impl LoadOptions {
     /// # Ok::<(), Error>(())
     /// ```
     #[must_use]
-    pub fn custom_op(mut self, name: impl Into<String>, op: impl CustomOp) -> LoadOptions {
-        let op: Arc<dyn CustomOp> = Arc::new(op);
-        self.import
-            .custom_ops
-            .insert(name.into(), Arc::new(move |options| Ok(custom::recipe(Arc::clone(&op), options))));
+    pub fn custom_op(self, name: impl Into<String>, op: impl CustomOp) -> LoadOptions {
+        let op = Arc::new(op);
+        self.custom_op_with(name, move |_| {
+            let op = Arc::clone(&op);
+            Ok(move |inputs: &[Tensor], options: &[u8]| op.run(inputs, options))
+        })
+    }
+
+    /// Like [`custom_op`](Self::custom_op), but `make` is called at load for each use of the op, and may refuse it.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let options = LoadOptions::default().custom_op_with("Twice", |node: &CustomNode| {
+    ///     let dtype = node.outputs[0].dtype.ok_or_else(|| Error::invalid("the output has no type"))?;
+    ///     Ok(move |inputs: &[Tensor], _: &[u8]| Ok(vec![inputs[0].mul(2)?.cast(dtype)?]))
+    /// });
+    /// Model::load_with("tests/models/custom.tflite", &options)?.interpreter()?.run()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn custom_op_with<Op: CustomOp>(
+        mut self,
+        name: impl Into<String>,
+        make: impl Fn(&CustomNode) -> Result<Op> + Send + Sync + 'static,
+    ) -> LoadOptions {
+        let recipe = move |custom: CustomUse<'_>| {
+            let node = CustomNode::of(custom);
+            Ok(custom::recipe(make(&node)?, node.options))
+        };
+        self.import.custom_ops.insert(name.into(), Arc::new(recipe));
         self
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tensorite_buffer::Buffer;
 use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Recipe};
-use tensorite_tflite::{Options, import};
+use tensorite_tflite::{CustomUse, Options, import};
 
 use crate::fixtures::{load, named, run, start};
 
@@ -30,8 +30,8 @@ fn all_unknown_ops_are_listed_at_once() {
 fn a_users_op_gets_its_options_and_replaces_ours() {
     let case = named("AudioSpectrogram");
     let mut options = Options::default();
-    let make = |bytes: &[u8]| {
-        assert!(bytes.windows(11).any(|key| key == b"window_size"));
+    let make = |custom: CustomUse<'_>| {
+        assert!(custom.options.windows(11).any(|key| key == b"window_size"));
         Ok(Arc::new(|b: &dyn tensorite_graph::Builder, inputs: &[_]| Ok(vec![b.neg(&inputs[0])?])) as Recipe)
     };
     options.custom_ops.insert("AudioSpectrogram".into(), Arc::new(make));
