@@ -172,10 +172,18 @@
           <version>${jmh.version}</version>
           <scope>test</scope>
         </dependency>
+        <!-- The two peers share the newer one's JavaCPP. -->
         <dependency>
           <groupId>org.bytedeco</groupId>
           <artifactId>javacpp</artifactId>
           <version>${javacpp.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>javacpp</artifactId>
+          <version>${javacpp.version}</version>
+          <classifier>${peer.platform}</classifier>
           <scope>test</scope>
         </dependency>
         <dependency>

@@ -1,25 +1,13 @@
 package org.tensorite.bench;
 
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterAllocateTensors;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterCreate;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterDelete;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterGetInputTensor;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterInvoke;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterOptionsCreate;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterOptionsDelete;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteInterpreterOptionsSetNumThreads;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteModelCreateFromFile;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteModelDelete;
-import static org.bytedeco.tensorflowlite.global.tensorflowlite.TfLiteTensorCopyFromBuffer;
-
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
-import org.bytedeco.javacpp.BytePointer;
-import org.bytedeco.tensorflowlite.TfLiteInterpreter;
-import org.bytedeco.tensorflowlite.TfLiteInterpreterOptions;
-import org.bytedeco.tensorflowlite.TfLiteModel;
+import org.bytedeco.javacpp.Pointer;
+import org.bytedeco.tensorflowlite.BuiltinOpResolver;
+import org.bytedeco.tensorflowlite.FlatBufferModel;
+import org.bytedeco.tensorflowlite.InterpreterBuilder;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
@@ -69,28 +57,30 @@ public class ModelBenchmark {
         }
     }
 
-    /** JavaCPP's interpreter, with its default delegate and its input in place. */
+    /** JavaCPP's interpreter, with its input in place. This is the C++ API, since its C API leaves XNNPACK out. */
     @State(Scope.Thread)
     public static class Bytedeco {
-        TfLiteModel model;
-        TfLiteInterpreter interpreter;
+        FlatBufferModel model;
+        BuiltinOpResolver resolver;
+        org.bytedeco.tensorflowlite.Interpreter interpreter;
 
         @Setup
         public void open(Case given) {
-            model = TfLiteModelCreateFromFile(given.model);
-            TfLiteInterpreterOptions options = TfLiteInterpreterOptionsCreate();
-            TfLiteInterpreterOptionsSetNumThreads(options, 1);
-            interpreter = TfLiteInterpreterCreate(model, options);
-            TfLiteInterpreterOptionsDelete(options);
-            requireOk(TfLiteInterpreterAllocateTensors(interpreter));
-            requireOk(TfLiteTensorCopyFromBuffer(
-                    TfLiteInterpreterGetInputTensor(interpreter, 0), new BytePointer(given.bytes), given.bytes.limit()));
+            model = FlatBufferModel.BuildFromFile(given.model);
+            resolver = new BuiltinOpResolver();
+            interpreter = new org.bytedeco.tensorflowlite.Interpreter((Pointer) null);
+            try (InterpreterBuilder builder = new InterpreterBuilder(model, resolver)) {
+                requireOk(builder.apply(interpreter, 1));
+            }
+            requireOk(interpreter.AllocateTensors());
+            interpreter.input_tensor(0).data().raw().capacity(given.bytes.limit()).asBuffer().put(given.bytes.duplicate());
         }
 
         @TearDown
         public void close() {
-            TfLiteInterpreterDelete(interpreter);
-            TfLiteModelDelete(model);
+            interpreter.close();
+            resolver.close();
+            model.close();
         }
     }
 
@@ -118,6 +108,6 @@ public class ModelBenchmark {
 
     @Benchmark
     public void bytedeco(Bytedeco peer) {
-        requireOk(TfLiteInterpreterInvoke(peer.interpreter));
+        requireOk(peer.interpreter.Invoke());
     }
 }

@@ -29,7 +29,7 @@ public final class Report {
     private static final List<String> CASTS = List.of(
             "FLOAT INT", "INT FLOAT", "DOUBLE FLOAT", "LONG INT", "UBYTE FLOAT", "FLOAT UBYTE", "FLOAT HALF", "HALF FLOAT");
     private static final int[] LENGTHS = {10_000, 4_000_000};
-    private static final int ROUNDS = 5;
+    private static final int ROUNDS = 9;
 
     private Report() {}
 
@@ -48,7 +48,7 @@ public final class Report {
             for (String types : CASTS) {
                 Map<String, String> parameters = Map.of("types", types, "length", String.valueOf(length));
                 double[] micros = race(List.of(
-                        jmh("CastBenchmark.tensorite", parameters, 50), jmh("CastBenchmark.nd4j", parameters, 50)));
+                        jmh("CastBenchmark.tensorite", parameters, 24), jmh("CastBenchmark.nd4j", parameters, 24)));
                 System.out.printf("%-16s %9d %13.1f %10.1f %9.2f%n",
                         types.replace(" ", " to "), length, micros[0], micros[1], micros[1] / micros[0]);
             }
@@ -62,24 +62,25 @@ public final class Report {
             String[] words = line.split(" ");
             Map<String, String> parameters = Map.of("model", words[1], "input", words[2]);
             double[] micros = race(List.of(
-                    () -> commandMicros(command, "bench", words[1], words[2], "--threads", "1", "--seconds", "0.15", "--json"),
-                    jmh("ModelBenchmark.invoke", parameters, 120),
-                    jmh("ModelBenchmark.run", parameters, 120),
-                    jmh("ModelBenchmark.bytedeco", parameters, 120)));
+                    () -> commandMicros(command, "bench", words[1], words[2], "--threads", "1", "--seconds", "0.06", "--json"),
+                    jmh("ModelBenchmark.invoke", parameters, 60),
+                    jmh("ModelBenchmark.run", parameters, 60),
+                    jmh("ModelBenchmark.bytedeco", parameters, 60)));
             System.out.printf("%-26s %10.1f %15.2f %12.2f %17.2f%n",
                     words[0], micros[0], micros[1] / micros[0], micros[2] / micros[0], micros[3] / micros[1]);
         }
     }
 
-    /** Each contender's time in its median round. */
+    /** Each contender's time in its best round, which other work on the machine disturbed least. */
     private static double[] race(List<Callable<Double>> contenders) throws Exception {
-        double[][] times = new double[contenders.size()][ROUNDS];
+        double[] best = new double[contenders.size()];
+        Arrays.fill(best, Double.POSITIVE_INFINITY);
         for (int round = 0; round < ROUNDS; round++) {
-            for (int at = 0; at < times.length; at++) {
-                times[at][round] = contenders.get(at).call();
+            for (int at = 0; at < best.length; at++) {
+                best[at] = Math.min(best[at], contenders.get(at).call());
             }
         }
-        return Arrays.stream(times).mapToDouble(own -> Arrays.stream(own).sorted().toArray()[ROUNDS / 2]).toArray();
+        return best;
     }
 
     /** One turn of a benchmark, which gives the median call in microseconds. */
