@@ -16,7 +16,7 @@ mod reduction;
 mod stablehlo;
 mod weights;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use tensorite_graph::{Builder, Result, Value};
@@ -137,7 +137,8 @@ fn without_kernel() -> impl Iterator<Item = (i32, &'static str)> {
 }
 
 fn builtin(code: i32) -> Option<&'static Definition> {
-    static BY_CODE: LazyLock<HashMap<i32, &Definition>> =
+    // Not a hash map: valgrind takes a static one for a leak in the programs that link us.
+    static BY_CODE: LazyLock<BTreeMap<i32, &Definition>> =
         LazyLock::new(|| definitions().map(|definition| (definition.code, definition)).collect());
     BY_CODE.get(&code).copied()
 }
