@@ -1,0 +1,322 @@
+//! `TfLiteInterpreter`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{CString, c_int};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+
+use tensorite::{Canceller, Error, InterpreterOptions, Result, Signature, TensorInfo};
+
+use crate::array::shape_of;
+use crate::boundary::{
+    APPLICATION_ERROR, Handle, OK, Reporter, Status, c_string, call, delete, int, items, nth, required, status,
+};
+use crate::delegate::{Delegate, threads_of};
+use crate::graph::Graph;
+use crate::model::Model;
+use crate::options::Options;
+use crate::tensor::{ARENA, READ_ONLY, RawTensor, Tensors};
+
+/// An input or output of an entry point.
+pub struct Port {
+    pub name: CString,
+    pub index: usize,
+    pub tensor: *mut RawTensor,
+}
+
+// SAFETY: the pointer is only handed to C.
+unsafe impl Send for Port {}
+// SAFETY: as above.
+unsafe impl Sync for Port {}
+
+/// The main graph, or a signature.
+pub struct Entry {
+    pub key: CString,
+    pub subgraph: usize,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+}
+
+impl Entry {
+    fn new(signature: &Signature, graph: &Graph) -> Entry {
+        let ports = |names: &[String], tensors: &[TensorInfo]| {
+            let port = |(name, info): (&String, &TensorInfo)| Port {
+                name: c_string(name),
+                index: info.index,
+                tensor: graph.tensor(info.index).unwrap_or_default(),
+            };
+            names.iter().zip(tensors).map(port).collect()
+        };
+        Entry {
+            key: c_string(signature.name()),
+            subgraph: signature.subgraph(),
+            inputs: ports(signature.input_names(), signature.inputs()),
+            outputs: ports(signature.output_names(), signature.outputs()),
+        }
+    }
+
+    /// TFLite lists a signature's inputs and outputs by name.
+    fn sorted(mut self) -> Entry {
+        self.inputs.sort_by(|a, b| a.name.cmp(&b.name));
+        self.outputs.sort_by(|a, b| a.name.cmp(&b.name));
+        self
+    }
+}
+
+/// What a run changes.
+struct State {
+    engine: tensorite::Interpreter,
+    graphs: BTreeMap<usize, Graph>,
+    /// Every tensor of the main graph, made when first asked for. Inputs and outputs are served from `graphs`.
+    others: Option<Tensors>,
+    /// Whether nothing has been resized or allocated yet.
+    is_fresh: bool,
+}
+
+impl State {
+    fn graph(&mut self, entry: &Entry) -> Result<(&mut Graph, &mut tensorite::Interpreter)> {
+        self.is_fresh = false;
+        Ok((required(self.graphs.get_mut(&entry.subgraph), "subgraph")?, &mut self.engine))
+    }
+
+    fn tensor(&mut self, index: c_int, reporter: Reporter) -> Result<*mut RawTensor> {
+        let port = usize::try_from(index).ok().and_then(|index| self.graphs.get(&0)?.tensor(index));
+        if let Some(tensor) = port {
+            return Ok(tensor);
+        }
+        let others = match &mut self.others {
+            Some(others) => others,
+            none => none.insert(describe_all(&mut self.engine, reporter)?),
+        };
+        nth(others.all(), index, "tensor")?;
+        Ok(others.pointer(index as usize))
+    }
+}
+
+/// The tensors of the main graph. Only constants get data: the rest is fused away, or moves.
+fn describe_all(engine: &mut tensorite::Interpreter, reporter: Reporter) -> Result<Tensors> {
+    engine.select_signature(None)?;
+    let computed: HashSet<_> = engine.tensors().map(|(index, _)| index).collect();
+    let describe = |info: &TensorInfo| {
+        let mut tensor = RawTensor::declared(info, ARENA, reporter)?;
+        if let Some(constant) = engine.tensor(info.index).ok().filter(|_| !computed.contains(&info.index)) {
+            tensor.allocation_type = READ_ONLY;
+            tensor.show(constant.buffer(), constant.shape())?;
+        }
+        Ok(tensor)
+    };
+    engine.model().tensors().iter().map(describe).collect::<Result<_>>().map(Tensors::new)
+}
+
+pub struct Interpreter {
+    reporter: Reporter,
+    main: Entry,
+    pub signatures: Vec<Entry>,
+    input_indices: Vec<c_int>,
+    output_indices: Vec<c_int>,
+    /// Apart from `state`, which a run holds. `None` unless cancellation was enabled.
+    canceller: Option<Mutex<Canceller>>,
+    state: Mutex<State>,
+}
+
+/// What C holds. Signature runners hold it weakly.
+pub type Shared = Arc<Interpreter>;
+
+impl Handle for Shared {
+    const NAME: &str = "interpreter";
+
+    fn reporter(&self) -> Reporter {
+        self.reporter
+    }
+}
+
+impl Interpreter {
+    fn new(model: &Model, options: &Options) -> Result<Interpreter> {
+        options.check()?;
+        let model = crate::custom::load(model, options)?;
+        let engine = tensorite::Interpreter::new(&model, InterpreterOptions::default().threads(options.threads()))?;
+        let mut entries = BTreeMap::from([(0, vec![(None, engine.signature())])]);
+        for signature in model.signatures() {
+            entries.entry(signature.subgraph()).or_default().push((Some(signature.name()), signature));
+        }
+        let graphs = entries.into_iter().map(|(index, entries)| Ok((index, Graph::new(&entries, options.reporter)?)));
+        let graphs = graphs.collect::<Result<BTreeMap<_, _>>>()?;
+        let entry = |signature: &Signature| Entry::new(signature, &graphs[&signature.subgraph()]);
+        let indices = |tensors: &[TensorInfo]| tensors.iter().map(|info| int(info.index)).collect::<Result<_>>();
+        Ok(Interpreter {
+            reporter: options.reporter,
+            main: entry(engine.signature()),
+            signatures: model.signatures().iter().map(|signature| entry(signature).sorted()).collect(),
+            input_indices: indices(model.inputs())?,
+            output_indices: indices(model.outputs())?,
+            canceller: options.cancellable.then(|| Mutex::new(engine.canceller())),
+            state: Mutex::new(State { engine, graphs, others: None, is_fresh: true }),
+        })
+    }
+
+    fn state(&self) -> Result<MutexGuard<'_, State>> {
+        self.state.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::invalid("the interpreter is in another call; give each thread its own"),
+            TryLockError::Poisoned(_) => Error::invalid("the interpreter met a bug earlier, and can only be deleted"),
+        })
+    }
+
+    pub fn resize(&self, entry: &Entry, input: &Port, dims: &[c_int], strict: bool) -> Result<()> {
+        let mut state = self.state()?;
+        let (graph, engine) = state.graph(entry)?;
+        graph.resize(engine, input.index, &shape_of(dims)?, strict)
+    }
+
+    pub fn allocate(&self, entry: &Entry) -> Result<()> {
+        let mut state = self.state()?;
+        let has_one_graph = state.graphs.len() == 1;
+        let (graph, engine) = state.graph(entry)?;
+        if graph.is_allocated() {
+            return Ok(());
+        }
+        // TFLite clears recurrent state here, but keeps resource variables and the state of other subgraphs.
+        if has_one_graph && !engine.model().op_counts().contains_key("VAR_HANDLE") {
+            engine.reset()?;
+        }
+        graph.allocate(engine)
+    }
+
+    pub fn invoke(&self, entry: &Entry) -> Result<()> {
+        let mut state = self.state()?;
+        let (graph, engine) = state.graph(entry)?;
+        graph.invoke(engine)
+    }
+
+    pub fn cancel(&self) -> Result<()> {
+        let disabled =
+            || Error::invalid("call TfLiteInterpreterOptionsEnableCancellation before making the interpreter");
+        self.canceller.as_ref().ok_or_else(disabled)?.lock().unwrap_or_else(PoisonError::into_inner).cancel();
+        Ok(())
+    }
+
+    /// Working memory is laid out for a number of threads, so more of them take a new engine.
+    fn raise_threads(&self, threads: usize) -> Result<()> {
+        let mut state = self.state()?;
+        let threads = threads.min(std::thread::available_parallelism().map_or(1, usize::from));
+        if threads <= state.engine.threads() {
+            return Ok(());
+        }
+        if !state.is_fresh {
+            return Err(Error::invalid("the thread count is fixed once tensors are resized or allocated"));
+        }
+        state.engine =
+            tensorite::Interpreter::new(state.engine.model(), InterpreterOptions::default().threads(threads))?;
+        if let Some(canceller) = &self.canceller {
+            *canceller.lock().unwrap_or_else(PoisonError::into_inner) = state.engine.canceller();
+        }
+        Ok(())
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterCreate(model: Option<&Model>, options: Option<&Options>) -> Option<Box<Shared>> {
+    let defaults = Options::default();
+    let options = options.unwrap_or(&defaults);
+    let create = || Ok(Box::new(Arc::new(Interpreter::new(required(model, "model")?, options)?)));
+    options.reporter.guard("TfLiteInterpreterCreate", create).ok()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterDelete(interpreter: Option<Box<Shared>>) {
+    delete("TfLiteInterpreterDelete", interpreter);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetInputTensorCount(interpreter: Option<&Shared>) -> i32 {
+    call("TfLiteInterpreterGetInputTensorCount", interpreter, |it| int(it.main.inputs.len())).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetOutputTensorCount(interpreter: Option<&Shared>) -> i32 {
+    call("TfLiteInterpreterGetOutputTensorCount", interpreter, |it| int(it.main.outputs.len())).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterInputTensorIndices(interpreter: Option<&Shared>) -> *const c_int {
+    call("TfLiteInterpreterInputTensorIndices", interpreter, |it| Ok(it.input_indices.as_ptr())).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterOutputTensorIndices(interpreter: Option<&Shared>) -> *const c_int {
+    call("TfLiteInterpreterOutputTensorIndices", interpreter, |it| Ok(it.output_indices.as_ptr())).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetInputTensorIndex(interpreter: Option<&Shared>, position: i32) -> i32 {
+    call("TfLiteInterpreterGetInputTensorIndex", interpreter, |it| nth(&it.input_indices, position, "input").copied())
+        .unwrap_or(-1)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetOutputTensorIndex(interpreter: Option<&Shared>, position: i32) -> i32 {
+    call("TfLiteInterpreterGetOutputTensorIndex", interpreter, |it| {
+        nth(&it.output_indices, position, "output").copied()
+    })
+    .unwrap_or(-1)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetInputTensor(interpreter: Option<&Shared>, position: i32) -> *mut RawTensor {
+    call("TfLiteInterpreterGetInputTensor", interpreter, |it| Ok(nth(&it.main.inputs, position, "input")?.tensor))
+        .unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetOutputTensor(interpreter: Option<&Shared>, position: i32) -> *mut RawTensor {
+    call("TfLiteInterpreterGetOutputTensor", interpreter, |it| Ok(nth(&it.main.outputs, position, "output")?.tensor))
+        .unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetTensor(interpreter: Option<&Shared>, index: c_int) -> *mut RawTensor {
+    call("TfLiteInterpreterGetTensor", interpreter, |it| it.state()?.tensor(index, it.reporter)).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn TfLiteInterpreterResizeInputTensor(
+    interpreter: Option<&Shared>,
+    position: i32,
+    dims: *const c_int,
+    rank: i32,
+) -> Status {
+    status("TfLiteInterpreterResizeInputTensor", interpreter, |it| {
+        // SAFETY: the caller passes `rank` sizes.
+        let dims = unsafe { items(dims, rank, "shape") }?;
+        it.resize(&it.main, nth(&it.main.inputs, position, "input")?, dims, false)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterAllocateTensors(interpreter: Option<&Shared>) -> Status {
+    status("TfLiteInterpreterAllocateTensors", interpreter, |it| it.allocate(&it.main))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterInvoke(interpreter: Option<&Shared>) -> Status {
+    status("TfLiteInterpreterInvoke", interpreter, |it| it.invoke(&it.main))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterCancel(interpreter: Option<&Shared>) -> Status {
+    status("TfLiteInterpreterCancel", interpreter, |it| it.cancel())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterResetVariableTensors(interpreter: Option<&Shared>) -> Status {
+    status("TfLiteInterpreterResetVariableTensors", interpreter, |it| it.state()?.engine.reset())
+}
+
+/// Any failure leaves the interpreter as it was, which is what `kTfLiteApplicationError` means.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
+    interpreter: Option<&Shared>,
+    delegate: *const Delegate,
+) -> Status {
+    // SAFETY: the caller passes a delegate.
+    let apply = |it: &Shared| it.raise_threads(unsafe { threads_of(delegate) }?);
+    call("TfLiteInterpreterModifyGraphWithDelegate", interpreter, apply).map_or(APPLICATION_ERROR, |()| OK)
+}
