@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Conv, Op, Result, TensorType, ensure, infer};
-use tensorite_kernels::dense::prepare;
+use tensorite_kernels::dense::prepare_fastest;
 
 use crate::dense::{Packed, layer};
 use crate::eager::run_prepared;
 
-/// [`Op::Conv`] with its weights packed for one type of input.
+/// [`Op::Conv`] with its weights packed for one type of input. Wide 3x3 layers round as Winograd's method does.
 pub struct PackedConv {
     kernel: Packed,
     input: TensorType,
@@ -34,7 +34,7 @@ impl PackedConv {
         let mut layer = layer(conv, [input, weights.ty(), &output], weights.bytes(), bias.map_or(&[], Array::bytes));
         layer.activation.slopes = slopes;
         Ok(Some(PackedConv {
-            kernel: Packed(Arc::from(prepare(Isa::current(), &layer))),
+            kernel: Packed(Arc::from(prepare_fastest(Isa::current(), &layer))),
             input: input.clone(),
             output,
         }))

@@ -21,6 +21,7 @@ mod resize;
 mod single;
 mod stage;
 mod tile;
+mod winograd;
 
 use tensorite_cpu::{Isa, Pool};
 
@@ -51,6 +52,15 @@ pub fn prepare(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
         Numbers::Dynamic { .. } => Box::new(dynamic::Dynamic::new(isa, layer)),
         _ if narrow::Narrow::suits(isa, layer) => Box::new(narrow::Narrow::new(isa, layer)),
         _ => Box::new(single::Single::new(isa, layer)),
+    }
+}
+
+/// [`prepare`], but a wide 3x3 float layer uses Winograd's method. It rounds differently, and may give NaN for infinity.
+pub fn prepare_fastest(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
+    layer.check();
+    match winograd::Winograd::new(isa, layer) {
+        Some(winograd) => Box::new(winograd),
+        None => prepare(isa, layer),
     }
 }
 

@@ -1,15 +1,21 @@
 use bytemuck::cast_slice;
 use fastrand::Rng;
 use tensorite_cpu::{Isa, Pool};
-use tensorite_kernels::dense::{Geometry, prepare, prepare_chain};
+use tensorite_kernels::dense::{Convolution, Geometry, Layer, prepare, prepare_chain, prepare_fastest};
 
 use crate::guarded::Guarded;
 use crate::reference::{Case, Kind, assert_close, floats, geometry};
 
+type Prepare = fn(Isa, &Layer<'_>) -> Box<dyn Convolution>;
+
 const KINDS: [Kind; 4] = [Kind::Float, Kind::Signed, Kind::Unsigned, Kind::Dynamic];
 
 /// Runs one layer, or a chain, at every level: quantized results are exact, and threads change no bit.
-fn check(rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
+fn check(rng: &mut Rng, cases: [Option<&Case>; 3]) {
+    check_with(prepare, rng, cases);
+}
+
+fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
     let cases: Vec<_> = [head, main, tail].into_iter().flatten().collect();
     let (main, last) = (main.unwrap(), cases[cases.len() - 1]);
     let input = cases[0].random_input(rng);
@@ -20,7 +26,7 @@ fn check(rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
     for isa in Isa::available() {
         let what = (isa, main.kind, cases.iter().map(|case| case.geometry).collect::<Vec<_>>());
         let kernel = match cases.len() {
-            1 => prepare(isa, &main.layer()),
+            1 => prepare_one(isa, &main.layer()),
             _ => prepare_chain(isa, head.map(Case::layer).as_ref(), &main.layer(), tail.map(Case::layer).as_ref()),
         };
         let [alone, shared] = pools.each_ref().map(|pool| {
@@ -64,6 +70,19 @@ fn dense_and_grouped_layers() {
         let case = Case::new(&mut rng, kind, g);
         let case = with_residual(&mut rng, case);
         check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn wide_3x3_layers_by_winograd() {
+    let mut rng = Rng::with_seed(5);
+    for _ in 0..6 {
+        let (output, padding) = ([rng.usize(13..17), rng.usize(13..17)], [rng.usize(0..3), rng.usize(0..3)]);
+        let input = [0, 1].map(|axis| output[axis] + 2 - padding[axis] - rng.usize(0..3));
+        let layer = Geometry::pointwise(1, rng.usize(16..24), rng.choice([16, 21, 70]).unwrap());
+        let case =
+            Case::new(&mut rng, Kind::Float, Geometry { batch: 2, input, output, size: [3, 3], padding, ..layer });
+        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
     }
 }
 
