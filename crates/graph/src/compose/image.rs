@@ -75,7 +75,8 @@ impl dyn Builder + '_ {
             box_images.shape()
         );
         ensure!(h > 0 && w > 0 && !size.contains(&0), "cannot crop {size:?} from images of shape {:?}", images.shape());
-        let (images, boxes) = (self.cast(images, DType::F32)?, self.cast(boxes, DType::F32)?);
+        // In `f32`, a box that ends at the image's edge would often round to just outside it.
+        let (images, boxes) = (self.cast(images, DType::F32)?, self.cast(boxes, DType::F64)?);
 
         let positions = |axis: usize, extent: usize, shape: [usize; 4]| {
             let (from, to) = (self.narrow(&boxes, 1, axis, 1)?, self.narrow(&boxes, 1, axis + 2, 1)?);
@@ -85,7 +86,7 @@ impl dyn Builder + '_ {
             } else {
                 let span = self.mul_scalar(&self.sub(&to, &from)?, last)?;
                 let step = self.binary_scalar(Binary::Div, &span, (size[axis] - 1) as f64)?;
-                self.add(&self.mul_scalar(&from, last)?, &self.mul(&self.iota(size[axis], DType::F32)?, &step)?)?
+                self.add(&self.mul_scalar(&from, last)?, &self.mul(&self.iota(size[axis], DType::F64)?, &step)?)?
             };
             let along = self.with_shape(&along, &shape)?;
             Ok::<_, crate::Error>((self.equal(&self.clamp(&along, 0.0, last)?, &along)?, along))
@@ -101,6 +102,7 @@ impl dyn Builder + '_ {
         let crops = if bilinear {
             let ((top, bottom, down), (left, right, across)) =
                 (self.neighbours(&rows, h)?, self.neighbours(&columns, w)?);
+            let (down, across) = (self.cast(&down, DType::F32)?, self.cast(&across, DType::F32)?);
             let line = |row| self.lerp(&pixels(row, &left)?, &pixels(row, &right)?, &across);
             self.lerp(&line(&top)?, &line(&bottom)?, &down)?
         } else {
