@@ -1,0 +1,127 @@
+"""How a tensor meets NumPy, DLPack and pickle."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native
+from ._description import Levels
+
+# DLPack's codes for types and devices.
+_UINT, _BFLOAT = 1, 4
+_CPU = (1, 0)
+# Without ml_dtypes, NumPy can only carry the bits of these.
+_BITS = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack__(self) -> object: ...
+    def __dlpack_device__(self) -> object: ...
+
+
+TensorLike: TypeAlias = ArrayLike | SupportsDLPack
+
+
+def dtype_name(dtype: DTypeLike) -> str:
+    """The engine's name for a type. Text goes as it is, since the engine has types that NumPy lacks."""
+    if isinstance(dtype, str):
+        return dtype
+    found = np.dtype(dtype)
+    return "string" if found.kind in "SUOT" else found.name
+
+
+class _Producer:
+    """Shows NumPy another library's tensor, with bfloat16 as its bits."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        self.is_bfloat16 = False
+
+    def __dlpack__(self, **options: Any) -> Any:
+        capsule = self.source.__dlpack__(**options)
+        self.is_bfloat16 = _native.relabel(capsule, _BFLOAT, _UINT)
+        return capsule
+
+    def __dlpack_device__(self) -> Any:
+        return self.source.__dlpack_device__()
+
+
+def _plain(value: Any) -> Any:
+    """`value` with arrays in place of the tensors in it."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return value.numpy() if isinstance(value, Exchange) else value
+
+
+class Exchange(_native.Handle):
+    """The part of `Tensor` that takes data in and hands it out."""
+
+    __slots__ = ()
+    # Makes `array + tensor` the tensor's op.
+    __array_priority__ = 100
+
+    def __init__(self, data: TensorLike, dtype: DTypeLike | None = None) -> None:
+        if isinstance(data, np.ndarray | _native.Handle) or not hasattr(data, "__dlpack__"):
+            self._assign(data)
+        else:
+            self._assign(self.from_dlpack(data))  # type: ignore[arg-type]
+        if dtype is not None and dtype_name(dtype) != self.dtype:
+            self._assign(self._op("cast", dtype_name(dtype), "checked"))
+
+    @classmethod
+    def _of(cls, data: TensorLike) -> Self:
+        return data if isinstance(data, cls) else cls(data)
+
+    @classmethod
+    def from_dlpack(cls, source: SupportsDLPack) -> Self:
+        """A tensor on the memory of any DLPack producer on the CPU. Data that is not in C order is copied."""
+        producer = _Producer(source)
+        tensor = cls(np.from_dlpack(producer))
+        return tensor._reinterpret("bfloat16") if producer.is_bfloat16 else tensor
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if self.dtype in ("string", "int4", "uint4", "int2", "float8_e4m3fn", "float8_e5m2"):
+            raise BufferError(f"a tensor of {self.dtype} cannot be shared through DLPack; cast it first")
+        capsule = self._bits().__dlpack__(**options)
+        if self.dtype == "bfloat16":
+            _native.relabel(capsule, _UINT, _BFLOAT)
+        return capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _CPU
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = self.numpy()
+        if copy is False and array.dtype.name != self.dtype:
+            raise ValueError(f"NumPy cannot see {self.dtype} without a copy")
+        return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
+
+    def __array_function__(self, function: Callable[..., Any], types: object, args: Any, kwargs: Any) -> Any:
+        # Otherwise np.sum and its like would call the methods of the same name, whose arguments are TF.js's.
+        return function(*_plain(args), **{name: _plain(value) for name, value in kwargs.items()})
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers, or of `bytes`."""
+        return (self._op("toFloat") if self.dtype in _BITS else self).numpy().tolist()
+
+    def item(self) -> Any:
+        """The only element."""
+        if self.size != 1:
+            raise ValueError(f"a tensor of shape {self.shape} is not a single value")
+        return self._op("asScalar").tolist()
+
+    def _bits(self) -> NDArray[Any]:
+        return (self._reinterpret(_BITS[self.dtype]) if self.dtype in _BITS else self).numpy()
+
+    @classmethod
+    def _restore(cls, bits: NDArray[Any], dtype: str, levels: Levels | None) -> Self:
+        tensor = cls(bits)._reinterpret(dtype) if dtype in _BITS else cls(bits, dtype)
+        return tensor if levels is None else tensor._quantize(None, levels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._restore, (self._bits(), self.dtype, self._levels())
+
+    def __copy__(self) -> Self:
+        return self.copy()

@@ -1,0 +1,158 @@
+"""The short way to run a model."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._description import Declared, Notes, TensorInfo, describe
+from ._exchange import TensorLike
+from ._native import Runner
+from ._source import Contents, File
+from ._tensor import Tensor
+
+
+class Outputs(tuple[NDArray[Any], ...]):
+    """The outputs of a model that has several: a tuple that also takes their names."""
+
+    names: tuple[str, ...]
+
+    def __new__(cls, arrays: Iterable[NDArray[Any]], names: Iterable[str] = ()) -> Self:
+        outputs = super().__new__(cls, arrays)
+        outputs.names = tuple(names)
+        return outputs
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if key not in self.names:
+            raise KeyError(f"there is no output {key!r}; the model has {list(self.names)}")
+        return self[self.names.index(key)]
+
+
+class _Options(NamedTuple):
+    signature: str | None
+    threads: int
+    quantize: bool
+    dequantize: bool
+    stateful: bool
+
+
+class Model:
+    """A .tflite or TensorFlow.js model, called like a function from any number of threads.
+
+    `source` is a .tflite file or its bytes, or a model.json or its folder. `signature` picks an entry point other than
+    the main graph. `threads` is the most that work on one call, by default one per core. With `quantize`, quantized
+    inputs also take reals, and with `dequantize`, quantized outputs come as float32.
+
+    Each call starts from the model's first state, unless it is `stateful`: then calls take turns, and variables and
+    recurrent state last until `reset`.
+
+    >>> model = Model("examples/shapes.tflite")
+    >>> model(np.zeros((4, 32, 32, 3))).shape
+    (4, 6)
+    """
+
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    signatures: tuple[str, ...]
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str] | bytes,
+        *,
+        signature: str | None = None,
+        threads: int | None = None,
+        quantize: bool = False,
+        dequantize: bool = False,
+        stateful: bool = False,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, but is {threads}")
+        origin = Contents(bytes(source)) if isinstance(source, bytes | bytearray | memoryview) else File(source)
+        self.__setstate__((origin, _Options(signature, threads or 0, quantize, dequantize, stateful)))
+
+    def __getstate__(self) -> tuple[Contents | File, _Options]:
+        return self._source, self._options
+
+    def __setstate__(self, state: tuple[Contents | File, _Options]) -> None:
+        self._source, self._options = state
+        self._loaded = self._source.load()
+        self._idle, self._process = [Runner(self._loaded, *self._options)], os.getpid()
+        entry = self._idle[0].entry_point()
+
+        def described(ports: list[tuple[str, Declared]], main: list[int], notes: list[Notes]) -> tuple[TensorInfo, ...]:
+            noted = dict(zip(main, notes, strict=False)) if entry["subgraph"] == 0 else {}
+            return tuple(describe(name, declared, noted.get(declared["index"])) for name, declared in ports)
+
+        (main_inputs, main_outputs), (input_notes, output_notes) = self._loaded.ports(), self._loaded.notes()
+        self.inputs = described(entry["inputs"], main_inputs, input_notes)
+        self.outputs = described(entry["outputs"], main_outputs, output_notes)
+        self.signatures = tuple(name for name, _ in self._loaded.signatures())
+        self._positions = {declared["name"]: position for position, (_, declared) in enumerate(entry["inputs"])}
+        self._positions |= {info.name: position for position, info in enumerate(self.inputs)}
+
+    def __call__(self, /, *inputs: TensorLike | Mapping[str, TensorLike], **named: TensorLike) -> Any:
+        """Runs on inputs given by position, by keyword or in a dictionary, with the GIL released.
+
+        Gives one NumPy array, or `Outputs` if the model has several. Numbers change their width to the input's but not
+        their kind, so float64 serves a float32 input and uint8 does not.
+        """
+        ordered = self._ordered(inputs, named)
+        arrays = self._run([self._operand(value, info) for value, info in zip(ordered, self.inputs, strict=True)])
+        return arrays[0] if len(arrays) == 1 else Outputs(arrays, (info.name for info in self.outputs))
+
+    def reset(self) -> None:
+        """Puts a stateful model's variables and recurrent state back as they were before the first call."""
+        if self._options.stateful:
+            self._idle[0].reset()
+
+    def _ordered(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+        """The values in the order of `self.inputs`."""
+        pairs = list(named.items())
+        if len(inputs) == 1 and not isinstance(inputs[0], np.ndarray) and isinstance(inputs[0], Mapping):
+            inputs, pairs = (), [*inputs[0].items(), *pairs]
+        if not pairs and len(inputs) == len(self.inputs):
+            return inputs
+        names, values = [info.name for info in self.inputs], dict(enumerate(inputs))
+        for name, value in pairs:
+            if name not in self._positions:
+                raise TypeError(f"there is no input {name!r}; the model takes {names}")
+            if self._positions[name] in values:
+                raise TypeError(f"input {name!r} is given twice")
+            values[self._positions[name]] = value
+        if values.keys() != set(range(len(names))):
+            raise TypeError(f"the model takes the inputs {names}, but got {len(values)}")
+        return [values[position] for position in range(len(names))]
+
+    @staticmethod
+    def _operand(value: Any, info: TensorInfo) -> object:
+        if isinstance(value, np.ndarray):
+            return value
+        tensor = Tensor._of(value)
+        # Python's own numbers have no type to respect, and people write 1 for 1.0.
+        is_literal = isinstance(value, list | tuple | int) and tensor.dtype == np.dtype(int).name
+        return tensor.cast("float64") if is_literal and "float" in (info.dtype or "") else tensor
+
+    def _run(self, operands: Sequence[object]) -> list[NDArray[Any]]:
+        if self._options.stateful:
+            return self._idle[0].run(operands)
+        if self._process != os.getpid():
+            # The runners' threads stayed behind in the parent. New runners share the plans and weights all the same.
+            self._idle, self._process = [], os.getpid()
+        try:
+            runner = self._idle.pop()
+        except IndexError:
+            runner = Runner(self._loaded, *self._options)
+        try:
+            return runner.run(operands)
+        finally:
+            self._idle.append(runner)
+
+    def __repr__(self) -> str:
+        def listed(infos: Iterable[TensorInfo]) -> str:
+            return ", ".join(f"{info.name}: {info.dtype} {info.shape}" for info in infos)
+
+        return f"<Model ({listed(self.inputs)}) -> ({listed(self.outputs)})>"

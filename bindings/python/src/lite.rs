@@ -1,0 +1,228 @@
+//! The state behind `tensorite.lite.Interpreter`: tensors by index, LiteRT's order of calls, and its exception types.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ptr::NonNull;
+use std::sync::Mutex;
+
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use tensorite::{Buffer, DType, Error, Interpreter, InterpreterOptions, Result, TensorView};
+
+use crate::arrays::{self, Incoming, unpacked};
+use crate::error::OrRaise;
+use crate::gate::{lock, lock_attached, released};
+use crate::model::Loaded;
+
+fn value_error(message: impl Display) -> PyErr {
+    PyValueError::new_err(message.to_string())
+}
+
+fn runtime_error(message: impl Display) -> PyErr {
+    PyRuntimeError::new_err(message.to_string())
+}
+
+/// A subgraph that can be run.
+struct Entry {
+    subgraph: usize,
+    signature: Option<String>,
+    /// Tensor indices, by position.
+    inputs: Vec<usize>,
+    outputs: Vec<usize>,
+    /// Whether it was allocated since its inputs were last resized.
+    ready: bool,
+}
+
+impl Entry {
+    fn input(&self, index: isize) -> Result<usize> {
+        let position = self.inputs.iter().position(|&input| input as isize == index);
+        position.ok_or_else(|| Error::invalid(format_args!("tensor {index} is not among the inputs {:?}", self.inputs)))
+    }
+}
+
+struct State {
+    /// A model that cannot run can still be inspected, so the failure waits for the first call that needs more.
+    interpreter: Result<Interpreter>,
+    entries: Vec<Entry>,
+}
+
+impl State {
+    fn select(&mut self, subgraph: usize) -> Result<(&mut Interpreter, &mut Entry)> {
+        let interpreter = self.interpreter.as_mut().map_err(|error| error.clone())?;
+        let entry = self.entries.iter_mut().find(|entry| entry.subgraph == subgraph);
+        let entry = entry.ok_or_else(|| Error::invalid(format_args!("subgraph {subgraph} is not an entry point")))?;
+        interpreter.select_signature(entry.signature.as_deref())?;
+        Ok((interpreter, entry))
+    }
+
+    fn tensor(&mut self, subgraph: usize, index: isize) -> Result<TensorView<'_>> {
+        let (interpreter, entry) = self.select(subgraph)?;
+        let index = index.try_into().map_err(|_| Error::invalid(format_args!("there is no tensor {index}")))?;
+        if !entry.ready && (entry.inputs.contains(&index) || entry.outputs.contains(&index)) {
+            return Err(Error::invalid(format_args!("tensor {index} is unallocated; call allocate_tensors() first")));
+        }
+        interpreter.tensor(index)
+    }
+}
+
+/// A NumPy view that `get` copies from, which is quicker than making an array and filling it.
+struct Source {
+    /// The view keeps its memory, so no other tensor can come to have this address.
+    address: usize,
+    shape: Vec<usize>,
+    view: Py<PyAny>,
+}
+
+#[pyclass(frozen, module = "tensorite._native")]
+pub struct Session {
+    state: Mutex<State>,
+    /// By subgraph and index. Python is never called under either lock.
+    sources: Mutex<BTreeMap<(usize, isize), Source>>,
+}
+
+impl Session {
+    /// A tensor's data and shape, and whether it may be written.
+    fn share(&self, py: Python<'_>, subgraph: usize, index: isize) -> PyResult<(Buffer, Vec<usize>, bool)> {
+        let mut state = lock_attached(py, &self.state);
+        let tensor = state.tensor(subgraph, index).map_err(value_error)?;
+        let (buffer, shape) = (tensor.buffer(), tensor.shape().to_vec());
+        let Some(data) = NonNull::new(buffer.as_ptr()).filter(|_| buffer.dtype().size().is_some()) else {
+            return Ok((buffer.duplicate().or_raise()?, shape, false));
+        };
+        // A clone would make the next run move the tensor, and leave the caller's views behind.
+        // SAFETY: the handle keeps the memory. As in LiteRT, the caller must not use it while another thread invokes.
+        let alias =
+            unsafe { Buffer::from_raw_parts(buffer.dtype(), data, buffer.as_bytes().len(), buffer.keep_alive()) };
+        Ok((alias.or_raise()?, shape, buffer.is_unique()))
+    }
+
+    /// An array of a tensor's elements, to read, and whether it has axes.
+    fn source<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<(Bound<'py, PyAny>, bool)> {
+        {
+            let mut state = lock_attached(py, &self.state);
+            let tensor = state.tensor(subgraph, index).map_err(value_error)?;
+            if let Some(Source { address, shape, view }) = lock(&self.sources).get(&(subgraph, index))
+                && (*address, &shape[..]) == (tensor.buffer().as_ptr().addr(), tensor.shape())
+            {
+                return Ok((view.bind(py).clone(), !shape.is_empty()));
+            }
+        }
+        let (buffer, shape, _) = self.share(py, subgraph, index)?;
+        let (view, has_axes) = (arrays::view(py, &buffer, &shape, true)?, !shape.is_empty());
+        if buffer.dtype().size().is_some() {
+            let source = Source { address: buffer.as_ptr().addr(), shape, view: view.clone().unbind() };
+            let _dropped_after_the_lock = lock(&self.sources).insert((subgraph, index), source);
+        }
+        Ok((view, has_axes))
+    }
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(model: &Bound<'_, Loaded>, threads: usize, keep_all: bool) -> Session {
+        let model = &model.get().0;
+        let indices = |tensors: &[tensorite::TensorInfo]| tensors.iter().map(|info| info.index).collect();
+        let named =
+            model.signatures().iter().map(|it| (it.subgraph(), Some(it.name().into()), it.inputs(), it.outputs()));
+        let entries = [(0, None, model.inputs(), model.outputs())].into_iter().chain(named);
+        let entries = entries.map(|(subgraph, signature, inputs, outputs)| Entry {
+            subgraph,
+            signature,
+            inputs: indices(inputs),
+            outputs: indices(outputs),
+            ready: false,
+        });
+        let options = InterpreterOptions::default().threads(threads).keep_all_tensors(keep_all);
+        let state = State { interpreter: Interpreter::new(model, options), entries: entries.collect() };
+        Session { state: Mutex::new(state), sources: Mutex::default() }
+    }
+
+    /// Tells whether there was anything to do.
+    fn allocate(&self, py: Python<'_>, subgraph: usize) -> PyResult<bool> {
+        let allocate = || {
+            let mut state = lock(&self.state);
+            let (interpreter, entry) = state.select(subgraph)?;
+            if !entry.ready {
+                interpreter.allocate()?;
+            }
+            Ok::<_, Error>(!std::mem::replace(&mut entry.ready, true))
+        };
+        released(py, allocate).map_err(runtime_error)
+    }
+
+    fn invoke(&self, py: Python<'_>, subgraph: usize) -> PyResult<()> {
+        let invoke = || match lock(&self.state).select(subgraph)? {
+            (interpreter, Entry { ready: true, .. }) => interpreter.run(),
+            _ => Err(Error::invalid("invoke was called on a model that is not ready; call allocate_tensors() first")),
+        };
+        released(py, invoke).map_err(runtime_error)
+    }
+
+    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+        released(py, || lock(&self.state).select(0)?.0.reset()).map_err(runtime_error)
+    }
+
+    fn resize(&self, py: Python<'_>, subgraph: usize, index: isize, shape: Vec<isize>) -> PyResult<()> {
+        let sizes = shape.iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>();
+        let sizes = sizes.map_err(|_| runtime_error(format_args!("cannot resize tensor {index} to {shape:?}")))?;
+        let mut state = lock_attached(py, &self.state);
+        let mut resize = || {
+            let (interpreter, entry) = state.select(subgraph)?;
+            let position = entry.input(index)?;
+            entry.ready &= interpreter.input_view(position)?.shape() == sizes;
+            interpreter.resize_input(position, &sizes)
+        };
+        resize().map_err(runtime_error)
+    }
+
+    /// The present shape, if the tensor has data.
+    fn shape(&self, py: Python<'_>, subgraph: usize, index: usize) -> Option<Vec<usize>> {
+        Some(lock_attached(py, &self.state).select(subgraph).ok()?.0.tensor(index).ok()?.shape().to_vec())
+    }
+
+    fn set(&self, py: Python<'_>, subgraph: usize, index: isize, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let refuse = |cause: Error| value_error(format_args!("Cannot set tensor: {cause}"));
+        let given = Incoming::new(value).map_err(|error| refuse(Error::invalid(error.value(py))))?;
+        let check = |state: &mut State| {
+            let tensor = state.tensor(subgraph, index)?;
+            let (name, dtype, shape) = (tensor.name(), tensor.dtype(), tensor.shape());
+            if given.dtype != unpacked(dtype) {
+                let cause = format_args!("Got value of type {} but expected type {dtype}", given.dtype);
+                return Err(Error::invalid(format_args!("{cause} for input {index}, name: {name}")));
+            } else if given.shape() != shape {
+                let cause = format_args!("Dimension mismatch. Got {:?} but expected {shape:?}", given.shape());
+                return Err(Error::invalid(format_args!("{cause} for input {index}, name: {name}")));
+            }
+            Ok((state.select(subgraph)?.1.input(index)?, dtype))
+        };
+        let mut state = lock_attached(py, &self.state);
+        let (position, dtype): (usize, DType) = check(&mut state).map_err(refuse)?;
+        if dtype.size().is_some() {
+            let target = state.select(subgraph).and_then(|(interpreter, _)| interpreter.input_bytes_mut(position));
+            given.copy_to(target.map_err(refuse)?);
+            return Ok(());
+        }
+        drop(state);
+        let tensor = given.into_tensor().map_err(value_error)?;
+        let set = || lock(&self.state).select(subgraph)?.0.set_input(position, &tensor.cast(dtype)?);
+        released(py, set).map_err(refuse)
+    }
+
+    fn get<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<Bound<'py, PyAny>> {
+        let (source, has_axes) = self.source(py, subgraph, index)?;
+        // LiteRT gives a NumPy scalar for a tensor without axes.
+        if has_axes { source.call_method0(intern!(py, "copy")) } else { source.get_item(PyTuple::empty(py)) }
+    }
+
+    /// Unlike LiteRT's, a view without axes stays an array, so that it can be written.
+    fn view<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<Bound<'py, PyAny>> {
+        let (buffer, shape, writable) = self.share(py, subgraph, index)?;
+        if buffer.dtype().size().is_none() {
+            return Err(value_error(format_args!("NumPy cannot view {}; use get_tensor", buffer.dtype())));
+        }
+        arrays::view(py, &buffer, &shape, !writable)
+    }
+}

@@ -1,0 +1,194 @@
+//! A loaded model, and one thread's way to call it.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use tensorite::{
+    CastMode, DType, Error, Interpreter, InterpreterOptions, Model, ModelFormat, Result, Signature, Tensor, TensorInfo,
+    TensorMetadata,
+};
+
+use crate::arrays;
+use crate::error::OrRaise;
+use crate::gate::{lock, released};
+use crate::handle::{Handle, Levels, levels};
+
+/// What a file declares about a tensor: `_description.Declared`.
+#[derive(IntoPyObject)]
+struct Declared {
+    index: usize,
+    name: String,
+    dtype: Option<&'static str>,
+    shape: Vec<usize>,
+    shape_signature: Option<Vec<Option<usize>>>,
+    levels: Option<Levels>,
+}
+
+impl From<&TensorInfo> for Declared {
+    fn from(info: &TensorInfo) -> Declared {
+        Declared {
+            index: info.index,
+            name: info.name.clone(),
+            dtype: info.dtype.map(DType::name),
+            shape: info.shape.clone(),
+            shape_signature: info.shape_signature.clone(),
+            levels: info.quantization.as_ref().map(levels),
+        }
+    }
+}
+
+/// `_description.EntryPoint`.
+#[derive(IntoPyObject)]
+struct EntryPoint {
+    subgraph: usize,
+    inputs: Vec<(String, Declared)>,
+    outputs: Vec<(String, Declared)>,
+}
+
+fn named<'a>(names: impl Iterator<Item = &'a String>, tensors: &[TensorInfo]) -> Vec<(String, Declared)> {
+    names.cloned().zip(tensors.iter().map(Declared::from)).collect()
+}
+
+impl From<&Signature> for EntryPoint {
+    fn from(signature: &Signature) -> EntryPoint {
+        EntryPoint {
+            subgraph: signature.subgraph(),
+            inputs: named(signature.input_names().iter(), signature.inputs()),
+            outputs: named(signature.output_names().iter(), signature.outputs()),
+        }
+    }
+}
+
+/// A tensor's labels, and the mean and deviation that normalize it.
+type Notes = (Vec<String>, Vec<f32>, Vec<f32>);
+
+#[pyclass(frozen, module = "tensorite._native")]
+pub struct Loaded(pub Model);
+
+#[pymethods]
+impl Loaded {
+    #[staticmethod]
+    fn from_path(py: Python<'_>, path: PathBuf) -> PyResult<Loaded> {
+        released(py, || Model::load(path)).map(Loaded).or_raise()
+    }
+
+    #[staticmethod]
+    fn from_tflite(py: Python<'_>, content: PyBackedBytes) -> PyResult<Loaded> {
+        released(py, || Model::from_bytes(content)).map(Loaded).or_raise()
+    }
+
+    #[staticmethod]
+    fn from_tfjs(py: Python<'_>, json: &[u8], weights: &[u8]) -> PyResult<Loaded> {
+        released(py, || Model::from_tfjs(json, weights)).map(Loaded).or_raise()
+    }
+
+    fn is_tflite(&self) -> bool {
+        self.0.format() == ModelFormat::Tflite
+    }
+
+    /// The indices of the main graph's inputs and outputs.
+    fn ports(&self) -> (Vec<usize>, Vec<usize>) {
+        let indices = |tensors: &[TensorInfo]| tensors.iter().map(|info| info.index).collect();
+        (indices(self.0.inputs()), indices(self.0.outputs()))
+    }
+
+    fn subgraphs(&self) -> Vec<Vec<Declared>> {
+        self.0.subgraphs().map(|tensors| tensors.iter().map(Declared::from).collect()).collect()
+    }
+
+    fn signatures(&self) -> Vec<(&str, EntryPoint)> {
+        self.0.signatures().iter().map(|signature| (signature.name(), signature.into())).collect()
+    }
+
+    /// The name, inputs and outputs of each op of the main graph.
+    fn ops(&self) -> Vec<(String, Vec<usize>, Vec<usize>)> {
+        self.0.ops().into_iter().map(|op| (op.name, op.inputs, op.outputs)).collect()
+    }
+
+    /// The kinds of op in all subgraphs.
+    fn op_names(&self) -> Vec<&str> {
+        self.0.op_counts().into_keys().collect()
+    }
+
+    /// What the metadata says of the main graph's inputs and outputs, if anything.
+    fn notes(&self) -> (Vec<Notes>, Vec<Notes>) {
+        let notes = |of: &TensorMetadata| (of.labels.clone(), of.mean.clone(), of.std.clone());
+        let metadata = self.0.metadata();
+        (metadata.inputs.iter().map(notes).collect(), metadata.outputs.iter().map(notes).collect())
+    }
+}
+
+#[pyclass(frozen, module = "tensorite._native")]
+pub struct Runner {
+    interpreter: Mutex<Interpreter>,
+    quantize: bool,
+    dequantize: bool,
+    stateful: bool,
+}
+
+impl Runner {
+    /// Changes the width of numbers, but never their kind: pixels given to a float model need scaling, not a cast.
+    fn adapt(&self, given: &Tensor, input: &TensorInfo) -> Result<Tensor> {
+        let (from, to) = (given.dtype(), input.dtype.unwrap_or(given.dtype()));
+        let converted = match &input.quantization {
+            Some(quantization) if from.is_float() && to.is_integer() => match self.quantize {
+                true => given.to_float()?.quantize(to, quantization),
+                false => Err(Error::invalid(format_args!("it takes {to}, but got {from}; load with quantize=True"))),
+            },
+            _ if (from.is_float() && to.is_float()) || (from.is_complex() && to.is_complex()) => given.cast(to),
+            _ if from.is_integer() && to.is_integer() => given.cast_with(to, CastMode::Checked),
+            _ => Ok(given.clone()),
+        };
+        converted.map_err(|error| error.within(format_args!("input {:?}", input.name)))
+    }
+
+    fn predict(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        let mut interpreter = lock(&self.interpreter);
+        let inputs = inputs.iter().zip(interpreter.signature().inputs()).map(|(given, info)| self.adapt(given, info));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        if !self.stateful {
+            interpreter.reset()?;
+        }
+        let outputs = interpreter.predict(&inputs.iter().collect::<Vec<_>>())?;
+        let finish = |output: Tensor| match self.dequantize && output.quantization().is_some() {
+            true => output.dequantize(),
+            false => Ok(output),
+        };
+        outputs.into_iter().map(finish).collect()
+    }
+}
+
+#[pymethods]
+impl Runner {
+    #[new]
+    fn new(
+        model: &Bound<'_, Loaded>,
+        signature: Option<&str>,
+        threads: usize,
+        quantize: bool,
+        dequantize: bool,
+        stateful: bool,
+    ) -> PyResult<Runner> {
+        let options = InterpreterOptions::default().threads(threads);
+        let mut interpreter = Interpreter::new(&model.get().0, options).or_raise()?;
+        interpreter.select_signature(signature).or_raise()?;
+        Ok(Runner { interpreter: Mutex::new(interpreter), quantize, dequantize, stateful })
+    }
+
+    fn entry_point(&self, py: Python<'_>) -> EntryPoint {
+        released(py, || lock(&self.interpreter).signature().into())
+    }
+
+    /// One whole inference, which other calls wait for.
+    fn run<'py>(&self, py: Python<'py>, inputs: Vec<Bound<'py, PyAny>>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let inputs = inputs.iter().map(Handle::tensor_of).collect::<PyResult<Vec<_>>>()?;
+        let outputs = released(py, || self.predict(&inputs)).or_raise()?;
+        outputs.iter().map(|output| arrays::view(py, output.buffer().or_raise()?, output.shape(), false)).collect()
+    }
+
+    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+        released(py, || lock(&self.interpreter).reset()).or_raise()
+    }
+}

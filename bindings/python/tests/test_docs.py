@@ -1,0 +1,27 @@
+"""The examples in the manual and in the docstrings."""
+
+import doctest
+import re
+
+import pytest
+
+import tensorite
+from support import ROOT
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "code", [code for code in examples("docs/python.md") if "tensorite.spark" not in code], ids=lambda _: ""
+)
+def test_an_example_of_the_manual_runs(code):
+    exec(code, {})
+
+
+@pytest.mark.parametrize("module", [tensorite, tensorite.lite, tensorite._model, tensorite._tensor])
+def test_the_docstrings_examples_run(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted
+    assert not failed
