@@ -1,12 +1,14 @@
 //! Dynamic-range layers: float activations quantized on each run, to meet 8-bit weights.
 
 use bytemuck::{Pod, Zeroable};
+use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
-use super::codes::{Block, Encoding};
+use super::chain::Chain;
+use super::codes::{Block, Encoding, ROUNDER};
 use super::memory::{Aligned, Extents, LINE, Shared};
 use super::single::Single;
-use super::{Convolution, Geometry, Layer, Weights8};
+use super::{Convolution, Geometry, Layer, Numbers, Weights8};
 
 /// How one batch item was quantized.
 #[derive(Clone, Copy)]
@@ -123,28 +125,100 @@ impl Convolution for Dynamic {
     }
 }
 
-/// Maps the range of `values`, widened to include zero, onto the 256 codes, and stores each less `offset`.
-#[inline(always)]
-fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> ItemScale {
-    let chunks = || (0..values.len()).step_by(S::LANES).map(|start| (start, S::LANES.min(values.len() - start)));
-    let (mut lows, mut highs) = (simd.splat(0.0), simd.splat(0.0));
-    let mut lanes = [[0.0; tensorite_cpu::simd::MAX_LANES]; 2];
-    // SAFETY: each chunk lies within `values`, and each row of `lanes` holds a vector.
-    unsafe {
-        for (start, count) in chunks() {
-            let x = simd.load_first(values.as_ptr().add(start), count);
-            (lows, highs) = (simd.at_most(lows, x), simd.at_least(highs, x));
+/// A depthwise layer gains nothing from integer products. It runs in floats, on an input rounded as quantizing would.
+pub(super) struct DynamicDepthwise {
+    isa: Isa,
+    floats: Chain,
+    items: usize,
+    input_bytes: usize,
+}
+
+impl DynamicDepthwise {
+    /// `None` if the layer would not run on the depthwise kernel in floats either.
+    pub fn new(isa: Isa, layer: &Layer<'_>, weights: Weights8<'_>, bias: &[f32]) -> Option<DynamicDepthwise> {
+        let g = layer.geometry;
+        let as_floats = |weights| Layer { numbers: Numbers::Float { weights, bias }, ..layer.clone() };
+        if !as_floats(&[]).slides() {
+            return None;
         }
-        simd.store(lanes[0].as_mut_ptr(), lows);
-        simd.store(lanes[1].as_mut_ptr(), highs);
+        let (mut reals, mut centred) = (Vec::new(), vec![0; g.depth()]);
+        for channel in 0..g.out_channels {
+            weights.centre(channel, channel * g.depth(), &mut centred);
+            reals.extend(centred.iter().map(|&weight| f32::from(weight) * weights.scale(channel)));
+        }
+        let floats = Chain::new(isa, None, &as_floats(&reals), None);
+        Some(DynamicDepthwise { isa, floats, items: g.batch, input_bytes: 4 * g.in_len() })
+    }
+}
+
+impl Convolution for DynamicDepthwise {
+    fn scratch_bytes(&self, threads: usize) -> usize {
+        self.floats.scratch_bytes(threads).saturating_add(self.input_bytes.next_multiple_of(LINE))
+    }
+
+    fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
+        let (rounded, scratch) = scratch.split_at_mut(self.input_bytes.next_multiple_of(LINE));
+        let (rounded, len) = (&mut rounded[..self.input_bytes], self.input_bytes / 4 / self.items);
+        let items = bytemuck::cast_slice::<u8, f32>(input).chunks_exact(len);
+        for (item, rounded) in items.zip(bytemuck::cast_slice_mut::<u8, f32>(rounded).chunks_exact_mut(len)) {
+            dispatch!(self.isa, simd => {
+                let (factor, zero_code) = fit_codes(simd, item);
+                let scale = 1.0 / factor;
+                for (to, from) in rounded.iter_mut().zip(item) {
+                    *to = ((from * factor).max(-zero_code).min(255.0 - zero_code) + ROUNDER - ROUNDER) * scale;
+                }
+            });
+        }
+        self.floats.run(pool, rounded, residual, output, scratch);
+    }
+}
+
+/// The start and length of each vector of a slice.
+#[inline(always)]
+fn vectors(len: usize, lanes: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..len).step_by(lanes).map(move |start| (start, lanes.min(len - start)))
+}
+
+/// The factor and the zero point that map the range of `values`, widened to include zero, onto the 256 codes.
+#[inline(always)]
+fn fit_codes<S: Simd>(simd: S, values: &[f32]) -> (f32, f32) {
+    // Several chains hide the latency of the comparisons.
+    let (mut lows, mut highs) = ([simd.splat(0.0); 4], [simd.splat(0.0); 4]);
+    let mut lanes = [[0.0; MAX_LANES]; 2];
+    let blocks = values.chunks_exact(4 * S::LANES);
+    let rest = blocks.remainder();
+    // SAFETY: each vector lies within `values`, and each row of `lanes` holds one.
+    unsafe {
+        for block in blocks {
+            for chain in 0..4 {
+                let x = simd.load(block.as_ptr().add(chain * S::LANES));
+                (lows[chain], highs[chain]) = (simd.at_most(lows[chain], x), simd.at_least(highs[chain], x));
+            }
+        }
+        let (mut low, mut high) = (lows[0], highs[0]);
+        for chain in 1..4 {
+            (low, high) = (simd.at_most(low, lows[chain]), simd.at_least(high, highs[chain]));
+        }
+        for (start, count) in vectors(rest.len(), S::LANES) {
+            let x = simd.load_first(rest.as_ptr().add(start), count);
+            (low, high) = (simd.at_most(low, x), simd.at_least(high, x));
+        }
+        simd.store(lanes[0].as_mut_ptr(), low);
+        simd.store(lanes[1].as_mut_ptr(), high);
     }
     let (low, high) = (lanes[0].into_iter().fold(0.0, f32::min), lanes[1].into_iter().fold(0.0, f32::max));
     let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
-    let zero_code = (-low * factor).round_ties_even().clamp(0.0, 255.0);
+    (factor, (-low * factor).round_ties_even().clamp(0.0, 255.0))
+}
+
+/// Stores the code of each value, less `offset`.
+#[inline(always)]
+fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> ItemScale {
+    let (factor, zero_code) = fit_codes(simd, values);
     let (factors, zero) = (simd.splat(factor), simd.splat_int(zero_code as i32 - offset));
     let (lowest, highest) = (simd.splat(-zero_code), simd.splat(255.0 - zero_code));
     assert_eq!(values.len(), codes.len());
-    for (start, count) in chunks() {
+    for (start, count) in vectors(values.len(), S::LANES) {
         // SAFETY: each chunk lies within both slices.
         unsafe {
             let x = simd.mul(simd.load_first(values.as_ptr().add(start), count), factors);

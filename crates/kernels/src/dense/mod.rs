@@ -49,7 +49,10 @@ pub fn prepare(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
         return Box::new(chain::Chain::new(isa, None, layer, None));
     }
     match layer.numbers {
-        Numbers::Dynamic { .. } => Box::new(dynamic::Dynamic::new(isa, layer)),
+        Numbers::Dynamic { weights, bias } => match dynamic::DynamicDepthwise::new(isa, layer, weights, bias) {
+            Some(depthwise) => Box::new(depthwise),
+            None => Box::new(dynamic::Dynamic::new(isa, layer)),
+        },
         _ if narrow::Narrow::suits(isa, layer) => Box::new(narrow::Narrow::new(isa, layer)),
         _ => Box::new(single::Single::new(isa, layer)),
     }

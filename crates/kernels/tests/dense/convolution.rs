@@ -116,11 +116,11 @@ fn one_dimensional_layers() {
 #[test]
 fn depthwise_layers_alone_and_in_chains() {
     let mut rng = Rng::with_seed(4);
-    for kind in KINDS[..3].repeat(50) {
+    for kind in KINDS.repeat(40) {
         let most = rng.choice([8, 8, 20, 44]).unwrap();
         let shape = [rng.usize(1..3), rng.usize(1..most), rng.usize(1..most), rng.usize(1..7)];
         let (channels, taps) = (rng.usize(4..if most > 20 { 70 } else { 150 }), rng.choice([1, 1, 3]).unwrap());
-        let has_head = rng.bool();
+        let has_head = kind != Kind::Dynamic && rng.bool();
         let channels = if has_head { channels.next_multiple_of(4) } else { channels };
         let g = geometry(&mut rng, shape, channels, 1, [taps; 2]);
         let head = Case::new(&mut rng, kind, g);
@@ -131,7 +131,7 @@ fn depthwise_layers_alone_and_in_chains() {
         let g = pointwise(&g, rng.usize(1..24));
         let mut tail = Case::new(&mut rng, kind, g);
         tail.input = main.output;
-        let (tail, has_tail) = (with_residual(&mut rng, tail), rng.bool());
+        let (tail, has_tail) = (with_residual(&mut rng, tail), kind != Kind::Dynamic && rng.bool());
         check(&mut rng, [has_head.then_some(&head), Some(&main), has_tail.then_some(&tail)]);
     }
 }
