@@ -25,6 +25,7 @@ fn giga_ops(multiply_adds: u64, time: Duration) -> f64 {
 }
 
 pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
+    let resident = memory_status("VmRSS:");
     let start = Instant::now();
     let mut runner = Runner::load(&args.model, false)?;
     let opening = start.elapsed();
@@ -32,6 +33,7 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     let start = Instant::now();
     runner.run()?;
     let first_run = start.elapsed();
+    let added = memory_status("VmHWM:").zip(resident).map(|(peak, before)| peak.saturating_sub(before));
 
     // The deadline's thread would be timed too, so it guards only the first run.
     let interpreter = &mut runner.interpreter;
@@ -50,13 +52,13 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     let profile = args.profile.then(|| profile(&mut runner, times.len().min(25))).transpose()?;
 
     let interpreter = &runner.interpreter;
-    let (work, arena, peak) = (interpreter.multiply_adds(), interpreter.arena_bytes() as u64, peak_memory());
+    let (work, arena, peak) = (interpreter.multiply_adds(), interpreter.arena_bytes() as u64, memory_status("VmHWM:"));
     let [opening_ms, first_ms, median_ms, p90_ms, best_ms] = [opening, first_run, median, p90, best].map(milliseconds);
     if args.json {
         let mut object = json!({
             "median_ms": median_ms, "p90_ms": p90_ms, "min_ms": best_ms, "runs": times.len(),
             "load_ms": opening_ms, "first_run_ms": first_ms, "threads": interpreter.threads(), "isa": interpreter.isa(),
-            "multiply_adds": work, "arena_bytes": arena, "peak_memory_bytes": peak,
+            "multiply_adds": work, "arena_bytes": arena, "peak_memory_bytes": peak, "added_memory_bytes": added,
         });
         if let Some(profile) = &profile {
             object["profile"] = profile_json(profile);
@@ -117,10 +119,10 @@ fn random_data(dtype: DType, count: usize, quantized: bool, random: &mut fastran
     Ok(data)
 }
 
-/// The process's greatest resident memory, where the system tells it.
-fn peak_memory() -> Option<u64> {
+/// One of the process's memory figures, in bytes, where the system tells it.
+fn memory_status(field: &str) -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field))?.trim().strip_suffix(" kB")?;
     Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
