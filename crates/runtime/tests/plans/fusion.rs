@@ -1,0 +1,89 @@
+use fastrand::Rng;
+use smallvec::smallvec;
+use tensorite_cpu::Isa;
+use tensorite_graph::{Arithmetic, Array, Binary, Builder, Conv, Op, Result, Unary, Value, Window};
+use tensorite_runtime::{Eager, Engine, Options, Session};
+
+use crate::{function, program, random, step};
+
+type Network = fn(&dyn Builder, &Value, &mut Rng) -> Result<Value>;
+
+/// Checks the plan at every level, and gives the names of the last one's kernels.
+fn kernels_of(shape: &[usize], seed: u64, network: Network) -> Vec<String> {
+    let input = random(&mut Rng::with_seed(seed + 1000), shape);
+    let expected = network(&Eager, &input.clone().into(), &mut Rng::with_seed(seed)).unwrap();
+    let (wanted, mut kernels) = (expected.to_vec::<f32>().unwrap(), Vec::new());
+    let limit = 1e-4 * wanted.iter().fold(1f32, |most, x| most.max(x.abs()));
+    for isa in Isa::available() {
+        let steps = vec![step(&[0], 1, move |b, x| network(b, &x[0], &mut Rng::with_seed(seed)))];
+        let engine = Engine::with_isa(program(vec![function(shape, steps)]), isa).unwrap();
+        let mut session = Session::new(engine, Options::default()).unwrap();
+        session.set_input(0, 0, &input).unwrap();
+        kernels = session.profile(0).unwrap().into_iter().map(|timing| timing.kernel).collect();
+        let output = session.tensor(0, 1).unwrap();
+        assert_eq!(output.ty(), expected.ty());
+        let close = output.buffer().to_vec::<f32>().unwrap().iter().zip(&wanted).all(|(a, b)| (a - b).abs() <= limit);
+        assert!(close, "seed {seed} at {isa}: {kernels:?}");
+    }
+    kernels
+}
+
+fn pad(b: &dyn Builder, x: &Value, [pixels, channels]: [usize; 2], fill: f32) -> Result<Value> {
+    b.emit(
+        Op::Pad(smallvec![[0, 0], [pixels; 2], [pixels; 2], [0, channels]]),
+        &[x, &Array::from_vec(vec![fill], &[])?.into()],
+    )
+}
+
+/// A convolution that keeps the image's size, with its padding as an op of its own.
+fn conv(b: &dyn Builder, x: &Value, rng: &mut Rng, [channels, size, depth]: [usize; 3], fill: f32) -> Result<Value> {
+    let conv = Conv {
+        window: Window { size: [size; 2], ..Window::POINT },
+        arithmetic: Arithmetic::Float,
+        clamp: [f32::NEG_INFINITY, f32::INFINITY],
+    };
+    let (x, weights) = (pad(b, x, [size / 2, 0], fill)?, random(rng, &[channels, size, size, depth]).into());
+    b.emit(Op::Conv(Box::new(conv)), &[&x, &weights, &random(rng, &[channels]).into()])
+}
+
+#[test]
+fn an_inverted_residual_is_one_kernel() {
+    let kernels = kernels_of(&[1, 21, 22, 6], 0, |b, x, rng| {
+        let wide = b.emit(Op::Unary(Unary::Clamp(0.0, 6.0)), &[&conv(b, x, rng, [20, 1, 6], 0.0)?])?;
+        let mixed = b.emit(Op::Unary(Unary::HardSwish), &[&conv(b, &wide, rng, [20, 3, 1], 0.0)?])?;
+        b.emit(Op::Binary(Binary::Add), &[&pad(b, x, [0, 3], 0.0)?, &conv(b, &mixed, rng, [9, 1, 20], 0.0)?])
+    });
+    assert_eq!(kernels, ["Conv 1x1 + Clamp, Depthwise 3x3 + HardSwish, Conv 1x1 + Add"]);
+}
+
+/// Sizes are equal on purpose, so that a constant along the wrong axis looks like one per channel.
+#[test]
+fn random_networks_keep_their_results() {
+    for seed in 0..60 {
+        kernels_of(&[1, 12, 12, 12], seed, |b, x, rng| {
+            let mut earlier = vec![x.clone()];
+            for _ in 0..9 {
+                let x = &earlier[earlier.len() - 1];
+                let shape = rng.choice([&[][..], &[12], &[12], &[12, 1], &[12, 12]]).unwrap();
+                let other = if rng.usize(0..3) == 0 {
+                    rng.choice(&earlier).unwrap().clone()
+                } else {
+                    random(rng, shape).into()
+                };
+                let binary = rng
+                    .choice([Binary::Add, Binary::Add, Binary::Sub, Binary::Mul, Binary::Prelu, Binary::Max])
+                    .unwrap();
+                let layer = rng.choice([[12, 1, 12], [12, 3, 1]]).unwrap();
+                earlier.push(match rng.usize(0..10) {
+                    0..3 => conv(b, x, rng, layer, 0.0)?,
+                    3 => conv(b, x, rng, layer, 0.5)?,
+                    4 => b.emit(Op::Unary(Unary::Clamp(rng.f32() - 1.0, rng.f32())), &[x])?,
+                    5 => b.matmul(x, &random(rng, &[12, 12]).into(), false, rng.bool())?,
+                    6 => b.emit(Op::Binary(binary), &[&other, x])?,
+                    _ => b.emit(Op::Binary(binary), &[x, &other])?,
+                });
+            }
+            Ok(earlier.pop().unwrap())
+        });
+    }
+}
