@@ -177,6 +177,18 @@ impl Buffer {
         Buffer::from_owner(DType::U8, map(path).map_err(|cause| Error::Io { path: path.into(), cause })?)
     }
 
+    /// Takes a large part of a mapped file out of resident memory, until it is read again.
+    #[doc(hidden)]
+    pub fn release_pages(&self) {
+        // The system maps neighbouring pages along with each one that is read, so smaller parts would come back.
+        #[cfg(unix)]
+        if let Some(map) = self.storage.owner::<Arc<memmap2::Mmap>>().filter(|_| self.bytes >= 64 << 10) {
+            let offset = self.data.addr().get() - map.as_ptr().addr();
+            // SAFETY: the pages of a read-only mapping of a file come back as they were.
+            _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, self.bytes) };
+        }
+    }
+
     /// The type of the elements.
     #[inline]
     pub fn dtype(&self) -> DType {

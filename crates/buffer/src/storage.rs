@@ -1,6 +1,7 @@
 //! Reference-counted memory: our own, with its counts in the same allocation, or a stranger's.
 
 use std::alloc::{self, Layout};
+use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
@@ -97,7 +98,7 @@ enum Source {
     /// The header lies at the start of this block.
     Block { block: Block, reuse: bool },
     /// The header is boxed, and the memory lasts as long as this owner.
-    Owner(#[allow(dead_code)] Box<dyn Send + Sync>),
+    Owner(Box<dyn Any + Send + Sync>),
 }
 
 /// Keeps a buffer's memory valid without counting as a sharer, so writes stay in place.
@@ -193,7 +194,7 @@ impl Storage {
     }
 
     /// Memory that `owner` keeps valid.
-    pub(crate) fn foreign(owner: Box<dyn Send + Sync>, writable: bool, counted: usize) -> Storage {
+    pub(crate) fn foreign(owner: Box<dyn Any + Send + Sync>, writable: bool, counted: usize) -> Storage {
         let header = Box::leak(Box::new(Storage::new_header(Source::Owner(owner), writable, counted)));
         Storage(std::mem::ManuallyDrop::new(KeepAlive(header.into())))
     }
@@ -208,6 +209,11 @@ impl Storage {
     #[inline]
     pub(crate) fn is_unique(&self) -> bool {
         self.0.header().writable && self.0.header().sharers.load(Acquire) == 1
+    }
+
+    /// The owner of foreign memory, if it is a `T`.
+    pub(crate) fn owner<T: Any>(&self) -> Option<&T> {
+        if let Source::Owner(owner) = &self.0.header().source { owner.downcast_ref() } else { None }
     }
 
     pub(crate) fn is_same(&self, other: &Storage) -> bool {

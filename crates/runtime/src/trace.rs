@@ -134,7 +134,9 @@ impl<'a> Tracer<'a> {
 
     fn fold(&self, op: Op, inputs: &[&Array]) -> Result<Array> {
         let (Op::Strided(pattern), [input], true) = (&op, inputs, self.depth.get() > 0) else {
-            return evaluate(&op, inputs, Pool::serial());
+            let result = evaluate(&op, inputs, Pool::serial());
+            inputs.iter().for_each(|input| input.buffer().release_pages());
+            return result;
         };
         let mut rearranged = self.rearranged.borrow_mut();
         let earlier = rearranged.entry(input.bytes().as_ptr()).or_default();

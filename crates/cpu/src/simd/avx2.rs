@@ -50,6 +50,30 @@ impl Simd for Avx2 {
     intrinsics! { unsafe {
         fn load(from: *const f32) -> Self::F { _mm256_loadu_ps(from) }
         fn store(to: *mut f32, x: Self::F) { _mm256_storeu_ps(to, x) }
+        fn load_first(from: *const f32, count: usize) -> Self::F {
+            if count == 8 { _mm256_loadu_ps(from) } else {
+                let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+                _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(count as i32), lanes))
+            }
+        }
+        // A masked store takes AMD's processors a dozen cycles.
+        fn store_first(to: *mut f32, x: Self::F, count: usize) {
+            if count == 8 {
+                return _mm256_storeu_ps(to, x);
+            }
+            let mut rest = _mm256_castps256_ps128(x);
+            if count & 4 != 0 {
+                _mm_storeu_ps(to, rest);
+                rest = _mm256_extractf128_ps::<1>(x);
+            }
+            if count & 2 != 0 {
+                _mm_storel_epi64(to.add(count & 4).cast(), _mm_castps_si128(rest));
+                rest = _mm_movehl_ps(rest, rest);
+            }
+            if count & 1 != 0 {
+                _mm_store_ss(to.add(count & 6), rest);
+            }
+        }
         fn load_int(from: *const i32) -> Self::I { _mm256_loadu_si256(from.cast()) }
         fn load_bytes(from: *const u8) -> Self::I { _mm256_cvtepu8_epi32(_mm_loadl_epi64(from.cast())) }
         fn store_words(to: *mut i16, x: Self::I) {

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use tensorite_cpu::{Isa, Pool};
+use tensorite_cpu::{Isa, Pool, dispatch};
 
 use super::codes::{Block, Encoding, Requantizer, centre};
 use super::depthwise::{Depthwise, Rows};
+use super::dynamic::{ItemScale, round};
 use super::epilogue::Epilogue;
 use super::memory::{Extents, LINE, Shared};
 use super::product::{Product, Target};
@@ -37,11 +38,20 @@ pub(super) struct Chain {
     epilogue: Epilogue,
     /// For a quantized layer: its input, and how its sums are finished.
     quantized: Option<(Scaling, Requantizer)>,
+    /// Whether a float input is rounded as quantizing would.
+    rounds: bool,
     tail: Option<Product>,
     writes: Encoding,
     work: usize,
     band_rows: usize,
     layout: Scratch,
+}
+
+/// One batch item's input, and how it is rounded if it is.
+#[derive(Clone, Copy)]
+struct Image<'a> {
+    bytes: &'a [u8],
+    scale: Option<ItemScale>,
 }
 
 /// The parts of one thread's scratch: sizes in bytes, in their order.
@@ -87,10 +97,11 @@ impl Chain {
             }
             _ => None,
         };
+        let rounds = matches!(layer.numbers, Numbers::Dynamic { .. });
         let ranges: Vec<_> = match &head {
             Some(head) => head.panels.iter().map(|panel| panel.channels.clone()).collect(),
             None => {
-                let count = if quantized.is_some() { channels.div_ceil(SLICE_CHANNELS) } else { 1 };
+                let count = if quantized.is_some() || rounds { channels.div_ceil(SLICE_CHANNELS) } else { 1 };
                 let edge = |slice: usize| ((channels.div_ceil(lanes) * slice).div_ceil(count) * lanes).min(channels);
                 (0..count).map(|slice| edge(slice)..edge(slice + 1)).collect()
             }
@@ -103,6 +114,7 @@ impl Chain {
             slices: ranges.into_iter().map(|channels| Depthwise::new(isa, layer, channels)).collect(),
             epilogue: if quantized.is_some() { Epilogue::NONE } else { Epilogue::new(&layer.activation) },
             quantized,
+            rounds,
             tail,
             writes: if let Numbers::Quantized { output, .. } = last.numbers {
                 output.encoding()
@@ -118,7 +130,12 @@ impl Chain {
     }
 
     fn has_rings(&self) -> bool {
-        self.head.is_some() || self.quantized.is_some()
+        self.head.is_some() || self.quantized.is_some() || self.rounds
+    }
+
+    /// The scratch that all threads share.
+    fn scales_bytes(&self) -> usize {
+        (usize::from(self.rounds) * self.geometry.batch * size_of::<ItemScale>()).next_multiple_of(LINE)
     }
 
     /// Floats from one pixel of a slice to the next, in scratch.
@@ -170,7 +187,7 @@ impl Chain {
     /// `image`, `residual` and `output` are one batch item's; `scratch` is this thread's alone.
     unsafe fn compute(
         &self,
-        image: &[u8],
+        image: Image<'_>,
         residual: *const f32,
         output: *mut u8,
         rows: Range<usize>,
@@ -199,7 +216,7 @@ impl Chain {
             unsafe {
                 let staging = std::slice::from_raw_parts_mut(scratch, layout.staging);
                 let head = self.head.as_ref().filter(|_| !fresh.is_empty());
-                let windows = head.map(|head| head.input.stage(image, &fresh, head.zero_code, staging));
+                let windows = head.map(|head| head.input.stage(image.bytes, &fresh, head.zero_code, staging));
                 for index in slices.clone() {
                     let input = self.supply(index, image, windows, fresh.clone(), rings.add(index * layout.ring_step));
                     self.slide(&self.slices[index], input, band.clone(), pending, target);
@@ -218,14 +235,14 @@ impl Chain {
     unsafe fn supply(
         &self,
         index: usize,
-        image: &[u8],
+        image: Image<'_>,
         mut windows: Option<Windows>,
         fresh: Range<usize>,
         ring: *mut u8,
     ) -> Rows {
         let (g, slice, count) = (&self.geometry, &self.slices[index], self.layout.ring_rows);
         if !self.has_rings() {
-            return Rows { start: image.as_ptr().cast(), count: g.input[0], stride: g.in_channels };
+            return Rows { start: image.bytes.as_ptr().cast(), count: g.input[0], stride: g.in_channels };
         }
         let stride = self.slice_stride(slice);
         let mut row = fresh.start;
@@ -237,14 +254,17 @@ impl Chain {
             unsafe {
                 if let (Some(head), Some(windows)) = (&self.head, &mut windows) {
                     *windows = head.multiply(index, *windows, pixels, Target::plain(to, 4 * stride, Encoding::Float));
-                } else if let Some((scaling, _)) = self.quantized {
-                    let from = image.as_ptr().add(row * g.input[1] * g.in_channels + slice.channels.start);
-                    let channels = slice.channels.len();
-                    centre(
-                        self.isa,
-                        Block { pixels, channels, from, from_stride: g.in_channels, to, to_stride: 4 * stride },
-                        scaling,
-                    );
+                } else {
+                    let size = if self.rounds { 4 } else { 1 };
+                    let from =
+                        image.bytes.as_ptr().add(size * (row * g.input[1] * g.in_channels + slice.channels.start));
+                    let (channels, from_stride) = (slice.channels.len(), size * g.in_channels);
+                    let block = Block { pixels, channels, from, from_stride, to, to_stride: 4 * stride };
+                    match (&self.quantized, image.scale) {
+                        (Some((scaling, _)), _) => centre(self.isa, block, *scaling),
+                        (None, Some(scale)) => round(self.isa, block, scale),
+                        (None, None) => unreachable!("only quantized and rounded inputs need a ring"),
+                    }
                 }
             }
             row += rows;
@@ -277,13 +297,18 @@ impl Chain {
 
 impl Convolution for Chain {
     fn scratch_bytes(&self, threads: usize) -> usize {
-        threads.saturating_mul(self.layout.total())
+        threads.saturating_mul(self.layout.total()).saturating_add(self.scales_bytes())
     }
 
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
         self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
         let (g, slices) = (&self.geometry, self.slices.len());
         let [image_bytes, residual_bytes, output_bytes] = [input, residual, output].map(|bytes| bytes.len() / g.batch);
+        let (scales, scratch) = scratch.split_at_mut(self.scales_bytes());
+        let scales = if self.rounds { &mut bytemuck::cast_slice_mut(scales)[..g.batch] } else { &mut [] };
+        for (scale, image) in scales.iter_mut().zip(input.chunks_exact(image_bytes)) {
+            *scale = dispatch!(self.isa, simd => ItemScale::fit(simd, bytemuck::cast_slice(image)));
+        }
         let (output, scratch) = (Shared::new(output), Shared::new(scratch));
         // A depthwise multiply-add costs several of a dense layer's.
         let pool = if self.work < PARALLEL_WORK / 4 { Pool::serial() } else { pool };
@@ -297,7 +322,8 @@ impl Convolution for Chain {
             let share = |count: usize| count * part / parts..count * (part + 1) / parts;
             let (rows, slices) =
                 if by_slices { (0..g.output[0], share(slices)) } else { (share(g.output[0]), 0..slices) };
-            let (image, residual) = (&input[item * image_bytes..][..image_bytes], &residual[item * residual_bytes..]);
+            let image = Image { bytes: &input[item * image_bytes..][..image_bytes], scale: scales.get(item).copied() };
+            let residual = &residual[item * residual_bytes..];
             let (output, scratch) = (output.at(item * output_bytes), scratch.at(thread * self.layout.total()));
             // SAFETY: the sizes were checked; tasks have disjoint rows or channels, and threads disjoint scratch.
             unsafe { self.compute(image, residual.as_ptr().cast(), output, rows, slices, scratch) };

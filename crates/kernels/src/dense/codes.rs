@@ -96,7 +96,7 @@ pub(super) struct Block {
 impl Block {
     /// Calls `step(from, to, channel)` on whole vectors that cover each pixel, the last overlapping the one before.
     #[inline(always)]
-    fn each_vector(self, lanes: usize, sizes: [usize; 2], step: impl Fn(*const u8, *mut u8, usize)) {
+    pub fn each_vector(self, lanes: usize, sizes: [usize; 2], step: impl Fn(*const u8, *mut u8, usize)) {
         let last = self.channels - lanes;
         for channel in (0..self.channels).step_by(lanes).map(|channel| channel.min(last)) {
             let (mut from, mut to) =

@@ -14,20 +14,6 @@ pub(super) const FEWEST_CHANNELS: usize = 4;
 /// The tallest window.
 pub(super) const MOST_ROWS: usize = 64;
 
-/// Repeats a body for each column of a strip. The compiler must see constant columns to keep the sums in registers.
-macro_rules! unroll {
-    ($column:ident => $body:block) => {
-        unroll!(@each $column, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
-    };
-    (@each $column:ident, $body:block, $($index:literal)*) => {{
-        const { assert!((PIXELS - 1) * STRIDE + WIDTH <= 17) };
-        $(if const { $index < (PIXELS - 1) * STRIDE + WIDTH } {
-            let $column: usize = $index;
-            $body
-        })*
-    }};
-}
-
 /// Input rows, which may be a ring of the most recent ones.
 #[derive(Clone, Copy)]
 pub(super) struct Rows {
@@ -97,7 +83,12 @@ impl Depthwise {
                             [*bias.get(channel).unwrap_or(&0)].into_iter().chain(centred.iter().map(|&x| x.into()));
                         column.zip(values).for_each(|(to, value)| *to = value as f32);
                     }
-                    Numbers::Dynamic { .. } => unreachable!("dynamic layers do not slide"),
+                    Numbers::Dynamic { weights, bias } => {
+                        weights.centre(channel, channel * taps, &mut centred);
+                        let reals = centred.iter().map(|&x| f32::from(x) * weights.scale(channel));
+                        let values = [*bias.get(channel).unwrap_or(&0.0)].into_iter().chain(reals);
+                        column.zip(values).for_each(|(to, value)| *to = value);
+                    }
                 }
             }
         }
@@ -247,7 +238,7 @@ impl Depthwise {
                         *weight = simd.load(taps.add(tap * S::LANES));
                     }
                     let input = input.wrapping_offset(start).wrapping_add(channel);
-                    unroll!(column => {
+                    unroll!(column < (PIXELS - 1) * STRIDE + WIDTH, among [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => {
                         let before = column + 1 < WIDTH && column < first_inside;
                         let after = column + WIDTH > columns && column >= end_inside;
                         if !before && !after {

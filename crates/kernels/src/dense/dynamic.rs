@@ -4,21 +4,24 @@ use bytemuck::{Pod, Zeroable};
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
-use super::chain::Chain;
 use super::codes::{Block, Encoding, ROUNDER};
 use super::memory::{Aligned, Extents, LINE, Shared};
 use super::single::Single;
-use super::{Convolution, Geometry, Layer, Numbers, Weights8};
+use super::{Convolution, Geometry, Layer, Weights8};
 
 /// How one batch item was quantized.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct ItemScale {
+    /// Codes in a real unit, and the reverse.
+    factor: f32,
     scale: f32,
     pub zero_code: f32,
+    /// Makes a cache line hold whole entries.
+    _unused: f32,
 }
 
-// SAFETY: two floats, with no padding.
+// SAFETY: four floats, with no padding.
 unsafe impl Zeroable for ItemScale {}
 // SAFETY: as above.
 unsafe impl Pod for ItemScale {}
@@ -125,52 +128,27 @@ impl Convolution for Dynamic {
     }
 }
 
-/// A depthwise layer gains nothing from integer products. It runs in floats, on an input rounded as quantizing would.
-pub(super) struct DynamicDepthwise {
-    isa: Isa,
-    floats: Chain,
-    items: usize,
-    input_bytes: usize,
-}
-
-impl DynamicDepthwise {
-    /// `None` if the layer would not run on the depthwise kernel in floats either.
-    pub fn new(isa: Isa, layer: &Layer<'_>, weights: Weights8<'_>, bias: &[f32]) -> Option<DynamicDepthwise> {
-        let g = layer.geometry;
-        let as_floats = |weights| Layer { numbers: Numbers::Float { weights, bias }, ..layer.clone() };
-        if !as_floats(&[]).slides() {
-            return None;
-        }
-        let (mut reals, mut centred) = (Vec::new(), vec![0; g.depth()]);
-        for channel in 0..g.out_channels {
-            weights.centre(channel, channel * g.depth(), &mut centred);
-            reals.extend(centred.iter().map(|&weight| f32::from(weight) * weights.scale(channel)));
-        }
-        let floats = Chain::new(isa, None, &as_floats(&reals), None);
-        Some(DynamicDepthwise { isa, floats, items: g.batch, input_bytes: 4 * g.in_len() })
+/// Copies floats, rounded as quantizing would. A depthwise layer then runs on them, since it gains nothing from integers.
+///
+/// # Safety
+/// The block is readable and writable, and has at least four channels.
+pub(super) unsafe fn round(isa: Isa, block: Block, item: ItemScale) {
+    #[inline(always)]
+    fn body<S: Simd>(simd: S, block: Block, item: ItemScale) {
+        let [factor, scale, rounder] = [simd.splat(item.factor), simd.splat(item.scale), simd.splat(ROUNDER)];
+        let (lowest, highest) = (simd.splat(-item.zero_code), simd.splat(255.0 - item.zero_code));
+        block.each_vector(
+            S::LANES,
+            [4, 4],
+            #[inline(always)]
+            // SAFETY: the vector lies within the block.
+            |from, to, _| unsafe {
+                let x = simd.at_most(simd.at_least(simd.mul(simd.load(from.cast()), factor), lowest), highest);
+                simd.store(to.cast(), simd.mul(simd.sub(simd.add(x, rounder), rounder), scale));
+            },
+        );
     }
-}
-
-impl Convolution for DynamicDepthwise {
-    fn scratch_bytes(&self, threads: usize) -> usize {
-        self.floats.scratch_bytes(threads).saturating_add(self.input_bytes.next_multiple_of(LINE))
-    }
-
-    fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
-        let (rounded, scratch) = scratch.split_at_mut(self.input_bytes.next_multiple_of(LINE));
-        let (rounded, len) = (&mut rounded[..self.input_bytes], self.input_bytes / 4 / self.items);
-        let items = bytemuck::cast_slice::<u8, f32>(input).chunks_exact(len);
-        for (item, rounded) in items.zip(bytemuck::cast_slice_mut::<u8, f32>(rounded).chunks_exact_mut(len)) {
-            dispatch!(self.isa, simd => {
-                let (factor, zero_code) = fit_codes(simd, item);
-                let scale = 1.0 / factor;
-                for (to, from) in rounded.iter_mut().zip(item) {
-                    *to = ((from * factor).max(-zero_code).min(255.0 - zero_code) + ROUNDER - ROUNDER) * scale;
-                }
-            });
-        }
-        self.floats.run(pool, rounded, residual, output, scratch);
-    }
+    dispatch!(isa.narrowed_to(block.channels), simd => body(simd, block, item));
 }
 
 /// The start and length of each vector of a slice.
@@ -179,42 +157,49 @@ fn vectors(len: usize, lanes: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..len).step_by(lanes).map(move |start| (start, lanes.min(len - start)))
 }
 
-/// The factor and the zero point that map the range of `values`, widened to include zero, onto the 256 codes.
-#[inline(always)]
-fn fit_codes<S: Simd>(simd: S, values: &[f32]) -> (f32, f32) {
-    // Several chains hide the latency of the comparisons.
-    let (mut lows, mut highs) = ([simd.splat(0.0); 4], [simd.splat(0.0); 4]);
-    let mut lanes = [[0.0; MAX_LANES]; 2];
-    let blocks = values.chunks_exact(4 * S::LANES);
-    let rest = blocks.remainder();
-    // SAFETY: each vector lies within `values`, and each row of `lanes` holds one.
-    unsafe {
-        for block in blocks {
-            for chain in 0..4 {
-                let x = simd.load(block.as_ptr().add(chain * S::LANES));
-                (lows[chain], highs[chain]) = (simd.at_most(lows[chain], x), simd.at_least(highs[chain], x));
+impl ItemScale {
+    /// Maps the range of `values`, widened to include zero, onto the 256 codes.
+    #[inline(always)]
+    pub fn fit<S: Simd>(simd: S, values: &[f32]) -> ItemScale {
+        // Several chains hide the latency of the comparisons.
+        let (mut lows, mut highs) = ([simd.splat(0.0); 4], [simd.splat(0.0); 4]);
+        let mut lanes = [[0.0; MAX_LANES]; 2];
+        let blocks = values.chunks_exact(4 * S::LANES);
+        let rest = blocks.remainder();
+        // SAFETY: each vector lies within `values`, and each row of `lanes` holds one.
+        unsafe {
+            for block in blocks {
+                for chain in 0..4 {
+                    let x = simd.load(block.as_ptr().add(chain * S::LANES));
+                    (lows[chain], highs[chain]) = (simd.at_most(lows[chain], x), simd.at_least(highs[chain], x));
+                }
             }
+            let (mut low, mut high) = (lows[0], highs[0]);
+            for chain in 1..4 {
+                (low, high) = (simd.at_most(low, lows[chain]), simd.at_least(high, highs[chain]));
+            }
+            for (start, count) in vectors(rest.len(), S::LANES) {
+                let x = simd.load_first(rest.as_ptr().add(start), count);
+                (low, high) = (simd.at_most(low, x), simd.at_least(high, x));
+            }
+            simd.store(lanes[0].as_mut_ptr(), low);
+            simd.store(lanes[1].as_mut_ptr(), high);
         }
-        let (mut low, mut high) = (lows[0], highs[0]);
-        for chain in 1..4 {
-            (low, high) = (simd.at_most(low, lows[chain]), simd.at_least(high, highs[chain]));
+        let (low, high) = (lanes[0].into_iter().fold(0.0, f32::min), lanes[1].into_iter().fold(0.0, f32::max));
+        let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
+        ItemScale {
+            factor,
+            scale: 1.0 / factor,
+            zero_code: (-low * factor).round_ties_even().clamp(0.0, 255.0),
+            _unused: 0.0,
         }
-        for (start, count) in vectors(rest.len(), S::LANES) {
-            let x = simd.load_first(rest.as_ptr().add(start), count);
-            (low, high) = (simd.at_most(low, x), simd.at_least(high, x));
-        }
-        simd.store(lanes[0].as_mut_ptr(), low);
-        simd.store(lanes[1].as_mut_ptr(), high);
     }
-    let (low, high) = (lanes[0].into_iter().fold(0.0, f32::min), lanes[1].into_iter().fold(0.0, f32::max));
-    let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
-    (factor, (-low * factor).round_ties_even().clamp(0.0, 255.0))
 }
 
 /// Stores the code of each value, less `offset`.
 #[inline(always)]
 fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> ItemScale {
-    let (factor, zero_code) = fit_codes(simd, values);
+    let item @ ItemScale { factor, zero_code, .. } = ItemScale::fit(simd, values);
     let (factors, zero) = (simd.splat(factor), simd.splat_int(zero_code as i32 - offset));
     let (lowest, highest) = (simd.splat(-zero_code), simd.splat(255.0 - zero_code));
     assert_eq!(values.len(), codes.len());
@@ -226,5 +211,5 @@ fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> 
             simd.store_first_bytes(codes.as_mut_ptr().add(start), code, count);
         }
     }
-    ItemScale { scale: 1.0 / factor, zero_code }
+    item
 }

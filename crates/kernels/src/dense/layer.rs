@@ -222,13 +222,17 @@ impl Layer<'_> {
     pub fn slides(&self) -> bool {
         let g = &self.geometry;
         // Sums of up to 256 byte products are exact in `f32`.
-        let exact = self.is_float() || (self.element_bytes() == 1 && g.depth() <= 256);
+        let exact = self.element_bytes() == 4 || g.depth() <= 256;
         let depthwise = g.groups == g.in_channels && g.groups == g.out_channels && g.groups >= FEWEST_CHANNELS;
         depthwise && exact && g.size[0] <= MOST_ROWS && self.activation.residual_channels == 0
     }
 
     fn can_join(&self, depthwise: &Layer<'_>) -> bool {
-        let same_numbers = std::mem::discriminant(&self.numbers) == std::mem::discriminant(&depthwise.numbers);
+        // A dynamic layer must see all of its input before it starts.
+        let same_numbers = matches!(
+            (self.numbers, depthwise.numbers),
+            (Numbers::Float { .. }, Numbers::Float { .. }) | (Numbers::Quantized { .. }, Numbers::Quantized { .. })
+        );
         same_numbers && self.geometry.groups == 1 && self.geometry.batch == depthwise.geometry.batch
     }
 

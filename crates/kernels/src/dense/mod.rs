@@ -4,6 +4,18 @@
 //! Depthwise layers slide along rows in `f32`, which is exact for 8-bit data too. A depthwise layer
 //! and its neighbours run as one `chain`, band by band, so that what passes between them stays in cache.
 
+/// Repeats a body for each of the listed indices that is below a constant. Arrays of vectors stay in registers only if
+/// every index is a constant, and the compiler does not unroll long bodies by itself.
+macro_rules! unroll {
+    ($name:ident < $count:expr, among [$($index:literal)*] => $body:block) => {{
+        const { assert!($count <= [$($index),*].len()) };
+        $(if const { $index < $count } {
+            let $name: usize = $index;
+            $body
+        })*
+    }};
+}
+
 mod chain;
 mod codes;
 mod depthwise;
@@ -49,16 +61,13 @@ pub fn prepare(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
         return Box::new(chain::Chain::new(isa, None, layer, None));
     }
     match layer.numbers {
-        Numbers::Dynamic { weights, bias } => match dynamic::DynamicDepthwise::new(isa, layer, weights, bias) {
-            Some(depthwise) => Box::new(depthwise),
-            None => Box::new(dynamic::Dynamic::new(isa, layer)),
-        },
+        Numbers::Dynamic { .. } => Box::new(dynamic::Dynamic::new(isa, layer)),
         _ if narrow::Narrow::suits(isa, layer) => Box::new(narrow::Narrow::new(isa, layer)),
         _ => Box::new(single::Single::new(isa, layer)),
     }
 }
 
-/// [`prepare`], but a wide 3x3 float layer uses Winograd's method. It rounds differently, and may give NaN for infinity.
+/// [`prepare`] for a layer that will run many times: Winograd's method, where it pays, is slower to prepare.
 pub fn prepare_fastest(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
     layer.check();
     match winograd::Winograd::new(isa, layer) {

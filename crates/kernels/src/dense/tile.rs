@@ -95,8 +95,8 @@ pub(super) struct Job<'a> {
 pub(super) trait Multiplier: Send + Sync {
     fn lanes(&self) -> usize;
 
-    /// The most vectors that a panel may have.
-    fn widest(&self) -> usize;
+    /// The number of panels for this many vectors of output channels.
+    fn panels(&self, vectors: usize) -> usize;
 
     /// Computes the next `pixels` pixels of `job`.
     ///
@@ -110,8 +110,13 @@ impl<D: Dot> Multiplier for D {
         D::Simd::LANES
     }
 
-    fn widest(&self) -> usize {
-        if D::Simd::REGISTERS == 32 { 4 } else { 2 }
+    fn panels(&self, vectors: usize) -> usize {
+        match (D::Simd::REGISTERS, D::FLOAT) {
+            (32, _) => vectors.div_ceil(4),
+            // An odd vector joins a panel, since alone it would need a load for each product.
+            (_, true) => (vectors / 2).max(1),
+            _ => vectors.div_ceil(2),
+        }
     }
 
     unsafe fn multiply(&self, job: &mut Job<'_>, pixels: usize) {
@@ -128,6 +133,11 @@ impl<D: Dot> Multiplier for D {
             } else if vectors == 1 {
                 cover::<D, 1, 8, 4>(dot, job, pixels);
             } else if const { D::FLOAT } {
+                match vectors {
+                    2 => cover::<D, 2, 6, 3>(dot, job, pixels),
+                    _ => cover::<D, 3, 4, 2>(dot, job, pixels),
+                }
+            } else if const { D::TEMPORARIES <= 1 } {
                 cover::<D, 2, 6, 3>(dot, job, pixels);
             } else {
                 cover::<D, 2, 4, 2>(dot, job, pixels);
@@ -206,8 +216,8 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
                 packed = packed.add(VECTORS * D::WEIGHT_BYTES);
             };
         }
-        // Small float tiles are bound by the instructions around their products, so they take two steps a turn.
-        let paired = const { D::FLOAT && ROWS >= 6 && VECTORS <= 2 };
+        // Small tiles are bound by the instructions around their products, so they take two steps a turn.
+        let paired = const { ROWS >= 4 && ROWS * VECTORS <= 16 && (D::FLOAT || D::Simd::REGISTERS == 16) };
         for &[mut offset, end] in job.runs {
             if paired && !(end - offset).is_multiple_of(2 * STEP) {
                 step!(offset);
@@ -248,29 +258,28 @@ unsafe fn finish<D: Dot, const ROWS: usize, const VECTORS: usize>(
     let (output, stride, tail) = (job.output, job.output_stride, job.channels - last);
     // SAFETY: as the caller vouches; rows past `rows` and lanes past the channels are left alone.
     unsafe {
-        if D::FLOAT && job.residual_channels > 0 {
-            for vector in 0..VECTORS {
-                let count = job.residual_channels.saturating_sub(vector * lanes).min(lanes);
-                let mut residual = job.residual.wrapping_add(vector * lanes);
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    sums[vector] = simd.add(sums[vector], simd.load_first(residual, count));
-                    residual = residual.wrapping_add(if row + 1 < rows { job.residual_stride } else { 0 });
-                }
+        if const { D::FLOAT } {
+            if job.residual_channels > 0 {
+                unroll!(vector < VECTORS, among [0 1 2 3] => {
+                    let count = job.residual_channels.saturating_sub(vector * lanes).min(lanes);
+                    unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
+                        let from = job.residual.wrapping_add(row.min(rows - 1) * job.residual_stride + vector * lanes);
+                        sums[row][vector] = simd.add(sums[row][vector], simd.load_first(from, count));
+                    });
+                });
+                job.residual = job.residual.wrapping_add(rows * job.residual_stride);
             }
-            job.residual = job.residual.wrapping_add(rows * job.residual_stride);
-        }
-        if D::FLOAT {
             job.epilogue.apply(simd, sums, job.first);
         }
-        for (row, sums) in sums.iter().enumerate() {
+        unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
             if row < rows {
                 let to = output.add(row * stride);
-                for (vector, &sum) in sums[..VECTORS - 1].iter().enumerate() {
+                for (vector, &sum) in sums[row][..VECTORS - 1].iter().enumerate() {
                     simd.store(to.add(vector * lanes), sum);
                 }
-                simd.store_first(to.add(last), sums[VECTORS - 1], if D::FLOAT { tail } else { lanes });
+                simd.store_first(to.add(last), sums[row][VECTORS - 1], if D::FLOAT { tail } else { lanes });
             }
-        }
+        });
     }
     job.output = output.wrapping_add(rows * stride);
 }

@@ -74,14 +74,16 @@ fn dense_and_grouped_layers() {
 }
 
 #[test]
-fn wide_3x3_layers_by_winograd() {
+fn wide_layers_by_winograd() {
     let mut rng = Rng::with_seed(5);
-    for _ in 0..6 {
-        let (output, padding) = ([rng.usize(13..17), rng.usize(13..17)], [rng.usize(0..3), rng.usize(0..3)]);
-        let input = [0, 1].map(|axis| output[axis] + 2 - padding[axis] - rng.usize(0..3));
-        let layer = Geometry::pointwise(1, rng.usize(16..24), rng.choice([16, 21, 70]).unwrap());
-        let case =
-            Case::new(&mut rng, Kind::Float, Geometry { batch: 2, input, output, size: [3, 3], padding, ..layer });
+    for size in [[3, 3], [3, 3], [1, 3], [3, 1]].repeat(6) {
+        let most = rng.choice([9, 9, 22]).unwrap();
+        let (output, padding) = ([(); 2].map(|()| rng.usize(5..most)), size.map(|size| rng.usize(0..size)));
+        let input = [0, 1].map(|axis| output[axis] + size[axis] - 1 - padding[axis] - rng.usize(0..size[axis]));
+        let layer = Geometry::pointwise(1, rng.usize(24..40), rng.choice([24, 32, 37]).unwrap());
+        let g = Geometry { batch: rng.usize(1..3), input, output, size, padding, ..layer };
+        let case = Case::new(&mut rng, Kind::Float, g);
+        let case = with_residual(&mut rng, case);
         check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tensorite_graph::{Array, Result, Source, ValueId};
-use tensorite_kernels::dense::{Convolution, prepare, prepare_chain};
+use tensorite_kernels::dense::{Convolution, prepare_chain, prepare_fastest};
 
 use super::conv_block::ConvBlock;
 use super::fuse::{Fused, Planner};
@@ -37,6 +37,7 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
                 prepare_chain(planner.isa, head.as_ref(), &main.layer(), tail.as_ref()).into()
             }
         };
+        members.iter().for_each(|block| block.weights.buffer().release_pages());
         let inputs: Vec<_> = [first.input].into_iter().chain(last.residual).collect();
         inputs.iter().chain([&last.root]).for_each(|&id| planner.stored[id] = true);
         let multiply_adds = |block: &&ConvBlock| {
@@ -109,13 +110,13 @@ impl PackedLayers {
     fn prepare(&mut self, planner: &Planner, block: &ConvBlock) -> Arc<dyn Convolution> {
         let (layer, weights) = (block.layer(), planner.node(block.node).inputs()[1]);
         if planner.readers[weights].len() == 1 {
-            return prepare(planner.isa, &layer).into();
+            return prepare_fastest(planner.isa, &layer).into();
         }
         let earlier = self.0.entry(weights).or_default();
         if let Some((_, kernel)) = earlier.iter().rev().take(4).find(|(other, _)| other.computes_as(block)) {
             return Arc::clone(kernel);
         }
-        let kernel: Arc<dyn Convolution> = prepare(planner.isa, &layer).into();
+        let kernel: Arc<dyn Convolution> = prepare_fastest(planner.isa, &layer).into();
         earlier.push((block.clone(), Arc::clone(&kernel)));
         kernel
     }

@@ -24,6 +24,8 @@ pub(super) trait Dot: Copy + Send + Sync + 'static {
     type Sum: Copy;
     /// Whether the sums are floats, which get their epilogue in registers.
     const FLOAT: bool = false;
+    /// The registers that [`Dot::accumulate`] needs besides its operands.
+    const TEMPORARIES: usize = 2;
     /// Bytes of weights in a vector.
     const WEIGHT_BYTES: usize = 4 * Self::Simd::LANES;
 

@@ -37,6 +37,7 @@ macro_rules! level {
                 type Simd = $simd;
                 type Operand = Ints;
                 type Sum = Ints;
+                const TEMPORARIES: usize = if VNNI { 0 } else { 1 + (STORAGE == BYTES) as usize };
                 const WEIGHT_BYTES: usize = if STORAGE == NARROW_WORDS { 2 } else { 4 } * $simd::LANES;
 
                 #[inline(always)]
