@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use tensorite_buffer::DType;
 use tensorite_cpu::Pool;
 use tensorite_graph::{
-    Arithmetic, Conv, Graph, Node, Op, Result, Source, Strided, TensorType, ValueId, Window, strides_of,
+    Arithmetic, Binary, Conv, Graph, Node, Op, Result, Source, Strided, TensorType, Unary, ValueId, Window, strides_of,
 };
 
 use super::rearrange::compose;
@@ -43,6 +43,7 @@ impl Rewriter {
             Op::MatMul { transpose_a: false, transpose_b } if self.is_weight_matrix(inputs[1]) => {
                 self.fully_connected(inputs[0], inputs[1], transpose_b, ty)
             }
+            Op::Conv(conv) if self.reads_pooled_context(&conv, &inputs) => self.convolve_apart(&conv, &inputs),
             op => Ok(self.graph.push(ty, Source::Op(op, inputs), self.step)),
         }
     }
@@ -76,6 +77,47 @@ impl Rewriter {
         }
         let copy = self.graph.apply(Op::Strided(pattern), &[input], self.step)?;
         Ok(self.reinterpret(copy, ty))
+    }
+
+    /// The single pixel that `id` repeats over an image.
+    fn repeated_pixel(&self, id: ValueId) -> Option<ValueId> {
+        let node = &self.graph.nodes[id];
+        let &pixel = node.inputs().first().filter(|_| matches!(node.op(), Some(Op::Resize { .. })))?;
+        (self.graph.nodes[pixel].ty.shape()[1..3] == [1, 1]).then_some(pixel)
+    }
+
+    /// Segmentation networks join a pooled pixel to every pixel of an image, and mix the two with a pointwise layer.
+    fn reads_pooled_context(&self, conv: &Conv, inputs: &[ValueId]) -> bool {
+        let (joined, weights) = (&self.graph.nodes[inputs[0]], &self.graph.nodes[inputs[1]]);
+        let repeated = || joined.inputs().iter().filter(|&&part| self.repeated_pixel(part).is_some()).count();
+        (conv.window == Window::POINT && conv.arithmetic == Arithmetic::Float)
+            && (weights.constant().is_some() && weights.ty.shape()[3] == joined.ty.shape()[3])
+            && (joined.op() == Some(&Op::Concat { axis: 3 }) && repeated() == 1 && joined.inputs().len() > 1)
+            && joined.inputs().iter().all(|&part| self.graph.nodes[part].ty.count() > 0)
+    }
+
+    /// Multiplies each part of a joined input by its own weights, so a repeated pixel is multiplied once.
+    fn convolve_apart(&mut self, conv: &Conv, inputs: &[ValueId]) -> Result<ValueId> {
+        let weights = self.graph.nodes[inputs[1]].constant().cloned().expect("the weights are fixed");
+        let linear = Op::Conv(Box::new(Conv { clamp: [f32::NEG_INFINITY, f32::INFINITY], ..conv.clone() }));
+        let (mut offset, mut images, mut context) = (0, None, inputs[0]);
+        for part in self.graph.nodes[inputs[0]].inputs().to_vec() {
+            let shape = smallvec![weights.shape()[0], 1, 1, self.graph.nodes[part].ty.shape()[3]];
+            let own = Strided { shape, strides: strides_of(weights.shape()), offset };
+            offset += own.shape[3];
+            let own = evaluate(&Op::Strided(own), &[&weights], Pool::serial())?;
+            let own = self.graph.push(own.ty().clone(), Source::Constant(own), self.step);
+            if let Some(pixel) = self.repeated_pixel(part) {
+                context = self.graph.apply(linear.clone(), &[&[pixel, own], &inputs[2..]].concat(), self.step)?;
+                continue;
+            }
+            let product = self.graph.apply(linear.clone(), &[part, own], self.step)?;
+            let add = |sum| self.graph.apply(Op::Binary(Binary::Add), &[sum, product], self.step);
+            images = Some(images.map_or(Ok(product), add)?);
+        }
+        let terms: Vec<_> = images.into_iter().chain([context]).collect();
+        let sum = self.graph.apply(Op::Binary(Binary::Add), &terms, self.step)?;
+        self.graph.apply(Op::Unary(Unary::Clamp(conv.clamp[0], conv.clamp[1])), &[sum], self.step)
     }
 
     fn is_weight_matrix(&self, id: ValueId) -> bool {
