@@ -2,10 +2,12 @@
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
+mod cache;
 mod isa;
 mod pool;
 pub mod simd;
 
+pub use cache::l2_bytes;
 pub use isa::{Isa, Level};
 pub use pool::Pool;
 pub use simd::Simd;

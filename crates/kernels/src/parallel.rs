@@ -1,8 +1,35 @@
 //! Sharing an output among threads that each need working memory.
 
+use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
 use tensorite_cpu::Pool;
+
+/// Working memory in equal shares, one for each thread.
+///
+/// A share's place depends on the whole and not on a kernel's need, so it stays in one core's cache from kernel to kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Shares<'a> {
+    address: usize,
+    len: usize,
+    memory: PhantomData<&'a mut [u8]>,
+}
+
+impl<'a> Shares<'a> {
+    /// Each share is whole cache lines.
+    pub fn new(scratch: &'a mut [u8], pool: &Pool) -> Shares<'a> {
+        let (address, len) = (scratch.as_mut_ptr().expose_provenance(), scratch.len() / pool.threads() / 64 * 64);
+        Shares { address, len, memory: PhantomData }
+    }
+
+    /// # Safety
+    /// `thread` is that of a running task of the pool, which holds its share only once at a time.
+    pub unsafe fn of(self, thread: usize) -> &'a mut [u8] {
+        let start = std::ptr::with_exposed_provenance_mut(self.address + thread * self.len);
+        // SAFETY: no two tasks run at once as the same thread.
+        unsafe { std::slice::from_raw_parts_mut(start, self.len) }
+    }
+}
 
 /// How an output is cut into parts.
 #[derive(Clone, Copy, Debug)]
@@ -31,18 +58,14 @@ impl Split {
             return task(0, output, &mut scratch[..each]);
         }
         assert!(scratch.len() >= self.total_scratch(pool.threads()));
-        let addresses = [output, scratch].map(|bytes| bytes.as_mut_ptr().expose_provenance());
+        let (address, shares) = (output.as_mut_ptr().expose_provenance(), Shares::new(scratch, pool));
         let failure = Mutex::new(None);
         pool.run_ranges(len.div_ceil(row_bytes), self.grain.max(1), &|rows, thread| {
-            let [output, scratch] = addresses.map(std::ptr::with_exposed_provenance_mut::<u8>);
+            let output = std::ptr::with_exposed_provenance_mut::<u8>(address);
             let (start, end) = (rows.start * row_bytes, (rows.end * row_bytes).min(len));
             // SAFETY: the ranges are disjoint parts of `output`, and no two tasks run at once as the same thread.
             let (part, scratch) = unsafe {
-                use std::slice::from_raw_parts_mut;
-                (
-                    from_raw_parts_mut(output.add(start), end - start),
-                    from_raw_parts_mut(scratch.add(thread * each), each),
-                )
+                (std::slice::from_raw_parts_mut(output.add(start), end - start), &mut shares.of(thread)[..each])
             };
             if let Err(error) = task(rows.start, part, scratch) {
                 let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);

@@ -16,6 +16,7 @@ use super::product::{Product, Target};
 use super::single::PARALLEL_WORK;
 use super::tile::Windows;
 use super::{Convolution, Geometry, Layer, Numbers, Scaling};
+use crate::parallel::Shares;
 
 /// The most channels in a slice, when no dense layer's panels decide it.
 const SLICE_CHANNELS: usize = 64;
@@ -28,6 +29,9 @@ const WHOLE_SLICE_BYTES: usize = 56 << 10;
 
 /// Quantized sums wait to be finished in pieces of about this size.
 const PENDING_BYTES: usize = 6 << 10;
+
+/// Reading a byte that another core wrote costs as much as this many products.
+const SHARED_BYTE_COST: usize = 6;
 
 pub(super) struct Chain {
     isa: Isa,
@@ -309,13 +313,14 @@ impl Convolution for Chain {
         for (scale, image) in scales.iter_mut().zip(input.chunks_exact(image_bytes)) {
             *scale = dispatch!(self.isa, simd => ItemScale::fit(simd, bytemuck::cast_slice(image)));
         }
-        let (output, scratch) = (Shared::new(output), Shared::new(scratch));
+        let (output, scratch) = (Shared::new(output), Shares::new(scratch, pool));
         // A depthwise multiply-add costs several of a dense layer's.
         let pool = if self.work < PARALLEL_WORK / 4 { Pool::serial() } else { pool };
         // Parts of an image either repeat the rows that they share, or each read all of the input.
         let wanted = if g.batch.is_multiple_of(pool.threads()) { 1 } else { pool.threads() };
-        let by_slices =
-            self.tail.is_none() && self.head.is_some() && self.layout.ring_step == 0 && slices >= 2 * wanted;
+        let repeated_products = g.out_channels * (g.span(0) - 1) / (2 * g.input[0]);
+        let by_slices = (self.tail.is_none() && self.head.is_some() && self.layout.ring_step == 0)
+            && (slices >= 2 * wanted && repeated_products > SHARED_BYTE_COST * self.writes.bytes());
         let parts = wanted.min(if by_slices { slices } else { g.output[0] });
         pool.run(g.batch * parts, &|task, thread| {
             let (item, part) = (task / parts, task % parts);
@@ -324,9 +329,11 @@ impl Convolution for Chain {
                 if by_slices { (0..g.output[0], share(slices)) } else { (share(g.output[0]), 0..slices) };
             let image = Image { bytes: &input[item * image_bytes..][..image_bytes], scale: scales.get(item).copied() };
             let residual = &residual[item * residual_bytes..];
-            let (output, scratch) = (output.at(item * output_bytes), scratch.at(thread * self.layout.total()));
+            let output = output.at(item * output_bytes);
             // SAFETY: the sizes were checked; tasks have disjoint rows or channels, and threads disjoint scratch.
-            unsafe { self.compute(image, residual.as_ptr().cast(), output, rows, slices, scratch) };
+            unsafe {
+                self.compute(image, residual.as_ptr().cast(), output, rows, slices, scratch.of(thread).as_mut_ptr())
+            };
         });
     }
 }

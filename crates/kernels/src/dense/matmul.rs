@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tensorite_cpu::simd::MAX_LANES;
-use tensorite_cpu::{Isa, Pool, Simd, dispatch};
+use tensorite_cpu::{Isa, Pool, Simd, dispatch, l2_bytes};
 
 use super::dot::float_multiplier;
 use super::epilogue::Epilogue;
@@ -12,9 +12,7 @@ use super::pack::{split_channels, transpose_into};
 use super::single::PARALLEL_WORK;
 use super::stage::WHOLE_TILES;
 use super::tile::{Job, Multiplier, Windows};
-
-/// Packed panels of this size leave room in L2 for the rows that stream past them.
-const PACKED_BYTES: usize = 512 << 10;
+use crate::parallel::Shares;
 
 /// `[rows, depth]` times `[depth, columns]`, either perhaps stored transposed, for each of a list of pairs.
 pub struct MatMul {
@@ -41,7 +39,8 @@ impl MatMul {
 
     /// The most panels that are packed together, to meet each block of rows while it is in cache.
     fn panels_at_once(&self) -> usize {
-        (PACKED_BYTES / 4 / self.panel_len()).clamp(1, self.panels.len())
+        // Half of the cache is left for the rows that stream past.
+        (l2_bytes() / 2 / 4 / self.panel_len()).clamp(1, self.panels.len())
     }
 
     /// One thread's floats for packed panels, and for the left matrix if it is stored transposed.
@@ -60,7 +59,7 @@ impl MatMul {
     pub fn run(&self, pool: &Pool, a: &[f32], b: &[f32], output: &mut [f32], scratch: &mut [u8]) {
         let ([rows, depth, columns], own_bytes) = (self.sizes, self.scratch_bytes(1));
         assert!(output.len() == self.pairs.len() * rows * columns && scratch.len() >= pool.threads() * own_bytes);
-        let (output, scratch) = (Shared::new(output), Shared::new(scratch));
+        let (output, scratch) = (Shared::new(output), Shares::new(scratch, pool));
         // Each product is cut by columns first, since parts cut by rows pack the same panels again.
         let (panels, wanted) = (self.panels.len(), pool.threads().div_ceil(self.pairs.len().max(1)));
         let groups = panels.div_ceil(self.panels_at_once()).next_multiple_of(wanted).min(panels);
@@ -68,7 +67,7 @@ impl MatMul {
         let work = (rows / splits).max(8).saturating_mul(depth * (columns / groups).max(MAX_LANES));
         pool.run_ranges(self.pairs.len() * groups * splits, PARALLEL_WORK / work + 1, &|tasks, thread| {
             // SAFETY: each thread has its own part of the scratch.
-            let own = unsafe { std::slice::from_raw_parts_mut(scratch.at(thread * own_bytes), own_bytes) };
+            let own = unsafe { scratch.of(thread) };
             let (packed, upright) = bytemuck::cast_slice_mut::<u8, f32>(own).split_at_mut(self.parts()[0]);
             let mut upright_holds = None;
             for task in tasks {

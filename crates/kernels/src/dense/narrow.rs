@@ -8,6 +8,7 @@ use super::single::PARALLEL_WORK;
 use super::stage::Stager;
 use super::tile::Windows;
 use super::{Activation, Convolution, Layer, Numbers};
+use crate::parallel::Shares;
 
 /// Pixels that share each load of weights.
 const PIXELS: usize = 8;
@@ -107,14 +108,14 @@ impl Convolution for Narrow {
 
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
         self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
-        let (g, scratch_bytes) = (&self.stager.geometry, self.stager.scratch_bytes(self.band_rows));
+        let g = &self.stager.geometry;
         let (row_len, image_bytes) = (g.output[1] * g.out_channels, input.len() / g.batch);
-        let (output, scratch) = (Shared::new(bytemuck::cast_slice_mut::<u8, f32>(output)), Shared::new(scratch));
+        let (output, scratch) = (Shared::new(bytemuck::cast_slice_mut::<u8, f32>(output)), Shares::new(scratch, pool));
         pool.run_ranges(g.batch * g.output[0], PARALLEL_WORK / 2 / (row_len * g.depth()) + 1, &|rows, thread| {
             for (row, item, band) in g.bands(rows, self.band_rows) {
                 // SAFETY: the sizes were checked; tasks have disjoint rows, and threads disjoint scratch.
                 unsafe {
-                    let staging = std::slice::from_raw_parts_mut(scratch.at(thread * scratch_bytes), scratch_bytes);
+                    let staging = scratch.of(thread);
                     let windows = self.stager.stage(&input[item * image_bytes..][..image_bytes], &band, 0, staging);
                     let output =
                         std::slice::from_raw_parts_mut(output.at(4 * row * row_len).cast(), band.len() * row_len);

@@ -4,6 +4,7 @@ use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use super::Pixel;
 use super::memory::{LINE, Shared};
+use crate::parallel::Shares;
 
 /// Less output than this, in elements, is not worth a second thread.
 const PARALLEL_ELEMENTS: usize = 16 << 10;
@@ -92,14 +93,14 @@ impl Resize {
 
     /// Interpolates along each needed input row once, then between two such rows.
     pub fn bilinear<T: Pixel>(&self, pool: &Pool, input: &[T], output: &mut [T], scratch: &mut [u8]) {
-        let (len, own_bytes) = (self.row_len(), self.scratch_bytes(1));
+        let len = self.row_len();
         assert!(scratch.len() >= self.scratch_bytes(pool.threads()));
-        let (rows, output, scratch) = (output.len() / len, Shared::new(output), Shared::new(scratch));
+        let (rows, output, scratch) = (output.len() / len, Shared::new(output), Shares::new(scratch, pool));
         pool.run_ranges(rows, PARALLEL_ELEMENTS / len + 1, &|rows, thread| {
             // SAFETY: tasks have disjoint rows of the output, and threads disjoint scratch.
             let (output, own) = unsafe {
                 let output = output.at(rows.start * len * size_of::<T>()).cast::<T>();
-                (std::slice::from_raw_parts_mut(output, rows.len() * len), std::slice::from_raw_parts_mut(scratch.at(thread * own_bytes), own_bytes))
+                (std::slice::from_raw_parts_mut(output, rows.len() * len), scratch.of(thread))
             };
             let (upper, rest) = bytemuck::cast_slice_mut::<u8, f32>(own).split_at_mut(self.scratch_rows()[0] / 4);
             let (lower, floats) = rest.split_at_mut(self.scratch_rows()[1] / 4);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tensorite_cpu::{Isa, Pool};
+use tensorite_cpu::{Isa, Pool, l2_bytes};
 
 use super::codes::Encoding;
 use super::dynamic::ItemScale;
@@ -10,6 +10,7 @@ use super::memory::{Extents, Shared};
 use super::product::{Product, Target};
 use super::stage::WHOLE_TILES;
 use super::{Convolution, Geometry, Layer, Numbers};
+use crate::parallel::Shares;
 
 /// Less work than this, in multiply-adds, is done before a second thread could start on it.
 pub(super) const PARALLEL_WORK: usize = 48 << 10;
@@ -32,8 +33,8 @@ impl Single {
         // Every panel reads the band again, and every band reads the weights again: keep the smaller one near.
         let band_bytes = match product.weight_bytes {
             ..=0x4000 => 12 << 10,
-            0x4001..=0x4_0000 => 96 << 10,
-            _ => 384 << 10,
+            bytes if bytes <= l2_bytes() / 4 => 96 << 10,
+            _ => l2_bytes() / 8 * 3,
         };
         let band_rows = product.input.band_rows(band_bytes);
         let writes =
@@ -54,12 +55,12 @@ impl Single {
         scratch: &mut [u8],
     ) {
         let (product, g) = (&self.product, &self.product.input.geometry);
-        let (output, scratch) = (Shared::new(output), Shared::new(scratch));
+        let (output, scratch) = (Shared::new(output), Shares::new(scratch, pool));
         let (image_bytes, staging_bytes) = (input.len() / g.batch, product.input.scratch_bytes(self.band_rows));
         let stride = g.out_channels * self.writes.bytes();
         let compute = |rows: Range<usize>, panels: Range<usize>, thread: usize| {
             // SAFETY: each thread has its own part of the scratch.
-            let staging = unsafe { std::slice::from_raw_parts_mut(scratch.at(thread * staging_bytes), staging_bytes) };
+            let staging = unsafe { scratch.of(thread) };
             for (row, item, band) in g.bands(rows, self.band_rows) {
                 let (pixel, pixels) = (row * g.output[1], band.len() * g.output[1]);
                 let scales = match scales.len() {

@@ -91,7 +91,8 @@ fn random_networks_keep_their_results() {
 #[test]
 fn a_pooled_pixel_is_multiplied_once() {
     let kernels = kernels_of(&[2, 5, 6, 3], 0, |b, x, rng| {
-        let pooled = b.emit(Op::Pool { average: true, window: Window { size: [5, 6], ..Window::POINT } }, &[x])?;
+        let pooled =
+            b.emit(Op::Pool { average: true, window: Box::new(Window { size: [5, 6], ..Window::POINT }) }, &[x])?;
         let resize = Op::Resize { bilinear: true, size: [5, 6], align_corners: true, half_pixel_centers: false };
         let parts = [x, &b.emit(resize, &[&pooled])?, &conv(b, x, rng, [4, 1, 3], 0.0)?];
         conv(b, &b.emit(Op::Concat { axis: 3 }, &parts)?, rng, [7, 1, 10], 0.0)

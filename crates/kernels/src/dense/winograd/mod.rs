@@ -19,6 +19,7 @@ use super::single::PARALLEL_WORK;
 use super::stage::{Stager, WHOLE_TILES};
 use super::tile::Windows;
 use super::{Activation, Convolution, Geometry, Layer, Numbers};
+use crate::parallel::Shares;
 
 /// Mapped weights may be over twice the size of the originals only up to this many bytes.
 const SMALL_WEIGHT_BYTES: usize = 3 << 20;
@@ -257,13 +258,13 @@ impl Convolution for Winograd {
 
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
         self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
-        let (g, own_bytes) = (&self.patches.geometry, self.scratch_bytes(1));
+        let g = &self.patches.geometry;
         let [image_bytes, residual_bytes, output_bytes] = [input, residual, output].map(|bytes| bytes.len() / g.batch);
-        let (output, scratch, rows) = (Shared::new(output), Shared::new(scratch), g.batch * g.output[0]);
+        let (output, scratch, rows) = (Shared::new(output), Shares::new(scratch, pool), g.batch * g.output[0]);
         let parts = if self.geometry.multiply_adds() < 4 * PARALLEL_WORK { 1 } else { pool.threads().min(rows) };
         pool.run(parts, &|part, thread| {
             // SAFETY: each thread has its own part of the scratch.
-            let own = unsafe { std::slice::from_raw_parts_mut(scratch.at(thread * own_bytes), own_bytes) };
+            let own = unsafe { scratch.of(thread) };
             let (staging, points) = own.split_at_mut(self.patches.scratch_bytes(self.band_rows));
             for (_, item, band) in g.bands(rows * part / parts..rows * (part + 1) / parts, self.band_rows) {
                 let windows = self.patches.stage(&input[item * image_bytes..][..image_bytes], &band, 0, staging);
