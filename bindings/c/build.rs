@@ -10,6 +10,8 @@ fn main() -> io::Result<()> {
     cc::Build::new().file("src/variadic.c").include("include").compile("variadic");
     if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libtensorflowlite_c.so");
+        // Worker threads end a moment after their interpreter, so `dlclose` must not unmap their code.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
         // A program linked against TFLite asks for this version, and the loader warns at each start if it is missing.
         let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
         let script = folder.join("version.lds");

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "harness.h"
@@ -27,7 +28,7 @@ static void check_flat(const char* what, Usage before) {
     long heap = after.heap - before.heap, resident = after.resident - before.resident;
     printf("%s: heap %+ld bytes, resident %+ld KiB\n", what, heap, resident / 1024);
     /* One leaked block for each cycle would be 32,000 bytes, and one mapped page 4,000 KiB. */
-    CHECK(heap < 16000 && resident < 2 << 20);
+    CHECK(heap < 4000 && resident < 2 << 20);
 }
 
 static const float* classify(TfLiteInterpreter* interpreter, int pattern) {
@@ -84,6 +85,12 @@ TEST(load, eight_threads_share_one_model) {
     TfLiteModelDelete(model);
 }
 
+static bool is_only_thread(void) {
+    struct stat tasks;
+    CHECK(stat("/proc/self/task", &tasks) == 0);
+    return tasks.st_nlink == 3; /* Two links, and one for each thread. */
+}
+
 static void load_and_unload(int cycles) {
     for (int cycle = 0; cycle < cycles; cycle++) {
         TfLiteInterpreterOptions* options = reporting_options();
@@ -92,6 +99,9 @@ static void load_and_unload(int cycles) {
         check_runs(interpreter, 1);
         TfLiteInterpreterDelete(interpreter);
     }
+    /* Workers end a moment after their interpreter, and hold some memory until then. */
+    for (int waits = 0; waits < 6000 && !is_only_thread(); waits++) usleep(10000);
+    CHECK(is_only_thread());
 }
 
 TEST(load, loading_and_unloading_stays_flat) {

@@ -12,7 +12,7 @@ use crate::boundary::{Handle, Reporter, Status, Text, call, int, items, nth, req
 use crate::tensor::{RawTensor, Tensors};
 
 unsafe extern "C" {
-    fn tensorite_report(context: *mut Context, format: *const c_char, ...);
+    fn tensorite_report(context: *mut c_void, format: *const c_char, ...);
     /// Takes a context, a format and a `va_list`. Only C calls it.
     fn tensorite_report_list();
 }
@@ -37,7 +37,7 @@ pub struct Context {
     tensors: *mut RawTensor,
     private: Box<Private>,
     resize_tensor: extern "C" fn(Option<&Context>, Option<&mut RawTensor>, Array<c_int>) -> Status,
-    report_error: unsafe extern "C" fn(*mut Context, *const c_char, ...),
+    report_error: unsafe extern "C" fn(*mut c_void, *const c_char, ...),
     add_tensors: extern "C" fn(Option<&mut Context>, c_int, Option<&mut c_int>) -> Status,
     get_node_and_registration: Refusal,
     replace_node_subsets: Refusal,
