@@ -19,7 +19,7 @@ mod strings;
 mod view;
 
 pub use buffer::{Buffer, ByteOrder};
-pub use cast::{CastMode, cast_bytes};
+pub use cast::{CastMode, cast_bytes, cast_bytes_as_java};
 pub use dtype::DType;
 pub use element::Element;
 pub use error::{Error, Result};

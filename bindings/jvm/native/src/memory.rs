@@ -5,9 +5,8 @@ use std::ptr::null_mut;
 use jni::JNIEnv;
 use jni::objects::{JByteArray, JByteBuffer, JObject, JObjectArray};
 use jni::sys::{JNI_ABORT, jboolean};
-use tensorite::{Buffer, ByteOrder, CastMode, DType, Strings};
-use tensorite_buffer::{KeepAlive, cast_bytes};
-use tensorite_cpu::{Isa, Pool};
+use tensorite::{Buffer, ByteOrder, DType, Strings};
+use tensorite_buffer::{KeepAlive, cast_bytes_as_java};
 
 use crate::boundary::{Exception, Handle, Result, dtype, size};
 
@@ -77,29 +76,6 @@ impl Drop for Pinned<'_> {
     }
 }
 
-/// Casts as Java does: a float reaches a narrow integer through `int`, and `uint32` through `long`.
-fn cast_as_java(from: DType, source: &[u8], to: DType, target: &mut [u8], count: usize) -> Result<()> {
-    const CHUNK: usize = 4096;
-    let (isa, pool, mode) = (Isa::current(), Pool::global(), CastMode::Default);
-    let fractional = from.is_float() || from.is_complex();
-    let via = match to {
-        DType::U32 if fractional => DType::I64,
-        _ if fractional && to.is_integer() && to.bits() < 32 => DType::I32,
-        _ => return Ok(cast_bytes(isa, pool, from, source, to, target, count, mode)?),
-    };
-    let chunk_bytes = CHUNK * to.bits() / 8;
-    pool.run_rows(target, chunk_bytes, 16, &|first, part: &mut [u8]| {
-        let mut scratch = [0; CHUNK * 8];
-        for (chunk, target) in (first..).zip(part.chunks_mut(chunk_bytes)) {
-            let (source, count) = (&source[chunk * CHUNK * from.bits() / 8..], CHUNK.min(count - chunk * CHUNK));
-            cast_bytes(isa, Pool::serial(), from, source, via, &mut scratch, count, mode)
-                .and_then(|()| cast_bytes(isa, Pool::serial(), via, &scratch, to, target, count, mode))
-                .expect("a default cast between numeric types cannot fail");
-        }
-    });
-    Ok(())
-}
-
 fn order(big_endian: jboolean) -> ByteOrder {
     if big_endian == 0 { ByteOrder::Little } else { ByteOrder::Big }
 }
@@ -162,7 +138,7 @@ natives! {
         let copy = staged.then(|| Buffer::from_bytes(from, source.bytes(), order(from_big_endian))).transpose()?;
         // SAFETY: Java has checked that the range is writable, and a source that overlaps it was copied.
         let written = unsafe { std::slice::from_raw_parts_mut(target.start, target.len) };
-        cast_as_java(from, copy.as_ref().map_or_else(|| source.bytes(), Buffer::as_bytes), to, written, count)?;
+        cast_bytes_as_java(from, copy.as_ref().map_or_else(|| source.bytes(), Buffer::as_bytes), to, written, count)?;
         order(to_big_endian).swap(to, written);
         target.release(0);
         Ok(())

@@ -133,6 +133,25 @@ pub fn cast_bytes(
     }
 }
 
+/// As [`cast_bytes`] in the default mode, but by Java's rule for floats: they saturate in `i32` and then wrap into a
+/// narrower integer, and reach `u32` through `i64` in the same way.
+#[doc(hidden)]
+pub fn cast_bytes_as_java(from: DType, source: &[u8], to: DType, target: &mut [u8], count: usize) -> Result<()> {
+    let (isa, pool, mode) = (Isa::current(), Pool::global(), CastMode::Default);
+    let via = if to == DType::U32 { DType::I64 } else { DType::I32 };
+    if !((from.is_float() || from.is_complex()) && to.is_integer() && to.bits() < via.bits()) {
+        return cast_bytes(isa, pool, from, source, to, target, count, mode);
+    }
+    let source = &source[..bytes_needed(from, count, source.len())?];
+    let target_len = bytes_needed(to, count, target.len())?;
+    let plan = Plan::new(isa, from, via, mode).then_wrap(to);
+    split(pool, to, &mut target[..target_len], count, &|first, count, target| {
+        // Only a checked cast can fail.
+        let _ = plan.run(&source[first / 8 * from.bits()..], target, count);
+    });
+    Ok(())
+}
+
 /// An `f32` as the `f64` with the same short decimal form, so that a message says 300.7 and not 300.70001220703125.
 fn shortest(dtype: DType, value: Scalar) -> Scalar {
     match value {

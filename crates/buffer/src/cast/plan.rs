@@ -57,6 +57,13 @@ impl Plan {
         plan
     }
 
+    /// Goes on from an integer type of whole bytes to a narrower one, by dropping the high bits.
+    pub(super) fn then_wrap(mut self, to: DType) -> Plan {
+        let machine = std::mem::replace(&mut self.to, to);
+        self.convert_to_integer(machine, CastMode::Wrap);
+        self
+    }
+
     fn push(&mut self, step: Loop) {
         self.steps[self.len] = step;
         self.len += 1;

@@ -145,6 +145,7 @@ final class Region {
     }
 
     private void requireWritable() {
+        requireNumbers();
         if (backing.readOnly) {
             throw new ReadOnlyBufferException();
         }
@@ -298,7 +299,6 @@ final class Region {
     void setBits(long index, long bits) {
         retain();
         try {
-            requireNumbers();
             requireWritable();
             long offset = Objects.checkIndex(index, length) * type.bits >>> 3;
             if (backing.array != null) {

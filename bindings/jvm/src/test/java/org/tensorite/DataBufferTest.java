@@ -168,6 +168,7 @@ class DataBufferTest {
         assertArrayEquals(new String[] {"", "na\u00efve \ud83d\ude00", "a\0b"}, ((Utf8Buffer) strings.dup()).asString());
         assertEquals("", new Utf8Buffer(2).getString(1));
         assertRefused(UnsupportedOperationException.class, "strings", () -> strings.getInt(0));
+        assertRefused(UnsupportedOperationException.class, "strings", () -> strings.create(new int[1]));
         assertRefused(IllegalArgumentException.class, "string 1 is null", () -> new Utf8Buffer("a", null));
         assertEquals("a\0b", ((Utf8Buffer) strings.castTo(DataType.STRING)).getString(2));
         assertTrue(strings.asNio().isReadOnly());
