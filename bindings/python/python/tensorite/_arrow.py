@@ -40,7 +40,8 @@ def _dense(column: Any, info: TensorInfo) -> NDArray[Any] | None:
         return values
     if len({len(row) for row in values.flat}) > 1:
         return None
-    return np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1)
+    values = np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1)
+    return values
 
 
 def _has_batch_axis(info: TensorInfo) -> bool:

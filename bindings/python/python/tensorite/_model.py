@@ -113,7 +113,8 @@ class Model:
         """The values in the order of `self.inputs`."""
         pairs = list(named.items())
         if len(inputs) == 1 and not isinstance(inputs[0], np.ndarray) and isinstance(inputs[0], Mapping):
-            inputs, pairs = (), [*inputs[0].items(), *pairs]
+            pairs = [*inputs[0].items(), *pairs]
+            inputs = ()
         if not pairs and len(inputs) == len(self.inputs):
             return inputs
         names, values = [info.name for info in self.inputs], dict(enumerate(inputs))
