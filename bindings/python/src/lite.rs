@@ -1,4 +1,6 @@
-//! The state behind `tensorite.lite.Interpreter`: tensors by index, LiteRT's order of calls, and its exception types.
+//! The native base of `tensorite.lite.Interpreter`: tensors by index, and LiteRT's order of calls and exceptions.
+//!
+//! The three methods of the inner loop are public here, since a Python frame would add a quarter to a small copy.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -8,7 +10,7 @@ use std::sync::Mutex;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 use tensorite::{Buffer, DType, Error, Interpreter, InterpreterOptions, Result, TensorView};
 
 use crate::arrays::{self, Incoming, unpacked};
@@ -67,7 +69,7 @@ impl State {
     }
 }
 
-/// A NumPy view that `get` copies from, which is quicker than making an array and filling it.
+/// A NumPy view that `get_tensor` copies from, which is quicker than making an array and filling it.
 struct Source {
     /// The view keeps its memory, so no other tensor can come to have this address.
     address: usize,
@@ -75,7 +77,7 @@ struct Source {
     view: Py<PyAny>,
 }
 
-#[pyclass(frozen, module = "tensorite._native")]
+#[pyclass(frozen, subclass, module = "tensorite._native")]
 pub struct Session {
     state: Mutex<State>,
     /// By subgraph and index. Python is never called under either lock.
@@ -121,8 +123,15 @@ impl Session {
 
 #[pymethods]
 impl Session {
+    /// Has no model until `_open`.
     #[new]
-    fn new(model: &Bound<'_, Loaded>, threads: usize, keep_all: bool) -> Session {
+    #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
+    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Session {
+        let state = State { interpreter: Err(Error::invalid("the interpreter has no model")), entries: Vec::new() };
+        Session { state: Mutex::new(state), sources: Mutex::default() }
+    }
+
+    fn _open(&self, py: Python<'_>, model: &Bound<'_, Loaded>, threads: usize, keep_all: bool) {
         let model = &model.get().0;
         let indices = |tensors: &[tensorite::TensorInfo]| tensors.iter().map(|info| info.index).collect();
         let named =
@@ -137,11 +146,21 @@ impl Session {
         });
         let options = InterpreterOptions::default().threads(threads).keep_all_tensors(keep_all);
         let state = State { interpreter: Interpreter::new(model, options), entries: entries.collect() };
-        Session { state: Mutex::new(state), sources: Mutex::default() }
+        let _dropped_after_the_lock = std::mem::replace(&mut *lock_attached(py, &self.state), state);
+    }
+
+    /// Copies a value of exactly the input's type and shape into it.
+    fn set_tensor(&self, py: Python<'_>, tensor_index: isize, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        self._set(py, 0, tensor_index, value)
+    }
+
+    /// Computes the outputs, with the GIL released. Views from `tensor` may be held meanwhile.
+    fn invoke(&self, py: Python<'_>) -> PyResult<()> {
+        self._invoke(py, 0)
     }
 
     /// Tells whether there was anything to do.
-    fn allocate(&self, py: Python<'_>, subgraph: usize) -> PyResult<bool> {
+    fn _allocate(&self, py: Python<'_>, subgraph: usize) -> PyResult<bool> {
         let allocate = || {
             let mut state = lock(&self.state);
             let (interpreter, entry) = state.select(subgraph)?;
@@ -153,7 +172,7 @@ impl Session {
         released(py, allocate).map_err(runtime_error)
     }
 
-    fn invoke(&self, py: Python<'_>, subgraph: usize) -> PyResult<()> {
+    fn _invoke(&self, py: Python<'_>, subgraph: usize) -> PyResult<()> {
         let invoke = || match lock(&self.state).select(subgraph)? {
             (interpreter, Entry { ready: true, .. }) => interpreter.run(),
             _ => Err(Error::invalid("invoke was called on a model that is not ready; call allocate_tensors() first")),
@@ -161,11 +180,11 @@ impl Session {
         released(py, invoke).map_err(runtime_error)
     }
 
-    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+    fn _reset(&self, py: Python<'_>) -> PyResult<()> {
         released(py, || lock(&self.state).select(0)?.0.reset()).map_err(runtime_error)
     }
 
-    fn resize(&self, py: Python<'_>, subgraph: usize, index: isize, shape: Vec<isize>) -> PyResult<()> {
+    fn _resize(&self, py: Python<'_>, subgraph: usize, index: isize, shape: Vec<isize>) -> PyResult<()> {
         let sizes = shape.iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>();
         let sizes = sizes.map_err(|_| runtime_error(format_args!("cannot resize tensor {index} to {shape:?}")))?;
         let mut state = lock_attached(py, &self.state);
@@ -179,11 +198,11 @@ impl Session {
     }
 
     /// The present shape, if the tensor has data.
-    fn shape(&self, py: Python<'_>, subgraph: usize, index: usize) -> Option<Vec<usize>> {
+    fn _shape(&self, py: Python<'_>, subgraph: usize, index: usize) -> Option<Vec<usize>> {
         Some(lock_attached(py, &self.state).select(subgraph).ok()?.0.tensor(index).ok()?.shape().to_vec())
     }
 
-    fn set(&self, py: Python<'_>, subgraph: usize, index: isize, value: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn _set(&self, py: Python<'_>, subgraph: usize, index: isize, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let refuse = |cause: Error| value_error(format_args!("Cannot set tensor: {cause}"));
         let given = Incoming::new(value).map_err(|error| refuse(Error::invalid(error.value(py))))?;
         let check = |state: &mut State| {
@@ -211,14 +230,22 @@ impl Session {
         released(py, set).map_err(refuse)
     }
 
-    fn get<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<Bound<'py, PyAny>> {
-        let (source, has_axes) = self.source(py, subgraph, index)?;
+    /// A copy of an input, output or constant, or of any tensor with `experimental_preserve_all_tensors`.
+    #[pyo3(signature = (tensor_index, subgraph_index = 0))]
+    fn get_tensor<'py>(
+        &self,
+        py: Python<'py>,
+        tensor_index: isize,
+        subgraph_index: isize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let missing = |_| value_error(format_args!("there is no subgraph {subgraph_index}"));
+        let (source, has_axes) = self.source(py, usize::try_from(subgraph_index).map_err(missing)?, tensor_index)?;
         // LiteRT gives a NumPy scalar for a tensor without axes.
         if has_axes { source.call_method0(intern!(py, "copy")) } else { source.get_item(PyTuple::empty(py)) }
     }
 
     /// Unlike LiteRT's, a view without axes stays an array, so that it can be written.
-    fn view<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<Bound<'py, PyAny>> {
+    fn _view<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<Bound<'py, PyAny>> {
         let (buffer, shape, writable) = self.share(py, subgraph, index)?;
         if buffer.dtype().size().is_none() {
             return Err(value_error(format_args!("NumPy cannot view {}; use get_tensor", buffer.dtype())));

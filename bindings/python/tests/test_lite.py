@@ -65,6 +65,8 @@ CALLS = {
     "get an intermediate": lambda it: it.get_tensor(3),
     "get past the end": lambda it: it.get_tensor(99),
     "get a negative index": lambda it: it.get_tensor(-1),
+    "get by keyword": lambda it: it.get_tensor(subgraph_index=0, tensor_index=1),
+    "get from a negative subgraph": lambda it: it.get_tensor(0, -1),
     "get from no subgraph": lambda it: it.get_tensor(0, 5),
     "a copy's flags": lambda it: (it.get_tensor(4).flags.owndata, it.get_tensor(4).flags.writeable),
     "write a view": lambda it: (it.tensor(0)().fill(3), it.invoke(), it.tensor(4)().copy()),

@@ -40,8 +40,8 @@ def _dense(column: Any, info: TensorInfo) -> NDArray[Any] | None:
         return values
     if len({len(row) for row in values.flat}) > 1:
         return None
-    values = np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1)
-    return values
+    elements: NDArray[Any] = np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1)
+    return elements
 
 
 def _has_batch_axis(info: TensorInfo) -> bool:

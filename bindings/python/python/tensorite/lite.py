@@ -62,7 +62,7 @@ def _load(path: str | os.PathLike[str] | None, content: bytes | None) -> Loaded:
     raise ValueError("`model_path` or `model_content` must be specified.")
 
 
-class Interpreter:
+class Interpreter(Session):
     """Runs a .tflite model through LiteRT's methods, with the file's own tensor indices.
 
     The arguments that tune LiteRT's delegates have no effect. As there, `num_threads` is 1 by default.
@@ -90,7 +90,7 @@ class Interpreter:
         if experimental_delegates:
             raise ValueError(_NO_DELEGATES)
         self._model = _load(model_path, model_content)
-        self._session = Session(self._model, num_threads or 1, bool(experimental_preserve_all_tensors))
+        self._open(self._model, num_threads or 1, bool(experimental_preserve_all_tensors))
         self._signatures = dict(sorted(self._model.signatures(), key=lambda pair: pair[0]))
         self._inputs, self._outputs = self._model.ports()
         ops = self._model.op_names()
@@ -104,24 +104,12 @@ class Interpreter:
 
     def allocate_tensors(self) -> None:
         """Plans for the present input shapes. It must come before the first run, and after a resize."""
-        self._allocate(0)
+        self._prepare(0)
 
-    def _allocate(self, subgraph: int) -> None:
+    def _prepare(self, subgraph: int) -> None:
         # A new plan clears recurrent state in LiteRT, while resource variables last.
-        if self._session.allocate(subgraph) and self._has_recurrent_ops and not self._has_resources:
-            self._session.reset()
-
-    def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
-        """Copies a value of exactly the input's type and shape into it."""
-        self._session.set(0, tensor_index, value)
-
-    def invoke(self) -> None:
-        """Computes the outputs, with the GIL released. Views from `tensor` may be held meanwhile."""
-        self._session.invoke(0)
-
-    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> NDArray[Any]:
-        """A copy of an input, output or constant, or of any tensor with `experimental_preserve_all_tensors`."""
-        return self._session.get(subgraph_index, tensor_index)
+        if self._allocate(subgraph) and self._has_recurrent_ops and not self._has_resources:
+            self._reset()
 
     def tensor(self, tensor_index: int) -> Callable[[], NDArray[Any]]:
         """A function that gives a NumPy view of the tensor's memory.
@@ -129,7 +117,7 @@ class Interpreter:
         A view follows the tensor until that changes shape. It then keeps the old memory, as it does when the
         interpreter is gone. Views of constants are read-only.
         """
-        return functools.partial(self._session.view, 0, tensor_index)
+        return functools.partial(self._view, 0, tensor_index)
 
     def resize_tensor_input(self, input_index: int, tensor_size: ArrayLike, strict: bool = False) -> None:
         """Gives an input another shape. If `strict`, only sizes that are -1 in its `shape_signature` may change."""
@@ -140,12 +128,12 @@ class Interpreter:
             allowed = self._get_tensor_details(input_index, 0)["shape_signature"]
             if len(allowed) != len(sizes) or np.any((allowed != sizes) & (allowed != -1)):
                 raise RuntimeError(f"cannot resize tensor {input_index} strictly from {allowed} to {sizes}")
-        self._session.resize(0, input_index, sizes.tolist())
+        self._resize(0, input_index, sizes.tolist())
 
     def reset_all_variables(self) -> None:
         """Clears the state of LSTM, RNN and SVDF ops. As in LiteRT, a model with only resource variables keeps them."""
         if self._has_recurrent_ops or not self._has_resources:
-            self._session.reset()
+            self._reset()
 
     def num_subgraphs(self) -> int:
         """The number of subgraphs in the file."""
@@ -186,7 +174,7 @@ class Interpreter:
         if not 0 <= tensor_index < len(tensors):
             raise ValueError(f"there is no tensor {tensor_index}; the subgraph has {len(tensors)}")
         declared = tensors[tensor_index]
-        present = self._session.shape(subgraph_index, tensor_index)
+        present = self._shape(subgraph_index, tensor_index)
         shape = declared["shape"] if present is None else present
         open_shape = [-1 if size is None else size for size in declared["shape_signature"] or ()]
         scales, zero_points, axis = declared["levels"] or ([], [], None)
@@ -252,14 +240,14 @@ class SignatureRunner:
         """A copy of each output, by name."""
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"the signature takes the inputs {list(self._inputs)}, but got {list(inputs)}")
-        session, subgraph = self._interpreter._session, self._subgraph
+        interpreter, subgraph = self._interpreter, self._subgraph
         for name, value in inputs.items():
-            session.resize(subgraph, self._inputs[name], np.shape(value))
-        self._interpreter._allocate(subgraph)
+            interpreter._resize(subgraph, self._inputs[name], np.shape(value))
+        interpreter._prepare(subgraph)
         for name, value in inputs.items():
-            session.set(subgraph, self._inputs[name], value)
-        session.invoke(subgraph)
-        return {name: session.get(subgraph, index) for name, index in self._outputs.items()}
+            interpreter._set(subgraph, self._inputs[name], value)
+        interpreter._invoke(subgraph)
+        return {name: interpreter.get_tensor(index, subgraph) for name, index in self._outputs.items()}
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         """The details of each input, by its name in the signature."""
