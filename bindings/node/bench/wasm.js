@@ -18,8 +18,8 @@ require('tensorite/tfjs');
 
 const CORPUS = path.join(__dirname, '../../../../shared/corpus/corpus');
 const BACKENDS = ['wasm', 'tensorite'];
-const ROUNDS = 7;
-const ROUND_MS = 30;
+const ROUNDS = 9;
+const ROUND_MS = 100;
 /** As a share of the output's largest value. */
 const TOLERANCE = 1e-2;
 tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);

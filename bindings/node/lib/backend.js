@@ -124,7 +124,8 @@ class TensoriteBackend extends tf.KernelBackend {
 
   /**
    * Gives `use(x)`, and then drops one reference to `x`.
-   * @param {TensorInfo} x @param {(x: TensorInfo) => TensorInfo} use
+   * @template T
+   * @param {TensorInfo} x @param {(x: TensorInfo) => T} use
    */
   using(x, use) {
     try {

@@ -3,13 +3,15 @@
 use std::io::Cursor;
 
 use image::codecs::gif::GifDecoder;
-use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, Limits};
+use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 use napi::bindgen_prelude::Uint8ArraySlice;
 use napi_derive::napi;
 use tensorite::{Buffer, DType};
 
 use crate::store::Stored;
 use crate::thrown;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The most samples in one image, or in all the frames of an animation.
 const MAX_SAMPLES: usize = 1 << 28;
@@ -22,30 +24,60 @@ pub fn decode_image(bytes: Uint8ArraySlice, channels: u32, animated: bool) -> na
         .map_err(|cause| thrown(format_args!("cannot decode the image: {cause}")))
 }
 
-fn decode(bytes: &[u8], channels: usize, animated: bool) -> Result<Stored, Box<dyn std::error::Error>> {
-    let is_gif = image::guess_format(bytes)? == ImageFormat::Gif;
-    let frames: Box<dyn Iterator<Item = _>> = if is_gif && animated {
-        let mut decoder = GifDecoder::new(Cursor::new(bytes))?;
-        decoder.set_limits(Limits::default())?;
-        Box::new(decoder.into_frames().map(|frame| frame.map(|frame| DynamicImage::from(frame.into_buffer()))))
-    } else {
-        Box::new(std::iter::once(image::load_from_memory(bytes)))
-    };
-    let (mut samples, mut shape) = (Vec::new(), [0; 4]);
-    for frame in frames {
-        let frame = frame?;
-        let own = if is_gif { 3 } else { frame.color().channel_count().into() };
-        shape =
-            [shape[0] + 1, frame.height() as usize, frame.width() as usize, if channels == 0 { own } else { channels }];
-        if shape.iter().product::<usize>() > MAX_SAMPLES {
-            return Err(format!("shape {shape:?} is past the limit of {MAX_SAMPLES} samples").into());
-        }
-        samples.extend(match shape[3] {
-            1 => frame.into_luma8().into_raw(),
-            2 => frame.into_luma_alpha8().into_raw(),
-            3 => frame.into_rgb8().into_raw(),
-            _ => frame.into_rgba8().into_raw(),
-        });
+fn decode(bytes: &[u8], channels: usize, animated: bool) -> Result<Stored> {
+    let format = image::guess_format(bytes)?;
+    if format == ImageFormat::Jpeg && !jpeg_ends(bytes) {
+        return Err("the JPEG file is cut short".into());
     }
-    Ok(Stored::new(Buffer::from_slice(DType::I32, &samples)?, &shape[usize::from(!(is_gif && animated))..]))
+    let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
+    let (is_gif, (width, height)) = (format == ImageFormat::Gif, decoder.dimensions());
+    let own = if is_gif { 3 } else { decoder.color_type().channel_count().into() };
+    let mut shape = [1, height as usize, width as usize, if channels == 0 { own } else { channels }];
+    check_size(shape)?;
+    if !(is_gif && animated) {
+        return stored(&samples_of(DynamicImage::from_decoder(decoder)?, shape[3]), &shape[1..]);
+    }
+    let (mut animation, mut samples) = (GifDecoder::new(Cursor::new(bytes))?, Vec::new());
+    animation.set_limits(Limits::default())?;
+    shape[0] = 0;
+    for frame in animation.into_frames() {
+        shape[0] += 1;
+        check_size(shape)?;
+        samples.extend(samples_of(frame?.into_buffer().into(), shape[3]));
+    }
+    stored(&samples, &shape)
+}
+
+/// Whether the end marker follows the start of the pixels. The decoder would fill what is missing with grey.
+fn jpeg_ends(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    // Segments are skipped whole, since a thumbnail has an end marker too.
+    let mut rest = bytes.get(2..).unwrap_or_default();
+    while let &[0xff, marker, high, low, ..] = rest
+        && marker != START_OF_SCAN
+    {
+        let length = if marker == 0xff { 1 } else { 2 + usize::from(u16::from_be_bytes([high, low])) };
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    rest.windows(2).rev().any(|pair| pair == [0xff, 0xd9])
+}
+
+fn check_size(shape: [usize; 4]) -> Result<()> {
+    if shape.into_iter().fold(1, usize::saturating_mul) > MAX_SAMPLES {
+        return Err(format!("shape {shape:?} is past the limit of {MAX_SAMPLES} samples").into());
+    }
+    Ok(())
+}
+
+fn samples_of(image: DynamicImage, channels: usize) -> Vec<u8> {
+    match channels {
+        1 => image.into_luma8().into_raw(),
+        2 => image.into_luma_alpha8().into_raw(),
+        3 => image.into_rgb8().into_raw(),
+        _ => image.into_rgba8().into_raw(),
+    }
+}
+
+fn stored(samples: &[u8], shape: &[usize]) -> Result<Stored> {
+    Ok(Stored::new(Buffer::from_slice(DType::I32, samples)?, shape))
 }

@@ -8,6 +8,8 @@ use tensorite_graph::{Binary, Builder, Reduce, Result, Unary, Value, bail, ensur
 use tensorite_tfjs::ops::{Call, Kernel, one};
 
 use crate::convolution::{convolve, finish};
+use crate::extremes::{nan_as_lowest, position_of_extreme, skipping_nan};
+use crate::gradients::{filter_gradient, input_gradient};
 
 pub fn find(name: &str) -> Option<Kernel> {
     KERNELS.iter().find(|(own, _)| *own == name).map(|(_, kernel)| *kernel)
@@ -22,6 +24,9 @@ const KERNELS: &[(&str, Kernel)] = &[
         let (x, zero) = (c.float(0)?, c.b.zeros(DType::F32, &[])?);
         one(c.b.select(&c.b.unary(Unary::IsNan, &x)?, &zero, &c.b.unary(Unary::Sign, &x)?))
     }),
+    ("tan", |c| one(c.b.unary(Unary::Tan, &c.b.cast(c.input(0)?, DType::F64)?))),
+    ("argMax", |c| position_of_extreme(c, true)),
+    ("argMin", |c| position_of_extreme(c, false)),
     ("step", |c| one(c.b.step(&c.float(0)?, c.real(1)?))),
     ("eluGradient", |c| one(c.b.elu_gradient(&c.float(0)?, &c.float(1)?))),
     ("ramp", |c| one(c.b.add_scalar(&c.b.mul_scalar(&c.b.iota(c.size(2)?, DType::F64)?, c.real(1)?)?, c.real(0)?))),
@@ -50,17 +55,17 @@ const KERNELS: &[(&str, Kernel)] = &[
     }),
     ("conv", |c| one(convolve(c, false))),
     ("depthwiseConv", |c| one(convolve(c, true))),
-    ("convInputGradient", |c| windowed(c, |dy, g| c.b.conv2d_transpose(dy, &c.float(2)?, None, g.input, g.sliding))),
+    ("convInputGradient", |c| windowed(c, |dy, g| input_gradient(c.b, &g.cropped(c.b, dy)?, &c.float(2)?, g))),
     ("convFilterGradient", |c| {
         let g = Geometry::of(c, 1)?;
         let (x, dy) = (g.channels_last(c.b, &c.float(0)?)?, g.channels_last(c.b, &c.float(2)?)?);
-        one(c.b.conv2d_filter_gradient(&x, &dy, g.size, g.sliding))
+        one(filter_gradient(c.b, &x, &g.cropped(c.b, &dy)?, &g))
     }),
     ("depthwiseInputGradient", |c| {
-        windowed(c, |dy, g| c.b.depthwise_input_gradient(dy, &c.float(2)?, g.input, g.sliding))
+        windowed(c, |dy, g| c.b.depthwise_input_gradient(&g.cropped(c.b, dy)?, &c.float(2)?, g.input, g.sliding))
     }),
     ("depthwiseFilterGradient", |c| {
-        windowed(c, |x, g| c.b.depthwise_filter_gradient(x, &c.float(2)?, g.size, g.sliding))
+        windowed(c, |x, g| c.b.depthwise_filter_gradient(x, &g.cropped(c.b, &c.float(2)?)?, g.size, g.sliding))
     }),
     ("conv3d", |c| windowed(c, |x, g| c.b.conv3d(x, &c.float(2)?, None, g.sliding))),
     ("conv3dInputGradient", |c| windowed(c, |dy, g| c.b.conv3d_transpose(dy, &c.float(2)?, None, g.input, g.sliding))),
@@ -70,15 +75,20 @@ const KERNELS: &[(&str, Kernel)] = &[
     ("dilationFilterGradient", |c| dilation_gradients(c).map(|[_, filter]| vec![filter])),
     ("maxPool", |c| {
         let g = Geometry::of(c, 1)?;
-        one(c.b.max_pool(&c.number(0)?, g.size, g.sliding))
+        one(skipping_nan(c.b, &c.number(0)?, |x| c.b.max_pool(x, g.size, g.sliding)))
     }),
     ("avgPool", |c| windowed(c, |x, g| c.b.avg_pool(x, g.size, g.sliding))),
-    ("maxPool3d", |c| windowed(c, |x, g| c.b.pool3d(x, false, g.size, g.sliding))),
+    ("maxPool3d", |c| windowed(c, |x, g| skipping_nan(c.b, x, |x| c.b.pool3d(x, false, g.size, g.sliding)))),
     ("avgPool3d", |c| windowed(c, |x, g| c.b.pool3d(x, true, g.size, g.sliding))),
-    ("maxPoolGradient", |c| windowed(c, |x, g| c.b.pool_gradient(x, &c.float(2)?, false, g.size, g.sliding))),
+    ("maxPoolGradient", |c| {
+        windowed(c, |x, g| c.b.pool_gradient(&nan_as_lowest(c.b, x)?, &c.float(2)?, false, g.size, g.sliding))
+    }),
     ("avgPoolGradient", |c| windowed(c, |x, g| c.b.pool_gradient(x, &g.shared_out(c)?, true, g.size, g.sliding))),
-    ("maxPool3dGradient", |c| windowed(c, |x, g| c.b.pool3d_gradient(x, &c.float(2)?, false, g.size, g.sliding))),
+    ("maxPool3dGradient", |c| {
+        windowed(c, |x, g| c.b.pool3d_gradient(&nan_as_lowest(c.b, x)?, &c.float(2)?, false, g.size, g.sliding))
+    }),
     ("avgPool3dGradient", |c| windowed(c, |x, g| c.b.pool3d_gradient(x, &g.shared_out(c)?, true, g.size, g.sliding))),
+    ("nanAsLowest", |c| one(nan_as_lowest(c.b, c.input(0)?))),
     ("resizeNearest", |c| {
         let sampling = Sampling { align_corners: flag(c, 2)?, half_pixel_centers: flag(c, 3)? };
         one(c.b.resize_nearest_f64(c.input(0)?, c.extent(1)?, sampling))
@@ -108,8 +118,8 @@ fn as_doubles(c: &Call, kind: Binary) -> Result<Value> {
 pub struct Geometry<const N: usize> {
     pub channels_first: bool,
     /// The extent of the forward op's input.
-    input: [usize; N],
-    size: [usize; N],
+    pub input: [usize; N],
+    pub size: [usize; N],
     pub sliding: Sliding<N>,
 }
 
@@ -131,6 +141,14 @@ impl<const N: usize> Geometry<N> {
 
     pub fn own_format(&self, b: &dyn Builder, y: &Value) -> Result<Value> {
         if self.channels_first { b.move_axis(y, -1, 1) } else { Ok(y.clone()) }
+    }
+
+    /// A gradient without the rows and columns that have no window. TF.js passes some when it forgets a rounding mode.
+    fn cropped(&self, b: &dyn Builder, dy: &Value) -> Result<Value> {
+        ensure!(dy.rank() == N + 2, "the gradient must have rank {}, but is {}", N + 2, dy.ty());
+        let (_, windows) = self.sliding.resolve(self.input, self.size)?;
+        (0..N)
+            .try_fold(dy.clone(), |dy, axis| b.narrow(&dy, axis as i64 + 1, 0, windows[axis].min(dy.shape()[axis + 1])))
     }
 
     /// The gradient in operand 2 over the window's size. TF.js counts padding here, though not in the mean itself.

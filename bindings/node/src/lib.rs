@@ -2,6 +2,8 @@
 
 mod backend;
 mod convolution;
+mod extremes;
+mod gradients;
 mod image;
 mod kernels;
 mod model;

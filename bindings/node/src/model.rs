@@ -1,8 +1,10 @@
 //! Whole models.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::Duration;
 
 use napi::bindgen_prelude::{AsyncTask, Uint8ArraySlice};
 use napi::{Env, Task};
@@ -65,18 +67,21 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// An interpreter, until it is disposed.
+/// Empty once the model is disposed.
+type Slot = Arc<Mutex<Option<Interpreter>>>;
+
+fn disposed() -> napi::Error {
+    thrown("the model is disposed")
+}
+
+/// An interpreter, until it is disposed. No method takes `&mut self`, which napi refuses during an asynchronous run.
 #[napi]
 pub struct Runner {
     id: u64,
-    open: Option<Open>,
-}
-
-/// The model and the canceller stand beside the interpreter, which is locked for as long as it runs.
-struct Open {
-    model: Model,
+    interpreter: Slot,
+    /// These stand beside the interpreter, which is locked for as long as it runs.
+    model: RefCell<Option<Model>>,
     canceller: Canceller,
-    interpreter: Arc<Mutex<Interpreter>>,
 }
 
 #[napi]
@@ -113,24 +118,25 @@ impl Runner {
         let threads = InterpreterOptions::default().threads(options.threads.unwrap_or(0) as usize);
         let mut interpreter = Interpreter::new(&model, threads)?;
         interpreter.select_signature(options.signature.as_deref())?;
-        let open = Open { model, canceller: interpreter.canceller(), interpreter: Arc::new(Mutex::new(interpreter)) };
-        Ok(Runner { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), open: Some(open) })
-    }
-
-    fn open(&self) -> napi::Result<&Open> {
-        self.open.as_ref().ok_or_else(|| thrown("the model is disposed"))
+        Ok(Runner {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            model: RefCell::new(Some(model)),
+            canceller: interpreter.canceller(),
+            interpreter: Arc::new(Mutex::new(Some(interpreter))),
+        })
     }
 
     /// Lets any thread open the model until `dispose`, even if this runner is collected first.
     #[napi(catch_unwind)]
     pub fn share(&self) -> napi::Result<f64> {
-        lock(&SHARED).insert(self.id, self.open()?.model.clone());
+        lock(&SHARED).insert(self.id, self.model.borrow().clone().ok_or_else(disposed)?);
         Ok(self.id as f64)
     }
 
     #[napi(catch_unwind)]
     pub fn describe(&self) -> napi::Result<Description> {
-        let interpreter = lock(&self.open()?.interpreter);
+        let slot = lock(&self.interpreter);
+        let interpreter = slot.as_ref().ok_or_else(disposed)?;
         let signature = interpreter.signature();
         Ok(Description {
             inputs: ports(signature.input_names(), signature.inputs()),
@@ -147,7 +153,7 @@ impl Runner {
             )
         };
         let inputs = inputs.into_iter().map(tensor).collect::<Result<_>>().map_err(thrown)?;
-        Ok(Prediction { interpreter: Arc::clone(&self.open()?.interpreter), inputs })
+        Ok(Prediction { interpreter: Arc::clone(&self.interpreter), inputs })
     }
 
     #[napi(catch_unwind)]
@@ -162,14 +168,17 @@ impl Runner {
 
     #[napi(catch_unwind)]
     pub fn reset(&self) -> napi::Result<()> {
-        lock(&self.open()?.interpreter).reset().map_err(thrown)
+        lock(&self.interpreter).as_mut().ok_or_else(disposed)?.reset().map_err(thrown)
     }
 
     #[napi(catch_unwind)]
-    pub fn dispose(&mut self) {
+    pub fn dispose(&self) {
         lock(&SHARED).remove(&self.id);
-        if let Some(open) = self.open.take() {
-            open.canceller.cancel();
+        self.model.take();
+        // A run that is just starting would miss a single request to stop.
+        while matches!(self.interpreter.try_lock().map(|mut slot| slot.take()), Err(TryLockError::WouldBlock)) {
+            self.canceller.cancel();
+            std::thread::sleep(Duration::from_micros(200));
         }
     }
 }
@@ -180,7 +189,7 @@ fn stored(outputs: Vec<Tensor>) -> napi::Result<Vec<Stored>> {
 
 /// One run, which may take place on another thread.
 pub struct Prediction {
-    interpreter: Arc<Mutex<Interpreter>>,
+    interpreter: Slot,
     inputs: Vec<Tensor>,
 }
 
@@ -189,7 +198,8 @@ impl Task for Prediction {
     type JsValue = Vec<Stored>;
 
     fn compute(&mut self) -> napi::Result<Vec<Tensor>> {
-        let run = || lock(&self.interpreter).predict(&self.inputs.iter().collect::<Vec<_>>()).map_err(thrown);
+        let inputs: Vec<_> = self.inputs.iter().collect();
+        let run = || lock(&self.interpreter).as_mut().ok_or_else(disposed)?.predict(&inputs).map_err(thrown);
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
         outcome.unwrap_or_else(|_| Err(thrown("the run failed with an internal error")))
     }

@@ -47,7 +47,8 @@ test('tensors move between back ends', async () => {
 });
 
 test('bad calls throw, and leave the back end working', () => {
-  assert.throws(() => tf.gather([1, 2], [2]), /2/);
+  assert.throws(() => tf.gather([1, 2], [2]), /2 is not in/);
+  assert.throws(() => tf.gather([1, 2], [-1]), /-1 is not in/);
   assert.throws(() => tf.fill([2 ** 30, 2 ** 30], 1), /too many elements/);
   assert.throws(() => tf.add([1, 2], [1, 2, 3]), /broadcast/);
   assert.deepEqual(tf.add([1, 2], 1).arraySync(), [2, 3]);

@@ -65,9 +65,23 @@ test('images decode to the channels asked for', () => {
   assert.deepEqual(decodeImage(gif([1, 0]), 3, 'int32', false).arraySync(), [[[4, 5, 6]]]);
 });
 
+for (const name of ['bands.jpg', 'bands.png', 'bands.webp']) {
+  test(`${name} decodes to a red band over a blue one, unless it is cut short`, () => {
+    const file = fs.readFileSync(path.join(__dirname, 'images', name));
+    const expected = tf.tensor([200, 40, 40, 40, 40, 200], [2, 1, 3]).tile([1, 8 * 24, 1]).reshape([16, 24, 3]);
+    const image = decodeImage(file);
+    assert.deepEqual([image.dtype, image.shape], ['int32', expected.shape]);
+    assert(image.sub(expected).abs().max().arraySync() <= (name.endsWith('jpg') ? 2 : 0));
+    assert.throws(() => decodeImage(file.subarray(0, -24)), /cannot decode the image/);
+  });
+}
+
 test('what is not an image is refused', () => {
   assert.throws(() => decodeImage(Buffer.alloc(0)), /cannot decode the image/);
   assert.throws(() => decodeImage(bmp([]).subarray(0, 55)), /cannot decode the image/);
+  const huge = bmp([]);
+  [18, 22].forEach((at) => huge.writeInt32LE(20000, at));
+  assert.throws(() => decodeImage(huge), /20000, 20000, 3\] is past the limit/);
   assert.throws(() => decodeImage('cat.jpg'), /bytes of a file/);
   assert.throws(() => decodeImage(bmp([]), 2), /channels/);
 });

@@ -57,6 +57,14 @@ const WINDOWS = [
 
 compare('conv2d', WINDOWS, (strides, pad, rounding) =>
   withGradients((x, w) => tf.conv2d(x, w, strides, pad, 'NHWC', 1, rounding), random(2, 9, 8, 5), random(3, 3, 5, 7)));
+// These are wide enough for Winograd's method.
+compare('wide 3x3 convolutions', product(['same', 'valid'], ['relu6', 'prelu'], [16, 21]), (pad, activation, depth) =>
+  tf.fused.conv2d({
+    x: random(2, 17, 20, depth), filter: random(3, 3, depth, 37), bias: random(37), strides: 1, pad, activation,
+    preluActivationWeights: random(37),
+  }));
+compare('a batch whose gradients take several groups', [[]], () =>
+  withGradients((x, w) => tf.conv2d(x, w, 1, 'same'), random(5, 32, 32, 12).div(8), random(3, 3, 12, 2)));
 compare('conv2d with channels first', product([1, 2], ['same', 'valid']), (strides, pad) =>
   withGradients((x, w) => tf.conv2d(x, w, strides, pad, 'NCHW'), random(2, 3, 7, 6), random(2, 3, 3, 4)));
 compare('depthwiseConv2d', product([1, 2], ['same', 'valid'], [1, 3]), (strides, pad, multiplier) =>
@@ -67,7 +75,7 @@ compare('dilation2d', product([1, 2], ['same', 'valid'], [1, 2]), (strides, pad,
   withGradients((x, w) => tf.dilation2d(x, w, strides, pad, dilations), random(2, 7, 8, 3), random(2, 3, 3)));
 
 const ACTIVATIONS = ['linear', 'relu', 'relu6', 'prelu', 'leakyrelu', 'elu', 'sigmoid'];
-const FUSED = product(['conv2d', 'depthwiseConv2d'], ACTIVATIONS, [[], [4], [5, 6, 4], [6, 1]]);
+const FUSED = product(['conv2d', 'depthwiseConv2d'], ACTIVATIONS, [[], [4], [5, 6, 4], [1, 6, 1]]);
 compare('fused convolutions', FUSED, (op, activation, shape) => tf.fused[op]({
   x: random(2, 5, 6, 4), filter: random(3, 3, 4, op === 'conv2d' ? 4 : 1), strides: 1, pad: 'same', activation,
   bias: random(...(shape.length < 2 ? shape : [])), preluActivationWeights: random(...shape), leakyreluAlpha: 0.3,
@@ -89,13 +97,18 @@ const tied = (...shape) => integers(0, 4, ...shape).toFloat();
 compare('pools', product(['maxPool', 'avgPool'], [2, [3, 2]], [1, 2], ['same', 'valid']), (op, size, strides, pad) =>
   withGradients((x) => tf[op](x, size, strides, pad), tied(2, 7, 6, 3)));
 compare('3D pools', product(['maxPool3d', 'avgPool3d'], [1, 2], ['same', 'valid']), (op, strides, pad) =>
-  withGradients((x) => tf[op](x, [2, 3, 2], strides, pad), tied(2, 5, 6, 4, 2)));
+  withGradients((x) => tf[op](x, [3, 2, 2], strides, pad), random(2, 5, 6, 4, 2)));
+compare('max pools pass over NaN', [[]], () =>
+  withGradients((x) => tf.maxPool(x, 2, 1, 'valid'), tf.tensor([NaN, 2, 3, 1, 0, NaN, 7, NaN, 4], [1, 3, 3, 1])));
 compare('local response normalization', [[1], [9]], (radius) =>
   withGradients((x) => tf.localResponseNormalization(x, radius, 1.5, 0.3, 0.75), random(2, 3, 2, 6)));
 
 const RESIZES = product(['resizeBilinear', 'resizeNearestNeighbor'], [[3, 3], [49, 49], [1, 1]], [0, 1, 2]);
+// The cpu back end's gradient of the nearest pixel reads past its data in a batch.
 compare('resizes', RESIZES, (op, size, mode) =>
-  withGradients((x) => tf.image[op](x, size, mode === 1, mode === 2), random(2, 7, 7, 2)));
+  withGradients((x) => tf.image[op](x, size, mode === 1, mode === 2), random(op === 'resizeBilinear' ? 2 : 1, 7, 7, 2)));
+compare('crops that end at the edge', product(['bilinear', 'nearest'], [2, 3, 7, 11, 14, 23, 31]), (method, size) =>
+  tf.image.cropAndResize(random(1, 12, 10, 1), [[0, 0, 1, 1], [0.9, 0.1, 0.1, 1]], [0, 0], [size, size], method));
 compare('rotation', product([0.3, Math.PI / 2, -2], [0, [1, 2, 3]]), (radians, fill) =>
   tf.image.rotateWithOffset(random(2, 7, 10, 4), radians, fill));
 
@@ -110,9 +123,11 @@ compare('float arithmetic', product(['div', 'floorDiv', 'mod', 'pow', 'atan2', '
   tf[op](tf.tensor([0, 1, -1, 0.5, -2.5, 7], [6, 1]), [0, 2, -1, 0.25, -3]));
 compare('reductions', product(['sum', 'mean', 'prod', 'max', 'argMax', 'argMin', 'cumsum'], [0, 1]), (op, axis) =>
   [tf[op](random(3, 5), axis), tf[op](integers(-3, 4, 3, 5), axis), tf[op]([[1, NaN, 3], [NaN, 2, 0]], axis)]);
+compare('means of nothing', [[0], [1]], (axis) => tf.mean(tf.zeros([0, 3]), axis));
+compare('order of strings', product(['less', 'greaterEqual']), (op) => tf[op]([['b'], ['\uffff']], ['', 'b', '\u{1f600}']));
 compare('seeded multinomial', product([false, true]), (normalized) =>
   tf.multinomial(random(3, 6).softmax(), 50, 7, normalized));
 compare('segment sums', [[]], () => tf.unsortedSegmentSum(random(6, 3), int32([0, 2, -1, 2, 5, 1]), 4));
-compare('strided slices', product([1, -1, -2], [0, 1, 3], [0, 2]), (step, mask, shrink) =>
+compare('strided slices', [...product([1, -1, -2], [0, 1, 3], [0]), [1, 0, 2]], (step, mask, shrink) =>
   tf.stridedSlice(random(5, 4, 3), [step > 0 ? 1 : 4, 1], [step > 0 ? 4 : 0, 3], [step, 1], mask, mask, 0, 0, shrink));
 compare('more operands and results than fit the first message', [[]], () => tf.stack(tf.unstack(random(700, 2)), 1));

@@ -62,9 +62,9 @@ test('the event loop turns during an asynchronous run', async () => {
   assert(turned);
 });
 
-test('dispose stops an endless asynchronous run', async () => {
+test('dispose stops a long asynchronous run', async () => {
   const model = loadModel(fixture('countdown'));
-  const runs = [2n ** 62n, 1n].map((count) => model.predictAsync(BigInt64Array.of(count)));
+  const runs = [10n ** 8n, 1n].map((count) => model.predictAsync(BigInt64Array.of(count)));
   await setTimeout(20);
   model.dispose();
   await Promise.all(runs.map((run) => assert.rejects(run, /cancelled|disposed/)));

@@ -1,6 +1,6 @@
 // Elementwise kernels, reductions and products. Result types are those of TF.js's cpu back end.
 'use strict';
-/** @import { Attrs, Kernel, Kernels, Operand, TensorInfo, Tensors } from '../types' */
+/** @import { Attrs, Backend, Kernel, Kernels, Operand, TensorInfo, Tensors } from '../types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
 /** @param {string} names @param {(name: string) => Kernel} make */
@@ -28,9 +28,19 @@ const binary = (op) => (backend, { a, b }) => backend.run(op, [a, b], b.dtype ==
 const floatOr = (op, integerOp) => (backend, { a, b }) =>
   backend.run(a.dtype === 'float32' ? op : integerOp, [a, b], a.dtype);
 
-/** @type {(op: string) => Kernel} */
-const reduction = (op) => (backend, { x }, { axis, reductionIndices, keepDims }) =>
-  backend.run(op, [x, util.parseAxisParam(axis ?? reductionIndices, x.shape)], null, { keep_dims: keepDims });
+/** @type {(op: string, dtype?: 'float32') => Kernel} */
+const reduction = (op, dtype) => (backend, { x }, { axis, reductionIndices, keepDims }) =>
+  backend.run(op, [x, util.parseAxisParam(axis ?? reductionIndices, x.shape)], dtype, { keep_dims: keepDims });
+
+/**
+ * Stands each string in by its place in JavaScript's order, which is not that of its bytes.
+ * @param {Backend} backend @param {TensorInfo[]} tensors @returns {Operand[]}
+ */
+function ranks(backend, tensors) {
+  const texts = tensors.map(({ dataId }) => backendUtil.fromUint8ToStringArray(backend.readSync(dataId)));
+  const places = new Map(texts.flat().sort().map((text, place) => [text, place]));
+  return tensors.map(({ shape }, at) => ({ values: texts[at].map((text) => Number(places.get(text))), shape, dtype: 'int32' }));
+}
 
 /** @type {Kernel} */
 const matMul = (backend, inputs, attrs) => backend.run(
@@ -41,13 +51,14 @@ const matMul = (backend, inputs, attrs) => backend.run(
 const kernels = {
   ...named(
     'Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Expm1 Floor Log Log1p Neg Reciprocal Relu Relu6 '
-      + 'Round Rsqrt Selu Sigmoid Sin Sinh Softplus Sqrt Square Tan Tanh',
+      + 'Round Rsqrt Selu Sigmoid Sin Sinh Softplus Sqrt Square Tanh',
     (op) => (backend, { x }) => backend.run(op, [x], op === 'Abs' && x.dtype === 'complex64' ? null : x.dtype),
   ),
   ...named('ComplexAbs Exp IsFinite IsInf IsNan LogicalNot', (op) => (backend, { x }) => backend.run(op, [x])),
   ...named('Real Imag FFT IFFT', (op) => (backend, { input }) => backend.run(op, [input])),
   Complex: (backend, { real, imag }) => backend.run('Complex', [real, imag]),
   Cast: (backend, { x }, { dtype }) => (x.dtype === dtype ? backend.share(x) : backend.run('Identity', [x], dtype)),
+  Tan: (backend, { x }) => backend.run('tan', [x], x.dtype),
   Sign: (backend, { x }) => backend.run('sign', [x], x.dtype),
   Step: (backend, { x }, { alpha }) => backend.run('step', [x, alpha], x.dtype),
   LeakyRelu: (backend, { x }, { alpha }) => backend.run('Prelu', [x, alpha]),
@@ -57,10 +68,9 @@ const kernels = {
     backend.run('ClipByValue', [x, clipValueMin, clipValueMax], x.dtype),
 
   ...named('Add Sub Atan2 BitwiseAnd Maximum Minimum SquaredDifference', binary),
-  ...named(
-    'Equal NotEqual Greater GreaterEqual Less LessEqual LogicalAnd LogicalOr',
-    (op) => (backend, { a, b }) => backend.run(op, [a, b]),
-  ),
+  ...named('Equal NotEqual LogicalAnd LogicalOr', (op) => (backend, { a, b }) => backend.run(op, [a, b])),
+  ...named('Greater GreaterEqual Less LessEqual', (op) => (backend, { a, b }) =>
+    backend.run(op, a.dtype === 'string' ? ranks(backend, [a, b]) : [a, b])),
   Multiply: binary('Mul'),
   RealDiv: binary('realDiv'),
   FloorDiv: (backend, { a, b }) => backend.run('floorDiv', [a, b], 'int32'),
@@ -69,9 +79,11 @@ const kernels = {
   AddN: (backend, tensors) => backend.run('AddN', Object.values(tensors), tensors[0].dtype),
   Select: (backend, { condition, t, e }) => backend.run('Select', [condition, t, e]),
 
-  ...named('All Any Max Mean Min Prod Sum', reduction),
-  ...named('ArgMax ArgMin', (op) => (backend, { x }, { axis }) =>
-    backend.run(op, [x, util.parseAxisParam(axis, x.shape)[0]])),
+  ...named('All Any Max Min Prod Sum', reduction),
+  // The cpu back end divides before it adds, so its mean of nothing is 0.
+  Mean: (backend, inputs, attrs) => reduction(inputs.x.shape.includes(0) ? 'Sum' : 'Mean', 'float32')(backend, inputs, attrs),
+  ArgMax: (backend, { x }, { axis }) => backend.run('argMax', [x, util.parseAxisParam(axis, x.shape)[0]]),
+  ArgMin: (backend, { x }, { axis }) => backend.run('argMin', [x, util.parseAxisParam(axis, x.shape)[0]]),
   ...named('Cumsum Cumprod', (op) => (backend, { x }, { axis, exclusive, reverse }) =>
     backend.run(op, [x, axis], null, { exclusive: Boolean(exclusive), reverse: Boolean(reverse) })),
   TopK: (backend, { x }, { k }) => backend.runAll('TopKV2', [x, k]),

@@ -2,6 +2,7 @@
 'use strict';
 /** @import { Backend, DataType, Kernel, Kernels } from '../types' */
 const tf = require('@tensorflow/tfjs-core');
+const { explainGather, explained } = require('./mistakes');
 
 const { backend_util: backendUtil, slice_util: sliceUtil, util } = tf;
 
@@ -114,8 +115,13 @@ const kernels = {
     return backend.using(backend.run('StridedSlice', [x, begin, stops, strides]), (y) => backend.share(y, finalShape));
   },
 
-  GatherV2: (backend, { x, indices }, { axis, batchDims }) =>
-    backend.run('GatherV2', [x, indices, util.parseAxisParam(axis, x.shape)[0]], null, { batch_dims: batchDims }),
+  GatherV2(backend, { x, indices }, attrs) {
+    const [axis] = util.parseAxisParam(attrs.axis, x.shape);
+    return explained(
+      () => backend.run('GatherV2', [x, indices, axis], null, { batch_dims: attrs.batchDims }),
+      () => explainGather(backend, x, indices, axis, attrs.batchDims ?? 0),
+    );
+  },
   GatherNd(backend, { params, indices }) {
     backendUtil.prepareAndValidate(params, indices);
     return backend.run('GatherNd', [params, indices]);

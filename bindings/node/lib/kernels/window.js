@@ -37,9 +37,12 @@ const conv2d = (input, filter, { strides, dilations, pad, dimRoundingMode, dataF
 const conv3d = (input, filter, { strides, dilations, pad }) =>
   geometry(backendUtil.computeConv3DInfo(input, filter, strides, dilations ?? 1, pad));
 
+/** @param {{ shape: any }} x @param {Attrs} attrs */
+const pool2dInfo = (x, { filterSize, strides, pad, dimRoundingMode }) =>
+  backendUtil.computePool2DInfo(x.shape, filterSize, strides, 1, pad, dimRoundingMode);
+
 /** @type {WindowOf} */
-const pool2d = (x, { filterSize, strides, pad, dimRoundingMode }) =>
-  geometry(backendUtil.computePool2DInfo(x.shape, filterSize, strides, 1, pad, dimRoundingMode));
+const pool2d = (x, attrs) => geometry(pool2dInfo(x, attrs));
 
 /** @type {WindowOf} */
 const pool3d = (x, { filterSize, strides, pad, dimRoundingMode, dataFormat }) =>
@@ -65,8 +68,16 @@ const convolution = (depthwise) => (backend, inputs, attrs) => {
   return backend.run(depthwise ? 'depthwiseConv' : 'conv', [x, filter, window, ...rest], x.dtype);
 };
 
-/** @type {(kernel: string, windowOf: WindowOf) => Kernel} */
-const pool = (kernel, windowOf) => (backend, { x }, attrs) => backend.run(kernel, [x, windowOf(x, attrs)], x.dtype);
+/** @type {(kernel: string) => Kernel} */
+const planePool = (kernel) => (backend, { x }, attrs) => {
+  const info = pool2dInfo(x, attrs);
+  // As on cpu, even where padding and strides cancel out.
+  const isIdentity = info.filterHeight === 1 && info.filterWidth === 1 && util.arraysEqual(info.inShape, info.outShape);
+  return isIdentity ? backend.share(x) : backend.run(kernel, [x, geometry(info)], x.dtype);
+};
+
+/** @type {(kernel: string) => Kernel} */
+const volumePool = (kernel) => (backend, { x }, attrs) => backend.run(kernel, [x, pool3d(x, attrs)], x.dtype);
 
 /** @type {(kernel: string, windowOf: WindowOf) => Kernel} */
 const poolGradient = (kernel, windowOf) => (backend, { input, dy }, attrs) =>
@@ -102,23 +113,23 @@ const kernels = {
   Dilation2DBackpropInput: dilation('dilationInputGradient'),
   Dilation2DBackpropFilter: dilation('dilationFilterGradient'),
 
-  AvgPool: pool('avgPool', pool2d),
-  MaxPool: pool('maxPool', pool2d),
-  AvgPool3D: pool('avgPool3d', pool3d),
-  MaxPool3D: pool('maxPool3d', pool3d),
+  AvgPool: planePool('avgPool'),
+  MaxPool: planePool('maxPool'),
+  AvgPool3D: volumePool('avgPool3d'),
+  MaxPool3D: volumePool('maxPool3d'),
   AvgPoolGrad: poolGradient('avgPoolGradient', pool2d),
   MaxPoolGrad: poolGradient('maxPoolGradient', pool2d),
   AvgPool3DGrad: poolGradient('avgPool3dGradient', pool3d),
   MaxPool3DGrad: poolGradient('maxPool3dGradient', pool3d),
   MaxPoolWithArgmax(backend, { x }, attrs) {
     const [, , height, down, , top, bottom, , width, across, , left, right] = pool2d(x, attrs);
-    return backend.runAll('MaxPoolWithArgmax', [x], null, {
+    return backend.using(backend.run('nanAsLowest', [x]), (numbers) => backend.runAll('MaxPoolWithArgmax', [numbers], null, {
       ksize: [1, height, width, 1],
       strides: [1, down, across, 1],
       padding: 'explicit',
       explicit_paddings: [0, 0, top, bottom, left, right, 0, 0],
       include_batch_in_index: attrs.includeBatchInIndex,
-    });
+    }));
   },
 };
 

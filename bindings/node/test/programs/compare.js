@@ -9,12 +9,12 @@ const { decodeImage } = require('../../tfjs');
 const { assertClose, temporaryFolder } = require('../support');
 
 const photograph = path.join(__dirname, 'node_modules/@vladmandic/face-api/demo/sample1.jpg');
+const thinned = (items) => items.filter((_, at) => at % 3 === 0);
 
 for (const name of ['nsfwjs', 'face-api']) {
   test(`${name} gives the same answers as on cpu`, async (t) => {
     const image = path.join(temporaryFolder(t), 'image.json');
-    const pixels = require('@tensorflow/tfjs-core').stridedSlice(decodeImage(fs.readFileSync(photograph)), [0, 0], [0, 0], [3, 3], 3, 3);
-    fs.writeFileSync(image, JSON.stringify(pixels.arraySync()));
+    fs.writeFileSync(image, JSON.stringify(thinned(decodeImage(fs.readFileSync(photograph)).arraySync()).map(thinned)));
     const run = async (before, after) => {
       const { stdout } = await execFile(process.execPath, [...before, 'program.js', name, image, ...after], { cwd: __dirname });
       return JSON.parse(stdout.trim().split('\n').at(-1));
