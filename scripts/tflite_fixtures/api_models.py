@@ -47,6 +47,12 @@ def custom() -> bytes:
     return finish([Graph([Op("Twice", [x], [twice], b"abc"), Op("ABS", [twice], [y])], [x])])
 
 
+def edge_tpu() -> bytes:
+    """One op, named as the Edge TPU compiler names it."""
+    x, y = Tensor("f32", [2]), Tensor("f32", [2])
+    return finish([Graph([Op("edgetpu-custom-op", [x], [y], b"abc")], [x])])
+
+
 def classifier(kind: str) -> bytes:
     """A residual block and a head, with the batch size fixed in a RESHAPE."""
 
@@ -103,6 +109,7 @@ if __name__ == "__main__":
     models = {
         "dense": dense(),
         "custom": custom(),
+        "edge_tpu": edge_tpu(),
         "classifier_f32": classifier("f32"),
         "classifier_i8": classifier("qi8"),
         "counter": counter(),

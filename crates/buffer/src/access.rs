@@ -2,7 +2,7 @@
 
 use tensorite_cpu::{Isa, Pool};
 
-use crate::{Buffer, CastMode, DType, Element, Error, Result, Scalar, cast_bytes, element};
+use crate::{Buffer, CastMode, DType, Element, Error, Result, Scalar, afford, cast_bytes, element};
 
 fn cast_on_all_cores(
     from: DType,
@@ -38,6 +38,7 @@ impl Buffer {
     /// The elements converted to `T` by the rules of [`CastMode::Default`].
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         let mut values = Vec::new();
+        afford(self.len(), size_of::<T>())?;
         values.try_reserve_exact(self.len()).map_err(|_| Error::Allocation { dtype: T::DTYPE, len: self.len() })?;
         values.resize(self.len(), T::default());
         // SAFETY: a cast to bool writes 0 or 1.

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::storage::{KeepAlive, Storage};
-use crate::{DType, Element, Error, Result, strings};
+use crate::storage::{KeepAlive, OVERHEAD, Storage};
+use crate::{Charge, DType, Element, Error, Result, strings};
 
 /// The order of the bytes within each number.
 ///
@@ -57,6 +57,9 @@ unsafe impl Send for Buffer {}
 // SAFETY: as above.
 unsafe impl Sync for Buffer {}
 
+/// Gives so many bytes, and their address.
+type Allocator = fn(usize, Charge) -> Option<(Storage, NonNull<u8>)>;
+
 /// The number of elements in `bytes`. Packed types fill every byte.
 fn element_count(dtype: DType, bytes: &[u8]) -> Result<usize> {
     match dtype.size() {
@@ -95,12 +98,13 @@ impl Buffer {
     }
 
     #[inline]
-    fn allocate(dtype: DType, len: usize, source: fn(usize) -> Option<(Storage, NonNull<u8>)>) -> Result<Buffer> {
+    fn allocate(dtype: DType, len: usize, source: Allocator) -> Result<Buffer> {
         if dtype == DType::String {
             return strings::empty(len);
         }
-        match dtype.byte_len(len).and_then(|bytes| Some((bytes, source(bytes)?))) {
-            Some((bytes, (storage, data))) => Ok(Buffer { storage, data, bytes, len, dtype }),
+        let bytes = dtype.byte_len(len).unwrap_or(usize::MAX);
+        match source(bytes, Charge::before_allocating(bytes.saturating_add(OVERHEAD))?) {
+            Some((storage, data)) => Ok(Buffer { storage, data, bytes, len, dtype }),
             None => Err(Error::Allocation { dtype, len }),
         }
     }
@@ -121,7 +125,8 @@ impl Buffer {
     }
 
     fn copy_of(dtype: DType, len: usize, bytes: &[u8]) -> Result<Buffer> {
-        let (storage, data) = Storage::recycled(bytes.len()).ok_or(Error::Allocation { dtype, len })?;
+        let charge = Charge::before_allocating(bytes.len() + OVERHEAD)?;
+        let (storage, data) = Storage::recycled(bytes.len(), charge).ok_or(Error::Allocation { dtype, len })?;
         // SAFETY: the new memory has room for `bytes`.
         unsafe { data.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(Buffer { storage, data, bytes: bytes.len(), len, dtype })

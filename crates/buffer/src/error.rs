@@ -58,8 +58,17 @@ pub enum Error {
     #[error("bool element {index} holds the byte {byte}; to_vec reads any non-zero byte as true")]
     InvalidBool { index: usize, byte: u8 },
     /// The system refused the memory, or the size overflows.
-    #[error("cannot allocate {len} elements of {dtype}")]
+    #[error("cannot allocate {len} elements of {dtype}: the system is out of memory")]
     Allocation { dtype: DType, len: usize },
+    /// The system has no room for working memory.
+    #[error("cannot allocate {bytes} bytes: the system is out of memory")]
+    OutOfMemory { bytes: usize },
+    /// More memory is needed than [`Limits::memory`](crate::Limits::memory) allows.
+    #[error("{needed} bytes are past the memory limit of {limit} (--max-memory)")]
+    MemoryLimit { needed: usize, limit: usize },
+    /// A tensor has more axes than [`Limits::rank`](crate::Limits::rank) allows.
+    #[error("rank {rank} is past the limit of {limit} (--max-rank)")]
+    RankLimit { rank: usize, limit: usize },
     /// String data is not in TFLite's layout, or does not fit it.
     #[error("bad string data: {0}")]
     BadStrings(&'static str),
@@ -75,4 +84,13 @@ pub enum Error {
     /// A file could not be opened or mapped.
     #[error("cannot read {}: {cause}", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
+}
+
+impl Error {
+    /// Whether a limit was passed or memory ran out.
+    #[doc(hidden)]
+    pub fn is_limit(&self) -> bool {
+        use Error::*;
+        matches!(self, Allocation { .. } | OutOfMemory { .. } | MemoryLimit { .. } | RankLimit { .. })
+    }
 }

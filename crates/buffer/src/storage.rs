@@ -7,6 +7,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
+use crate::Charge;
+
 /// The alignment of memory that we allocate: a cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
 /// Below this, `malloc` and a fill are quicker than `calloc`.
@@ -18,6 +20,9 @@ const HUGE: usize = 4 << 20;
 const REUSED: std::ops::RangeInclusive<usize> = 32 << 10..=32 << 20;
 /// The most bytes in all the blocks that are kept.
 const SPARE_BYTES: usize = 64 << 20;
+
+/// What a buffer costs besides its data: its header, its alignment, and the value that holds it.
+pub(crate) const OVERHEAD: usize = 320;
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// The last few freed results. A chain of eager ops reuses them instead of clearing and faulting in new pages.
@@ -91,6 +96,7 @@ struct Header {
     writable: bool,
     /// What this memory adds to [`live_bytes`].
     counted: usize,
+    _charge: Charge,
     source: Source,
 }
 
@@ -169,40 +175,41 @@ pub(crate) struct Storage(std::mem::ManuallyDrop<KeepAlive>);
 impl Storage {
     /// `len` zeroed bytes and their address; `None` if the system refuses.
     #[inline]
-    pub(crate) fn zeroed(len: usize) -> Option<(Storage, NonNull<u8>)> {
-        Block::zeroed(len).map(|block| Storage::in_block(block, len, false))
+    pub(crate) fn zeroed(len: usize, charge: Charge) -> Option<(Storage, NonNull<u8>)> {
+        Block::zeroed(len).map(|block| Storage::in_block(block, len, false, charge))
     }
 
     /// As [`Storage::zeroed`], but the bytes may be those of an earlier buffer.
     #[inline]
-    pub(crate) fn recycled(len: usize) -> Option<(Storage, NonNull<u8>)> {
+    pub(crate) fn recycled(len: usize, charge: Charge) -> Option<(Storage, NonNull<u8>)> {
         if !REUSED.contains(&len) {
-            return Storage::zeroed(len);
+            return Storage::zeroed(len, charge);
         }
         // The layers of a model run op by op differ in size, and a block that is too long still saves the faults.
         let fits = |block: &mut Block| (len..=2 * len).contains(&block.len);
         let spare = SPARE.try_lock().ok().and_then(|mut spare| spare.iter_mut().find_map(|slot| slot.take_if(fits)));
-        spare.or_else(|| Block::zeroed(len)).map(|block| Storage::in_block(block, len, true))
+        spare.or_else(|| Block::zeroed(len)).map(|block| Storage::in_block(block, len, true, charge))
     }
 
     #[inline]
-    fn in_block(block: Block, len: usize, reuse: bool) -> (Storage, NonNull<u8>) {
+    fn in_block(block: Block, len: usize, reuse: bool, charge: Charge) -> (Storage, NonNull<u8>) {
         let (header, data) = (block.base.cast::<Header>(), block.data());
         // SAFETY: a block starts with aligned room for a header.
-        unsafe { header.write(Storage::new_header(Source::Block { block, reuse }, true, len)) };
+        unsafe { header.write(Storage::new_header(Source::Block { block, reuse }, true, len, charge)) };
         (Storage(std::mem::ManuallyDrop::new(KeepAlive(header))), data)
     }
 
     /// Memory that `owner` keeps valid.
     pub(crate) fn foreign(owner: Box<dyn Any + Send + Sync>, writable: bool, counted: usize) -> Storage {
-        let header = Box::leak(Box::new(Storage::new_header(Source::Owner(owner), writable, counted)));
+        let charge = Charge::after_allocating(counted + OVERHEAD);
+        let header = Box::leak(Box::new(Storage::new_header(Source::Owner(owner), writable, counted, charge)));
         Storage(std::mem::ManuallyDrop::new(KeepAlive(header.into())))
     }
 
     #[inline]
-    fn new_header(source: Source, writable: bool, counted: usize) -> Header {
+    fn new_header(source: Source, writable: bool, counted: usize, _charge: Charge) -> Header {
         LIVE_BYTES.fetch_add(counted, Relaxed);
-        Header { sharers: AtomicUsize::new(1), holders: AtomicUsize::new(1), writable, counted, source }
+        Header { sharers: AtomicUsize::new(1), holders: AtomicUsize::new(1), writable, counted, _charge, source }
     }
 
     /// Whether the memory is writable and no other buffer sees it.

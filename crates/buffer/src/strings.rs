@@ -1,6 +1,6 @@
 //! Strings in TFLite's layout: a 32-bit count, one more offset than that, then the bytes.
 
-use crate::{Buffer, DType, Error, Result};
+use crate::{Buffer, Charge, DType, Error, Result};
 
 const TOO_LONG: Error = Error::BadStrings("a buffer of strings must be under 2 GiB");
 
@@ -88,10 +88,11 @@ pub(crate) fn empty(len: usize) -> Result<Buffer> {
 impl Buffer {
     /// A buffer of byte strings, which need not be UTF-8. Together they must be under 2 GiB.
     pub fn from_strings(strings: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Buffer> {
-        let (mut ends, mut text) = (Vec::<u32>::new(), Vec::new());
+        let (mut ends, mut text, mut charge) = (Vec::<u32>::new(), Vec::new(), Charge::default());
         for string in strings {
             let string = string.as_ref();
             i32::try_from(4 * ends.len() + text.len() + string.len()).map_err(|_| TOO_LONG)?;
+            charge.add(1, 4 + string.len())?;
             if ends.try_reserve(1).and(text.try_reserve(string.len())).is_err() {
                 return Err(Error::Allocation { dtype: DType::String, len: ends.len() + 1 });
             }

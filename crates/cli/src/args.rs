@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use tensorite::io::{Format, ReadOptions};
-use tensorite::{CastMode, DType};
+use tensorite::{CastMode, DType, Limits, LoadOptions};
 
 /// Runs, times and inspects .tflite and TensorFlow.js models, and converts tensor files.
 #[derive(Parser)]
@@ -42,11 +42,48 @@ pub struct ModelArgs {
     /// The entry point to run, if not the main graph
     #[arg(long, value_name = "NAME")]
     pub signature: Option<String>,
-    /// Stops a run that takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub timeout: Option<Duration>,
     #[command(flatten)]
     pub preparation: Preparation,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+/// What a file may ask for.
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArgs {
+    /// The most memory for loading a model, and for running it, such as 512M or 2G
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().memory, value_parser = bytes)]
+    pub max_memory: u64,
+    /// The most axes of a tensor
+    #[arg(long, value_name = "N", default_value_t = Limits::default().rank)]
+    pub max_rank: usize,
+    /// How deep a model's branches, loops and calls may nest, up to 256
+    #[arg(long, value_name = "N", default_value_t = Limits::default().nesting)]
+    pub max_nesting: usize,
+    /// How deep JSON lists and objects may nest, up to 512
+    #[arg(long, value_name = "N", default_value_t = Limits::default().json_depth)]
+    pub max_json_depth: usize,
+    /// The most that decompressing may add to a file's size
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().decompressed, value_parser = bytes)]
+    pub max_decompressed: u64,
+    /// Stops loading a model, or a run of it, that takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+impl LimitArgs {
+    pub fn for_files(&self) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        let Limits { memory, rank, nesting, json_depth, decompressed, timeout, .. } = &mut options.limits;
+        (*memory, *rank, *nesting) = (self.max_memory, self.max_rank, self.max_nesting);
+        (*json_depth, *decompressed, *timeout) = (self.max_json_depth, self.max_decompressed, self.timeout);
+        options
+    }
+
+    pub fn for_models(&self) -> LoadOptions {
+        LoadOptions::default().limits(self.for_files().limits)
+    }
 }
 
 /// How files become inputs.
@@ -128,6 +165,8 @@ pub struct FileArgs {
     /// The shape of raw bytes, or a new shape for a file's one tensor
     #[arg(long, value_name = "2,3", value_parser = shape)]
     pub shape: Option<Shape>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
 }
 
 /// An alias, so that clap takes it for one value.
@@ -135,7 +174,7 @@ type Shape = Vec<usize>;
 
 impl FileArgs {
     pub fn options(&self) -> ReadOptions {
-        let mut options = ReadOptions::default();
+        let mut options = self.limits.for_files();
         (options.format, options.dtype, options.shape) = (self.from, self.input_dtype, self.shape.clone());
         options
     }
@@ -199,6 +238,17 @@ fn finite(text: &str) -> Result<f32, &'static str> {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.ok_or("expected a number of seconds")
+}
+
+/// A number of bytes, perhaps in the binary multiples K, M, G or T.
+fn bytes(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_ascii_uppercase();
+    let text = text.trim_end_matches(['B', 'I']);
+    let scaled =
+        ['K', 'M', 'G', 'T'].into_iter().zip(1..).find_map(|(unit, power)| Some((text.strip_suffix(unit)?, power)));
+    let (number, power) = scaled.unwrap_or((text, 0));
+    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+    number.map(|number| (number * 1024f64.powi(power)) as u64).ok_or("expected a number of bytes, such as 512M or 2G")
 }
 
 fn range(text: &str) -> Result<(f32, f32), &'static str> {

@@ -35,7 +35,7 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     let first_run = start.elapsed();
     let added = memory_status("VmHWM:").zip(resident).map(|(peak, before)| peak.saturating_sub(before));
 
-    // The deadline's thread would be timed too, so it guards only the first run.
+    // The watchdog's thread would be timed too, so later runs have only the library's own deadline.
     let interpreter = &mut runner.interpreter;
     let start = Instant::now();
     while start.elapsed() + first_run < args.seconds / 10 {
@@ -82,9 +82,9 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
 
 fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(0);
-    for (position, source) in inputs::assign(&runner.inputs, &args.model.inputs)?.iter().enumerate() {
+    for (position, source) in inputs::assign(&runner.inputs, &args.model)?.iter().enumerate() {
         if let Some(source) = source {
-            let input = inputs::load(&runner.inputs[position], source, &args.model.preparation)?;
+            let input = inputs::load(&runner.inputs[position], source, &args.model)?;
             inputs::feed(runner, position, source, &input, 0)?;
             continue;
         }
@@ -99,7 +99,8 @@ fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
                 port.name
             ));
         }
-        let data = random_data(view.dtype(), shape.iter().product(), port.info.quantization.is_some(), &mut random)?;
+        let count = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
+        let data = random_data(view.dtype(), count, port.info.quantization.is_some(), &mut random)?;
         runner.interpreter.set_input(position, &Tensor::from_buffer(data, &shape)?)?;
     }
     Ok(())

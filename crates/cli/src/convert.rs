@@ -6,6 +6,7 @@ use tensorite::io::{Format, StoredTensor, TensorFile};
 
 use crate::args::{ConvertArgs, Usage};
 use crate::terminal::{note, progress};
+use crate::watchdog::guard;
 
 pub fn convert(args: &ConvertArgs) -> Result<()> {
     let Some(format) = args.to.or(Format::of_path(&args.output)) else {
@@ -16,7 +17,7 @@ pub fn convert(args: &ConvertArgs) -> Result<()> {
     if from == Some(Format::Raw) {
         options.dtype = options.dtype.or(args.dtype);
     }
-    let mut file = TensorFile::open_with(&args.input, &options)?;
+    let mut file = guard(options.limits.timeout, || Ok(TensorFile::open_with(&args.input, &options)?))?;
     if !args.tensor.is_empty() {
         file.tensors = args.tensor.iter().map(|name| file.get(name).cloned()).collect::<Result<_, _>>()?;
     }

@@ -1,13 +1,12 @@
 //! From the files on the command line to a model's inputs.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tensorite::io::{Format, ReadOptions, TensorFile};
+use tensorite::io::{Format, TensorFile};
 use tensorite::{CastMode, DType, Tensor};
 
-use crate::args::Preparation;
+use crate::args::{ModelArgs, Preparation};
 use crate::runner::{Port, Runner};
 use crate::terminal::note;
 
@@ -77,16 +76,16 @@ fn names(ports: &[Port]) -> Vec<&str> {
 }
 
 /// The source of each input. Named files are placed first, and the others fill the rest in order.
-pub fn assign(ports: &[Port], arguments: &[impl AsRef<OsStr>]) -> Result<Vec<Option<Source>>> {
+pub fn assign(ports: &[Port], args: &ModelArgs) -> Result<Vec<Option<Source>>> {
     let mut given = Vec::new();
-    for argument in arguments {
+    for argument in &args.inputs {
         let path = Path::new(argument);
         if let Some((name, file)) = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('=')) {
             let position = position_of(ports, name);
             ensure!(position.is_some(), "there is no input {name:?}; the model has {:?}", names(ports));
             given.push((position, Source::file(file)));
         } else if matches!(Format::of_path(path), Some(Format::Npz | Format::Safetensors)) {
-            for (member, tensor) in TensorFile::open(path)?.tensors.iter().enumerate() {
+            for (member, tensor) in TensorFile::open_with(path, &args.limits.for_files())?.tensors.iter().enumerate() {
                 given.push((position_of(ports, tensor.name()), Source { path: path.into(), member: Some(member) }));
             }
         } else {
@@ -104,8 +103,8 @@ pub fn assign(ports: &[Port], arguments: &[impl AsRef<OsStr>]) -> Result<Vec<Opt
 }
 
 /// Reads a file as what its extension says. Anything but a tensor file or WAV is tried as a picture.
-pub fn load(port: &Port, source: &Source, preparation: &Preparation) -> Result<Input> {
-    let (path, dtype) = (&source.path, port.info.dtype.unwrap_or(DType::F32));
+pub fn load(port: &Port, source: &Source, args: &ModelArgs) -> Result<Input> {
+    let (path, dtype, preparation) = (&source.path, port.info.dtype.unwrap_or(DType::F32), &args.preparation);
     let locate = || path.display().to_string();
     let Some(format) = Format::of_path(path) else {
         ensure!(path.metadata().with_context(locate)?.is_file(), "{} is not a regular file", path.display());
@@ -114,7 +113,7 @@ pub fn load(port: &Port, source: &Source, preparation: &Preparation) -> Result<I
         #[cfg(not(feature = "media"))]
         bail!("{} is not a tensor file, and this build has no `media` feature to read it with", path.display());
     };
-    let mut options = ReadOptions::default();
+    let mut options = args.limits.for_files();
     options.dtype = matches!(format, Format::Raw | Format::Npy).then_some(dtype);
     let stored = TensorFile::open_with(path, &options)?.tensors;
     ensure!(source.member.is_some() || stored.len() == 1, "{} holds {} tensors, not one", path.display(), stored.len());

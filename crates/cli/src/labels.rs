@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use tensorite::io::decode_text;
 
+use crate::terminal::note;
+
 /// More classes than any model has; it bounds the gaps in a numbered list.
 const MOST_CLASSES: usize = 1 << 20;
 
@@ -36,10 +38,13 @@ fn numbered(lines: &[String]) -> Option<Vec<String>> {
 impl LabelFile {
     pub fn read(path: &Path) -> Result<LabelFile> {
         let bytes = std::fs::read(path).with_context(|| path.display().to_string())?;
-        LabelFile::parse(path, &decode_text(&bytes))
+        LabelFile::parse(path, &decode_text(&bytes)?)
     }
 
     fn parse(path: &Path, text: &str) -> Result<LabelFile> {
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            note(format_args!("{} is not UTF-8, so some letters are lost; save it as UTF-8", path.display()));
+        }
         let lines: Vec<_> = text.trim_end().replace("\r\n", "\n").split(['\n', '\r']).map(unquote).collect();
         let filled: Vec<_> = lines.iter().filter(|line| !line.is_empty()).cloned().collect();
         ensure!(!filled.is_empty(), "{} has no labels", path.display());

@@ -15,18 +15,21 @@ mod run;
 mod runner;
 mod statistics;
 mod terminal;
+mod watchdog;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use args::{Cli, Command, Usage};
 use clap::Parser;
+use tensorite::io::Budget;
 
 fn main() -> ExitCode {
     let mut out = io::stdout().lock();
     let outcome = match Cli::parse().command {
-        Command::Run(args) => run::run(&args, &mut out),
-        Command::Bench(args) => bench::bench(&args, &mut out),
+        // A model decides the sizes of the inputs that are made for it, and of the reports on its outputs.
+        Command::Run(args) => Budget::new(args.model.limits.max_memory).within(|| run::run(&args, &mut out)),
+        Command::Bench(args) => Budget::new(args.model.limits.max_memory).within(|| bench::bench(&args, &mut out)),
         Command::Inspect(args) => inspect::inspect(&args, &mut out),
         Command::Convert(args) => convert::convert(&args),
     };

@@ -23,7 +23,7 @@ pub fn run(args: &RunArgs, out: &mut dyn Write) -> Result<()> {
     }
     let labels = args.labels.as_deref().map(LabelFile::read).transpose()?;
     let mut runner = Runner::load(&args.model, args.all_tensors)?;
-    let mut sources = inputs::assign(&runner.inputs, &args.model.inputs)?;
+    let mut sources = inputs::assign(&runner.inputs, &args.model)?;
     if let Some((port, _)) = runner.inputs.iter().zip(&sources).find(|(_, source)| source.is_none() && !args.zeros) {
         let (name, shape, dtype) = (&port.name, &port.info.shape, port.info.dtype.unwrap_or(DType::F32));
         bail!("input {name:?} ({dtype} {shape:?}) was not given; name a file for it, or add --zeros");
@@ -79,7 +79,7 @@ fn run_once(
 ) -> Result<Report> {
     let mut loaded: Vec<(usize, &Source, Input)> = Vec::new();
     for (position, source) in sources.iter().enumerate().filter_map(|(at, source)| Some((at, source.as_ref()?))) {
-        loaded.push((position, source, inputs::load(&runner.inputs[position], source, &args.model.preparation)?));
+        loaded.push((position, source, inputs::load(&runner.inputs[position], source, &args.model)?));
     }
     let picture = loaded.iter().map(|(_, _, input)| input).find(|input| input.picture_sizes().is_some());
     if args.draw.is_some() && picture.is_none() {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use csv::{ReaderBuilder, StringRecord};
-use tensorite_buffer::{Buffer, CastMode, DType, Scalar};
+use tensorite_buffer::{Buffer, CastMode, Charge, DType, Scalar};
 
 use crate::error::bail;
 use crate::{Entry, Error, Result};
@@ -73,7 +73,7 @@ impl Table {
                 );
             };
             if self.values.try_reserve(1).is_err() {
-                bail!("line {line}: the table does not fit in memory");
+                return Err(Error::limit(format_args!("line {line}: the table does not fit in memory")));
             }
             self.values.push(value);
             if cell.contains(',') {
@@ -132,6 +132,8 @@ fn looks_numeric(cell: &str) -> bool {
 
 /// One column gives a vector, and several a matrix. Rows without numbers above the first row are headings.
 pub(crate) fn read(text: &str, dtype: Option<DType>) -> Result<Entry> {
+    // The reader and the checks hold a place for each cell of a line.
+    let _line = Charge::new(text.split(['\n', '\r']).map(str::len).max().unwrap_or(0), 32)?;
     let separator = separator(text);
     let mut builder = ReaderBuilder::new();
     let mut reader = builder.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());

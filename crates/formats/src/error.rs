@@ -11,12 +11,23 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     message: String,
     io: Option<std::io::ErrorKind>,
+    is_limit: bool,
 }
 
 impl Error {
     /// An error with this message.
     pub fn new(message: impl fmt::Display) -> Error {
-        Error { message: message.to_string(), io: None }
+        Error { message: message.to_string(), io: None, is_limit: false }
+    }
+
+    /// An error for a file that is past a limit.
+    pub(crate) fn limit(message: impl fmt::Display) -> Error {
+        Error { is_limit: true, ..Error::new(message) }
+    }
+
+    /// Whether a limit was passed or memory ran out.
+    pub fn is_limit(&self) -> bool {
+        self.is_limit
     }
 
     /// Puts a place, such as a file or a tensor, before the message.
@@ -34,14 +45,14 @@ impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Error {
         match error.kind() {
             std::io::ErrorKind::UnexpectedEof => Error::new("the file ends too soon; was it fully downloaded?"),
-            kind => Error { message: error.to_string(), io: Some(kind) },
+            kind => Error { io: Some(kind), ..Error::new(error) },
         }
     }
 }
 
 impl From<tensorite_buffer::Error> for Error {
     fn from(error: tensorite_buffer::Error) -> Error {
-        Error::new(error)
+        Error { is_limit: error.is_limit(), ..Error::new(error) }
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use tensorite_buffer::{ByteOrder, DType};
+use tensorite_buffer::{ByteOrder, DType, Limits, afford};
 
 use crate::entry::{Input, read_buffer};
 use crate::error::bail;
@@ -101,7 +101,7 @@ impl FromStr for Format {
 /// options.dtype = Some(DType::F32);
 /// options.shape = Some(vec![2, 3]);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ReadOptions {
     /// The format, if not the one that the extension names.
@@ -110,14 +110,8 @@ pub struct ReadOptions {
     pub dtype: Option<DType>,
     /// The shape to give a file's one tensor. Raw bytes are a vector without it.
     pub shape: Option<Vec<usize>>,
-    /// The most that decompressing may add to a file's size: 16 GiB by default.
-    pub max_decompressed_bytes: u64,
-}
-
-impl Default for ReadOptions {
-    fn default() -> ReadOptions {
-        ReadOptions { format: None, dtype: None, shape: None, max_decompressed_bytes: 16 << 30 }
-    }
+    /// What the file may ask for. Memory is limited only for a model: other files take what their size says.
+    pub limits: Limits,
 }
 
 /// The tensors of a file.
@@ -136,8 +130,13 @@ impl From<Vec<Entry>> for Contents {
 }
 
 /// The text of a file: UTF-8, or UTF-16 with its byte order mark.
-pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into());
+    }
+    // The decoder reserves three bytes for each, rounded up.
+    afford(bytes.len(), 4)?;
+    Ok(encoding_rs::UTF_8.decode(bytes).0)
 }
 
 /// Opens a file and reads its table of contents. Where the format allows, data is read only when it is asked for.
@@ -152,17 +151,22 @@ fn read_unlocated(path: &Path, options: &ReadOptions) -> Result<Contents> {
         format => format?,
     };
     if format != Format::Raw {
-        refuse_stand_ins(&input, format)?;
+        // Only a table that is known to have no cells is rightly empty.
+        let is_blank = format == Format::Csv && options.shape.as_ref().is_some_and(|shape| shape.contains(&0));
+        refuse_stand_ins(&input, is_blank)?;
     }
     let mut contents: Contents = match format {
         Format::Npy => vec![npy::read(&input, options)?].into(),
         Format::Npz => npz::read(&input, options)?.into(),
-        Format::Safetensors => safetensors::read(&input)?,
+        Format::Safetensors => safetensors::read(&input, &options.limits)?,
         Format::Nd4j => vec![nd4j::read(&input)?].into(),
-        Format::Tfjs => crate::tfjs::read_weights(&crate::tfjs::parse_json(&std::fs::read(path)?)?, path)?.into(),
+        Format::Tfjs => {
+            let manifest = crate::tfjs::parse_json(&std::fs::read(path)?, &options.limits)?;
+            crate::tfjs::read_weights(&manifest.root, path)?.into()
+        }
         Format::Csv => {
             let bytes = input.at(0, |file| read_buffer(file, DType::U8, input.len as usize, ByteOrder::Little))?;
-            vec![csv::read(&decode_text(bytes.as_bytes()), options.dtype)?].into()
+            vec![csv::read(&decode_text(bytes.as_bytes())?, options.dtype)?].into()
         }
         Format::Raw => vec![read_raw(&input, options)?].into(),
     };
@@ -172,15 +176,18 @@ fn read_unlocated(path: &Path, options: &ReadOptions) -> Result<Contents> {
         };
         *entry = entry.clone().reshape(shape.clone())?;
     }
+    for entry in &contents.entries {
+        options.limits.check_rank(entry.shape().len()).map_err(|error| entry.locate(error.into()))?;
+    }
     Ok(contents)
 }
 
 /// Names what a failed download leaves in place of a file.
-fn refuse_stand_ins(input: &Input, format: Format) -> Result<()> {
+fn refuse_stand_ins(input: &Input, may_be_empty: bool) -> Result<()> {
     let mut start = Vec::new();
     input.at(0, |file| Ok(file.take(64).read_to_end(&mut start)?))?;
     let text = start.trim_ascii_start().to_ascii_lowercase();
-    if start.is_empty() && format != Format::Csv {
+    if start.is_empty() && !may_be_empty {
         bail!("the file is empty; was it fully downloaded?");
     } else if text.starts_with(b"version https://git-lfs") {
         bail!("this is a Git LFS pointer; run `git lfs pull` to get the file itself");

@@ -11,7 +11,7 @@ const MAX_RANK: usize = 64;
 /// The number of elements. Even the sizes beside a zero must multiply without overflow, so that strides do.
 pub(crate) fn element_count(shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
-        bail!("rank {} is over the limit of {MAX_RANK}", shape.len());
+        return Err(Error::limit(format_args!("rank {} is over the limit of {MAX_RANK}", shape.len())));
     }
     match shape.iter().try_fold(1isize, |count, &size| count.checked_mul(size.max(1).try_into().ok()?)) {
         Some(_) if shape.contains(&0) => Ok(0),

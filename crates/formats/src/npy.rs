@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use tensorite_buffer::{Buffer, ByteOrder, DType};
+use tensorite_buffer::{Buffer, ByteOrder, DType, afford};
 
 use crate::entry::{Input, read_buffer};
 use crate::error::bail;
@@ -119,6 +119,9 @@ fn read_data(reader: &mut dyn Read, header: Header, file_len: u64) -> Result<Ent
     if unit.byte_len(units).is_none_or(|needed| needed as u64 > file_len.saturating_sub(len)) {
         bail!("the file is too short for shape {shape:?}; was it fully downloaded?");
     }
+    if width == 0 && count as u64 > file_len {
+        bail!("its {count} strings have a width of 0, which NumPy never writes");
+    }
     let mut data = read_buffer(reader, unit, units, order)?;
     if let Item::Text { .. } = item {
         data = if width == 0 { Buffer::zeros(DType::String, count)? } else { unpad(&data, width)? };
@@ -136,6 +139,7 @@ fn unpad(padded: &Buffer, width: usize) -> Result<Buffer> {
     if padded.dtype() == DType::U8 {
         return Ok(Buffer::from_strings(padded.as_bytes().chunks(width).map(trim))?);
     }
+    afford(width, 8)?;
     let character = |&point: &u32| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER);
     let text = |points| trim(points).iter().map(character).collect::<String>();
     Ok(Buffer::from_strings(padded.as_slice::<u32>()?.chunks(width).map(text))?)

@@ -24,9 +24,11 @@ pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<Vec<Entry>> {
     input.at(0, |file| {
         let mut archive = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
         // Stored data is no threat however large it is, so the limit is on what the file grows by.
-        let limit = options.max_decompressed_bytes;
+        let limit = options.limits.decompressed;
+        let too_large =
+            || Error::limit(format_args!("it decompresses past the limit of {limit} bytes (--max-decompressed)"));
         if archive.decompressed_size().is_some_and(|size| size > u128::from(input.len) + u128::from(limit)) {
-            bail!("it decompresses to more than the limit of {limit} bytes");
+            return Err(too_large());
         }
         let (mut entries, mut room) = (Vec::new(), input.len.saturating_add(limit));
         for index in 0..archive.len() {
@@ -36,10 +38,7 @@ pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<Vec<Entry>> {
                 continue;
             }
             let (name, size) = (member.name().strip_suffix(".npy").unwrap_or(member.name()).to_owned(), member.size());
-            let Some(left) = room.checked_sub(size) else {
-                bail!("it decompresses to more than the limit of {limit} bytes");
-            };
-            room = left;
+            room = room.checked_sub(size).ok_or_else(too_large)?;
             let entry = npy::read_stream(&mut member, size, options).and_then(|entry| {
                 // The checksum is compared only at the end of the member.
                 io::copy(&mut io::Read::take(&mut member, 1), &mut io::sink())?;

@@ -5,9 +5,9 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tensorite_buffer::{ByteOrder, DType};
+use tensorite_buffer::{ByteOrder, DType, Limits};
 
-use crate::entry::Input;
+use crate::entry::{Input, read_buffer};
 use crate::error::bail;
 use crate::layout::byte_count;
 use crate::{Contents, Entry, Error, Result};
@@ -42,7 +42,7 @@ fn read_entry(input: &Arc<Input>, data_start: u64, info: &Value) -> Result<(usiz
     Ok((start, end, Entry::in_file(input, data_start.saturating_add(start as u64), dtype, shape, ByteOrder::Little)?))
 }
 
-pub(crate) fn read(input: &Arc<Input>) -> Result<Contents> {
+pub(crate) fn read(input: &Arc<Input>, limits: &Limits) -> Result<Contents> {
     let header = input.at(0, |file| {
         let mut length = [0; 8];
         file.read_exact(&mut length)?;
@@ -50,12 +50,11 @@ pub(crate) fn read(input: &Arc<Input>) -> Result<Contents> {
         if length > MAX_HEADER {
             bail!("this is not a safetensors file: its header would be over the limit of {MAX_HEADER} bytes");
         }
-        let mut header = vec![0; length.min(input.len) as usize];
-        file.read_exact(&mut header)?;
-        Ok(header)
+        read_buffer(file, DType::U8, length.min(input.len) as usize, ByteOrder::Little)
     })?;
-    let mut table: Map<String, Value> = serde_json::from_slice(&header)
-        .map_err(|error| Error::new(format!("the safetensors header is not a JSON object: {error}")))?;
+    const NOT_AN_OBJECT: &str = "the safetensors header is not a JSON object";
+    let document = crate::json::parse(header.as_bytes(), limits, |error| Error::new(error).within(NOT_AN_OBJECT))?;
+    let Value::Object(mut table) = document.root else { bail!("{NOT_AN_OBJECT}") };
     let notes = table.shift_remove(METADATA).unwrap_or_default();
     let notes = notes.as_object().into_iter().flatten();
     let metadata = notes.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect();

@@ -4,18 +4,18 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value as Json;
-use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType};
+use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType, Limits, afford};
 
 use crate::error::bail;
 use crate::layout::element_count;
-use crate::{Entry, Error, Result, decode_text};
+use crate::{Document, Entry, Error, Result, decode_text};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 /// Parses a model.json or a bare manifest.
-pub fn parse_json(bytes: &[u8]) -> Result<Json> {
-    let text = decode_text(bytes);
-    serde_json::from_str(&text).map_err(|error| match text.trim_start().as_bytes() {
+pub fn parse_json(bytes: &[u8], limits: &Limits) -> Result<Document> {
+    let text = decode_text(bytes)?;
+    crate::json::parse(text.as_bytes(), limits, |error| match text.trim_start().as_bytes() {
         [] => Error::new("the file is empty"),
         [b'<', ..] => Error::new("this is a web page, not JSON; download the raw file"),
         start if start.starts_with(LFS_POINTER) => Error::new("this is a Git LFS pointer; run `git lfs pull`"),
@@ -147,6 +147,8 @@ impl Data {
         let data = match dtype {
             _ if weight["quantization"].is_object() => self.dequantize(&weight["quantization"], dtype, count)?,
             DType::String => {
+                // Each takes four bytes or more.
+                afford(count.min(self.bytes.len() / 4), 2 * size_of::<Buffer>())?;
                 let mut strings = Vec::new();
                 for _ in 0..count {
                     let len = self.take(DType::U32, 1)?.get_as::<u32>(0)?;
@@ -166,6 +168,7 @@ impl Data {
             (DType::F16, DType::F32, ..) => Ok(self.take(stored, count)?.cast(dtype, CastMode::Default)?),
             (DType::U8 | DType::U16, DType::F32 | DType::I32, Some(scale), Some(min)) => {
                 let levels = self.take(stored, count)?.to_vec::<u16>()?;
+                afford(count, size_of::<f32>())?;
                 let reals = levels.into_iter().map(|level| f64::from(level) * scale + min);
                 Ok(match dtype {
                     DType::F32 => Buffer::from_vec(reals.map(|real| real as f32).collect()),

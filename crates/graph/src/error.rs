@@ -1,6 +1,6 @@
 //! The error that every layer above the buffers reports.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 /// The result of anything that can fail.
 ///
@@ -54,7 +54,7 @@ impl Error {
     /// assert_eq!(Error::new(ErrorKind::Limit, "too large").kind(), ErrorKind::Limit);
     /// ```
     pub fn new(kind: ErrorKind, message: impl Display) -> Error {
-        Error(Box::new((kind, message.to_string())))
+        Error(Box::new((kind, clipped(message))))
     }
 
     /// An error of kind [`ErrorKind::Invalid`].
@@ -100,8 +100,23 @@ impl Error {
     /// ```
     #[must_use]
     pub fn within(self, place: impl Display) -> Error {
-        Error::new(self.kind(), format_args!("{place}: {self}"))
+        Error(Box::new((self.kind(), format!("{}: {self}", clipped(place)))))
     }
+}
+
+/// The start of some text. A message may quote a list or a name from a file, which can be of any length.
+fn clipped(text: impl Display) -> String {
+    struct Start(String);
+    impl Write for Start {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            const MOST_BYTES: usize = 16 << 10;
+            let end = piece.floor_char_boundary(MOST_BYTES - self.0.len());
+            self.0 += &piece[..end];
+            if end == piece.len() { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+    let mut start = Start(String::new());
+    if write!(start, "{text}").is_ok() { start.0 } else { start.0 + "..." }
 }
 
 impl Display for Error {
@@ -116,7 +131,7 @@ impl From<tensorite_buffer::Error> for Error {
     fn from(error: tensorite_buffer::Error) -> Error {
         let kind = match error {
             tensorite_buffer::Error::Io { .. } => ErrorKind::Io,
-            tensorite_buffer::Error::Allocation { .. } => ErrorKind::Limit,
+            _ if error.is_limit() => ErrorKind::Limit,
             _ => ErrorKind::Invalid,
         };
         Error::new(kind, error)

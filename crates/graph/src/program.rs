@@ -1,5 +1,6 @@
 //! An imported model, before its input shapes are known.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -140,11 +141,14 @@ impl Program {
         for (index, function) in self.functions.iter().enumerate() {
             function.verify().map_err(|error| error.within(format_args!("subgraph {index}")))?;
         }
+        let set = |slots: &Vec<usize>| slots.iter().copied().collect::<HashSet<_>>();
+        let ports: Vec<_> =
+            self.functions.iter().map(|function| [&function.inputs, &function.outputs].map(set)).collect();
         for Signature { name, function, inputs, outputs } in &self.signatures {
             let within =
-                |named: &[(String, usize)], slots: &[usize]| named.iter().all(|(_, slot)| slots.contains(slot));
+                |named: &[(String, usize)], slots: &HashSet<_>| named.iter().all(|(_, slot)| slots.contains(slot));
             ensure!(
-                self.functions.get(*function).is_some_and(|f| within(inputs, &f.inputs) && within(outputs, &f.outputs)),
+                ports.get(*function).is_some_and(|[takes, gives]| within(inputs, takes) && within(outputs, gives)),
                 "signature {name:?} names a tensor that is not an input or output of subgraph {function}"
             );
         }

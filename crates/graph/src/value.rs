@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
-use tensorite_buffer::{Buffer, DType, Element};
+use tensorite_buffer::{Buffer, DType, Element, afford};
 
 use crate::{Error, ErrorKind, Result, ValueId, ensure};
 
@@ -254,9 +254,13 @@ impl Value {
         }
     }
 
-    /// The elements converted to `T`. Defers as [`Value::array`] does.
+    /// The elements converted to `T`, if there is room for them and for a few lists that a recipe derives from them.
+    ///
+    /// Defers as [`Value::array`] does.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        Ok(self.array()?.buffer.to_vec()?)
+        let buffer = &self.array()?.buffer;
+        afford(buffer.len(), 6 * size_of::<usize>())?;
+        Ok(buffer.to_vec()?)
     }
 
     /// The only element, converted to `T`. Defers as [`Value::array`] does.

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tensorite_buffer::{DType, Quantization};
+use tensorite_buffer::{Buffer, Charge, DType, Quantization};
 use tensorite_cpu::Isa;
+use tensorite_cpu::simd::MAX_LANES;
 use tensorite_graph::{Arithmetic, Conv, Error, Op, Result, TensorType, Window};
 use tensorite_kernels::dense::{
     self, Activation, Convolution, Geometry, Layer, MatMul, Numbers, Resize, Scaling, Weights8,
 };
 
-use crate::lower::Operand;
+use crate::lower::{Operand, holding, whole};
 use crate::{Context, Kernel};
 
 /// A kernel that is one function, with working memory for each thread.
@@ -58,17 +59,20 @@ pub(crate) fn lower(op: &Op, inputs: &[Operand<'_>], output: &TensorType, isa: I
         Op::Conv(conv) => {
             let (conv, types) = (conv.clone(), [input.clone(), inputs[1].ty.clone(), output.clone()]);
             // The weights change from run to run, so each run packs them. Plans fuse the other kind beforehand.
-            per_thread(0, move |context, inputs, output| {
-                let [input, weights, result] = &types;
-                let bias = inputs.get(2).copied().unwrap_or_default();
-                let prepared = dense::prepare(isa, &layer(&conv, [input, weights, result], inputs[1], bias));
-                let mut scratch = vec![0; prepared.scratch_bytes(context.pool.threads()) + 64];
-                let start = scratch.as_ptr().align_offset(64);
-                prepared.run(context.pool, inputs[0], &[], output, &mut scratch[start..]);
+            whole(0, move |context, inputs, output| {
+                let layer = layer(&conv, types.each_ref(), inputs[1], inputs.get(2).copied().unwrap_or_default());
+                let _charge = charge_packing([&layer])?;
+                let prepared = dense::prepare(isa, &layer);
+                let mut scratch = Buffer::for_overwrite(DType::U8, prepared.scratch_bytes(context.pool.threads()))?;
+                prepared.run(context.pool, inputs[0], &[], output, scratch.as_bytes_mut()?);
+                Ok(())
             })
         }
         &Op::MatMul { transpose_a, transpose_b } => {
-            mat_mul(isa, [transpose_a, transpose_b], [input, inputs[1].ty], output)
+            // It lists the pairs of matrices, and the panels of columns.
+            let (batch, matrix) = output.shape().split_at(output.shape().len() - 2);
+            let charge = Charge::new(batch.iter().product::<usize>() + matrix[1] / 2, size_of::<[usize; 2]>())?;
+            holding(charge, mat_mul(isa, [transpose_a, transpose_b], [input, inputs[1].ty], output))
         }
         Op::Pool { average, window } => {
             let (geometry, average) = (geometry(window, input, output, 1), *average);
@@ -86,20 +90,23 @@ pub(crate) fn lower(op: &Op, inputs: &[Operand<'_>], output: &TensorType, isa: I
         &Op::Resize { bilinear, size, align_corners, half_pixel_centers } => {
             let (sizes, channels) = ([[input.shape()[1], input.shape()[2]], size], input.shape()[3]);
             let channels = if bilinear { channels } else { channels * dtype.bits() / 8 };
+            // It lists the sources of each row and each column.
+            let charge = Charge::new(size[0] + size[1], size_of::<[usize; 3]>())?;
             let resize = Resize::new(isa, sizes, channels, bilinear, align_corners, half_pixel_centers);
             if !bilinear {
-                return Ok(per_thread(0, move |context, inputs, output| {
-                    resize.nearest(context.pool, inputs[0], output)
-                }));
+                let nearest =
+                    per_thread(0, move |context, inputs, output| resize.nearest(context.pool, inputs[0], output));
+                return Ok(holding(charge, nearest));
             }
-            per_thread(resize.scratch_bytes(1), move |context, inputs, output| {
+            let bilinear = per_thread(resize.scratch_bytes(1), move |context, inputs, output| {
                 by_pixel_type!(dtype, inputs, output, |from, to| resize.bilinear(
                     context.pool,
                     from,
                     to,
                     context.scratch
                 ));
-            })
+            });
+            holding(charge, bilinear)
         }
         _ => return Err(Error::unsupported(format_args!("{} has no dense kernel", op.name()))),
     })
@@ -153,6 +160,22 @@ pub(crate) fn layer<'a>(conv: &'a Conv, types: [&TensorType; 3], weights: &'a [u
     };
     let geometry = geometry(&conv.window, input, output, input.shape()[3] / weights_type.shape()[3]);
     Layer { geometry, numbers, activation: Activation::clamp(conv.clamp) }
+}
+
+/// Charges for about as much as packing can make of some layers' weights: floats, in whole vectors of channels.
+pub(crate) fn charge_packing<'a>(layers: impl IntoIterator<Item = &'a Layer<'a>>) -> Result<Charge> {
+    let mut charge = Charge::default();
+    for layer in layers {
+        let g = &layer.geometry;
+        // Winograd's method may turn nine taps into 36.
+        let transforms =
+            (g.size, g.stride, g.groups) == ([3, 3], [1, 1], 1) && matches!(layer.numbers, Numbers::Float { .. });
+        let depth = if transforms { 36 } else { g.size[0] * g.size[1] } * (g.in_channels / g.groups);
+        // A group's panels take a vector more for the places of their taps.
+        let padded = g.groups * ((g.out_channels / g.groups).next_multiple_of(MAX_LANES) + MAX_LANES / 2);
+        charge.add(if layer.slides() { g.out_channels + MAX_LANES } else { padded }, (depth + 8) * size_of::<f32>())?;
+    }
+    Ok(charge)
 }
 
 /// Layers whose weights are packed. The second input, if there is one, is the residual.

@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::collections::HashMap;
 
 use smallvec::SmallVec;
-use tensorite_buffer::{Buffer, DType};
+use tensorite_buffer::{Buffer, Charge, DType};
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, State, Strided, TensorType, Value, infer};
 
@@ -148,6 +148,8 @@ fn on_strings(op: &Op, inputs: &[&Array], ty: &TensorType, pool: &Pool) -> Resul
     if let Op::Routine(_) = op {
         return Err(Error::unsupported("a routine cannot take or give strings"));
     }
+    // Each string has a number, and an entry in a map and a list that are growing.
+    let _charge = Charge::new(inputs.iter().map(|input| input.ty().count()).fold(0, usize::saturating_add), 128)?;
     let (mut numbers, mut strings) = (HashMap::new(), Vec::new());
     let mut numbered = Vec::with_capacity(inputs.len());
     for &input in inputs {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tensorite_buffer::DType;
+use tensorite_buffer::{Charge, DType};
 use tensorite_graph::{Array, Function, Result, TensorType, Value};
 
 use crate::segment::Segment;
@@ -19,12 +19,14 @@ pub(crate) struct Frame {
     pub recent: Vec<Option<Arc<Segment>>>,
     /// What the next run starts from. Staged apart, since one carried value may be another's old one.
     carried: Vec<Value>,
+    _charge: Charge,
 }
 
 impl Frame {
     /// A frame for calls from other functions.
-    pub fn new(index: usize, function: &Function) -> Frame {
-        Frame {
+    pub fn new(index: usize, function: &Function) -> Result<Frame> {
+        Ok(Frame {
+            _charge: Charge::new(function.slots.len() + function.steps.len(), size_of::<Value>())?,
             function: index,
             keep_all: false,
             values: function.slots.iter().map(|slot| slot.constant.clone().unwrap_or_default()).collect(),
@@ -32,20 +34,22 @@ impl Frame {
             pinned: vec![false; function.slots.len()],
             recent: vec![None; function.steps.len()],
             carried: function.carried.iter().map(|carried| carried.initial.clone().into()).collect(),
-        }
+        })
     }
 
     /// A frame for an entry point, with zeros of the declared type in its inputs and outputs.
     pub fn entry(index: usize, function: &Function, keep_all: bool) -> Result<Frame> {
-        let mut frame = Frame { keep_all, ..Frame::new(index, function) };
+        let mut frame = Frame { keep_all, ..Frame::new(index, function)? };
         for &index in function.inputs.iter().chain(&function.outputs) {
+            if std::mem::replace(&mut frame.pinned[index], true) {
+                continue;
+            }
             let slot = &function.slots[index];
             let array = match slot.constant.as_ref().and_then(Value::known) {
                 Some(constant) => constant.duplicate(),
                 None => TensorType::new(slot.dtype.unwrap_or(DType::F32), &slot.shape).and_then(Array::zeros),
             };
             frame.values[index] = array.map_err(|error| error.within(format_args!("tensor {:?}", slot.name)))?.into();
-            frame.pinned[index] = true;
         }
         frame.load_carried(function)?;
         Ok(frame)

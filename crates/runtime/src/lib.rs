@@ -16,10 +16,12 @@ mod plan;
 mod segment;
 mod session;
 mod trace;
+mod watch;
 
 pub use eager::Eager;
 pub use engine::Engine;
 pub use kernel::{Context, Kernel};
-pub use machine::{Canceller, Timing};
+pub use machine::Timing;
 pub use packed_conv::PackedConv;
 pub use session::{Options, Session};
+pub use watch::Canceller;

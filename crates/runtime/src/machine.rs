@@ -2,10 +2,10 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
+use tensorite_buffer::Budget;
 use tensorite_cpu::Pool;
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Function, Op, Result, Shape, State, Value};
 
@@ -15,32 +15,7 @@ use crate::frame::Frame;
 use crate::plan::Arena;
 use crate::segment::Segment;
 use crate::trace::{apply, check_arity};
-
-/// How deep branches and loops may nest.
-pub(crate) const MAX_NESTING: usize = 64;
-
-/// Stops a session's run from another thread.
-#[derive(Clone, Debug, Default)]
-pub struct Canceller(Arc<AtomicBool>);
-
-impl Canceller {
-    /// Makes the run in progress, if any, fail before its next op. Later runs are not affected.
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub(crate) fn clear(&self) {
-        self.0.store(false, Ordering::Relaxed);
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) {
-            Err(Error::new(ErrorKind::Cancelled, "the run was cancelled"))
-        } else {
-            Ok(())
-        }
-    }
-}
+use crate::watch::Watch;
 
 /// The time that one kernel, or one step outside any plan, took in a profiled run.
 #[derive(Clone, Debug)]
@@ -61,21 +36,24 @@ pub struct Timing {
 pub(crate) struct Machine {
     pub engine: Arc<Engine>,
     pub pool: Pool,
-    pub canceller: Canceller,
+    pub watch: Watch,
+    pub budget: Budget,
     pub arena: RefCell<Arena>,
     state: RefCell<State>,
     /// The frame of each called function, while it is not running.
     idle: RefCell<Vec<Option<Frame>>>,
     /// Holds a plan's outputs while it writes them.
     outputs: RefCell<Vec<Array>>,
-    depth: Cell<usize>,
+    /// How many calls are in progress.
+    pub depth: Cell<usize>,
 }
 
 impl Machine {
     pub fn new(engine: Arc<Engine>, threads: usize) -> Machine {
         let idle = RefCell::new(engine.program().functions.iter().map(|_| None).collect());
-        let (canceller, arena, state, outputs, depth) = Default::default();
-        Machine { engine, pool: Pool::new(threads), canceller, arena, state, idle, outputs, depth }
+        let (watch, budget) = (Watch::new(engine.limits().timeout), Budget::new(engine.limits().memory));
+        let (arena, state, outputs, depth) = Default::default();
+        Machine { engine, pool: Pool::new(threads), watch, budget, arena, state, idle, outputs, depth }
     }
 
     pub fn reset(&mut self) {
@@ -88,7 +66,7 @@ impl Machine {
         let segment = match &frame.recent[start] {
             Some(segment) if segment.fits(frame) => Arc::clone(segment),
             _ => {
-                let segment = self.engine.segment(frame, start, &self.canceller)?;
+                let segment = self.engine.segment(frame, start, self)?;
                 self.arena.borrow_mut().reserve(&segment.plan, self.pool.threads())?;
                 Arc::clone(frame.recent[start].insert(segment))
             }
@@ -139,7 +117,7 @@ impl Machine {
         let outcome = arena.bind(&segment.plan, arguments, &mut outputs).and_then(|mut run| {
             let mut timings = timings;
             for (index, task) in segment.plan.tasks.iter().enumerate() {
-                self.canceller.check()?;
+                self.watch.check()?;
                 let started = timings.is_some().then(Instant::now);
                 run.task(index, &self.pool).map_err(|error| error.within(function.describe(task.step)))?;
                 if let (Some(timings), Some(started)) = (&mut timings, started) {
@@ -153,29 +131,34 @@ impl Machine {
     }
 
     fn run_step(&self, function: &Function, index: usize, frame: &mut Frame) -> Result<()> {
-        self.canceller.check()?;
+        self.watch.check()?;
         let step = &function.steps[index];
         let inputs = step.inputs.iter().map(|&slot| frame.get(slot)).collect::<Result<Vec<_>>>()?;
-        let outputs = apply(step, self, &inputs)?;
+        let outputs = apply(step, self, &inputs, self.engine.limits())?;
         step.outputs.iter().zip(&outputs).try_for_each(|(&slot, value)| frame.set(slot, value))
     }
 }
 
 impl Builder for Machine {
     fn emit(&self, op: Op, inputs: &[&Value]) -> Result<Value> {
+        self.watch.check()?;
         let arrays = inputs.iter().map(|input| input.array()).collect::<Result<SmallVec<[_; 3]>>>()?;
         Ok(evaluate(&op, &arrays, &self.pool)?.into())
     }
 
     fn call(&self, index: usize, inputs: &[Value]) -> Result<Vec<Value>> {
-        self.canceller.check()?;
+        self.watch.check()?;
         let function = self.engine.function(index)?;
         check_arity(index, function, inputs)?;
-        if self.depth.get() >= MAX_NESTING {
-            return Err(Error::new(ErrorKind::Limit, format_args!("subgraphs nest past the limit of {MAX_NESTING}")));
+        let limit = self.engine.limits().nesting;
+        if self.depth.get() >= limit {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format_args!("subgraphs nest past the limit of {limit} (--max-nesting)"),
+            ));
         }
         let idle = self.idle.borrow_mut()[index].take();
-        let mut frame = idle.unwrap_or_else(|| Frame::new(index, function));
+        let mut frame = idle.map_or_else(|| Frame::new(index, function), Ok)?;
         function.inputs.iter().zip(inputs).for_each(|(&slot, input)| frame.values[slot] = input.clone());
         self.depth.set(self.depth.get() + 1);
         let outcome = self.run(&mut frame, None);

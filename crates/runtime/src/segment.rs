@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use tensorite_buffer::Charge;
 use tensorite_graph::{Array, Result, TensorType, Value};
 
 use crate::frame::Frame;
@@ -21,6 +22,8 @@ pub(crate) struct Segment {
     /// The slots whose values folded, and that later steps or the caller read.
     pub constants: Vec<(usize, Value)>,
     pub plan: Plan,
+    /// For all but the buffers and the packed weights, which carry their own.
+    pub _charge: Charge,
 }
 
 /// What a segment takes for granted about a slot.

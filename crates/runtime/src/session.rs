@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use tensorite_buffer::Budget;
 use tensorite_graph::{Array, Error, Result, TensorType, Value, ensure};
 
 use crate::engine::Engine;
 use crate::frame::Frame;
-use crate::machine::{Canceller, Machine, Timing};
+use crate::machine::{Machine, Timing};
+use crate::watch::Canceller;
 
 /// How a session runs.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +32,8 @@ pub struct Session {
 impl Session {
     /// Fails, naming them all, if the program has ops that cannot run. Plans are made on first use.
     pub fn new(engine: Arc<Engine>, options: Options) -> Result<Session> {
-        let program = engine.program();
+        let machine = Machine::new(engine, options.threads);
+        let program = machine.engine.program();
         if !program.unsupported.is_empty() {
             let ops = program.unsupported.join("; ");
             return Err(Error::unsupported(format_args!("the model has ops that Tensorite cannot run: {ops}")));
@@ -38,10 +41,11 @@ impl Session {
         let mut entries: Vec<_> = program.functions.iter().map(|_| None).collect();
         for index in program.signatures.iter().map(|signature| signature.function).chain([0]) {
             if entries[index].is_none() {
-                entries[index] = Some(Frame::entry(index, &program.functions[index], options.keep_all)?);
+                let frame = machine.budget.within(|| Frame::entry(index, &program.functions[index], options.keep_all));
+                entries[index] = Some(frame?);
             }
         }
-        Ok(Session { machine: Machine::new(engine, options.threads), keep_all: options.keep_all, entries })
+        Ok(Session { machine, keep_all: options.keep_all, entries })
     }
 
     /// The shared half.
@@ -61,7 +65,12 @@ impl Session {
 
     /// A handle that stops runs from another thread.
     pub fn canceller(&self) -> Canceller {
-        self.machine.canceller.clone()
+        self.machine.watch.canceller.clone()
+    }
+
+    /// The limit on its memory, and how much of that it uses.
+    pub fn budget(&self) -> &Budget {
+        &self.machine.budget
     }
 
     /// The bytes of working memory that plans have needed so far.
@@ -84,38 +93,45 @@ impl Session {
 
     /// Copies `array` into an input, which takes its type and shape.
     pub fn set_input(&mut self, function: usize, slot: usize, array: &Array) -> Result<()> {
-        let frame = self.input_frame(function, slot)?;
-        match &mut frame.values[slot] {
+        let (input, budget) = self.input(function, slot, array.shape())?;
+        match input {
             Value::Known(old) if old.ty() == array.ty() && old.ty().byte_len() > 0 => {
                 old.bytes_mut()?.copy_from_slice(array.bytes());
             }
-            other => *other = array.duplicate()?.into(),
+            other => *other = budget.within(|| array.duplicate())?.into(),
         }
         Ok(())
     }
 
     /// Gives an input another shape, filled with zeros. The same shape changes nothing.
     pub fn resize_input(&mut self, function: usize, slot: usize, shape: &[usize]) -> Result<()> {
-        let input = &mut self.input_frame(function, slot)?.values[slot];
+        let (input, budget) = self.input(function, slot, shape)?;
         if input.shape() != shape {
-            *input = Array::zeros(TensorType::new(input.dtype(), shape)?)?.into();
+            *input = budget.within(|| Array::zeros(TensorType::new(input.dtype(), shape)?))?.into();
         }
         Ok(())
     }
 
-    fn input_frame(&mut self, function: usize, slot: usize) -> Result<&mut Frame> {
+    /// An input that is to take `shape`, and who pays for it.
+    fn input(&mut self, function: usize, slot: usize, shape: &[usize]) -> Result<(&mut Value, &Budget)> {
         ensure!(self.machine.engine.function(function)?.inputs.contains(&slot), "tensor {slot} is not an input");
-        entry(&mut self.entries, function)
+        self.machine.engine.limits().check_rank(shape.len())?;
+        Ok((&mut entry(&mut self.entries, function)?.values[slot], &self.machine.budget))
+    }
+
+    /// Does `work` on an entry point, within the limits on time and memory.
+    fn guarded(&mut self, function: usize, work: impl FnOnce(&Machine, &mut Frame) -> Result<()>) -> Result<()> {
+        let frame = entry(&mut self.entries, function)?;
+        self.machine.watch.start();
+        self.machine.budget.within(|| work(&self.machine, frame))
     }
 
     /// Plans for the present input shapes and sizes the outputs, as far as shapes do not depend on data.
     pub fn allocate(&mut self, function: usize) -> Result<()> {
-        let frame = entry(&mut self.entries, function)?;
-        self.machine.canceller.clear();
-        if !frame.recent.is_empty() {
-            self.machine.prepare(frame, 0)?;
-        }
-        Ok(())
+        self.guarded(
+            function,
+            |machine, frame| if frame.recent.is_empty() { Ok(()) } else { machine.prepare(frame, 0).map(drop) },
+        )
     }
 
     /// The multiply-adds in the plans that [`Session::allocate`] or the last run used.
@@ -126,15 +142,13 @@ impl Session {
 
     /// Runs a function on its inputs, which survive the run.
     pub fn run(&mut self, function: usize) -> Result<()> {
-        self.machine.canceller.clear();
-        self.machine.run(entry(&mut self.entries, function)?, None)
+        self.guarded(function, |machine, frame| machine.run(frame, None))
     }
 
     /// Runs a function, and times each kernel.
     pub fn profile(&mut self, function: usize) -> Result<Vec<Timing>> {
         let mut timings = Vec::new();
-        self.machine.canceller.clear();
-        self.machine.run(entry(&mut self.entries, function)?, Some(&mut timings))?;
+        self.guarded(function, |machine, frame| machine.run(frame, Some(&mut timings)))?;
         Ok(timings)
     }
 

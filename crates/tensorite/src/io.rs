@@ -17,16 +17,15 @@
 
 use std::path::Path;
 
+#[doc(hidden)]
+pub use tensorite_buffer::{Budget, afford};
 use tensorite_formats::{Contents, Entry};
 pub use tensorite_formats::{Format, ReadOptions};
 #[doc(hidden)]
 pub use tensorite_formats::{decode_text, write_atomically};
+use tensorite_tfjs::convert as file_error;
 
-use crate::{Buffer, CastMode, DType, Error, ErrorKind, Model, Quantization, Result, Tensor};
-
-fn file_error(error: tensorite_formats::Error) -> Error {
-    Error::new(if error.io_kind().is_some() { ErrorKind::Io } else { ErrorKind::Invalid }, error)
-}
+use crate::{Buffer, CastMode, DType, Error, LoadOptions, Model, Quantization, Result, Tensor};
 
 /// Every tensor of a file, or every weight of a model, with its name.
 ///
@@ -61,7 +60,9 @@ pub fn is_model(path: &Path) -> bool {
     let holds = |test: fn(&[u8]) -> bool| Buffer::map_file(path).is_ok_and(|bytes| test(bytes.as_bytes()));
     match Format::of_path(path) {
         None => true,
-        Some(Format::Tfjs) => path.is_dir() || holds(|bytes| decode_text(bytes).contains("\"modelTopology\"")),
+        Some(Format::Tfjs) => {
+            path.is_dir() || holds(|bytes| decode_text(bytes).is_ok_and(|text| text.contains("\"modelTopology\"")))
+        }
         Some(Format::Nd4j) => holds(|bytes| bytes.get(4..8) == Some(b"TFL3")),
         Some(_) => false,
     }
@@ -148,7 +149,7 @@ impl TensorFile {
         // A manifest lists its weights itself, even those of a model that cannot be imported.
         let is_manifest = Format::of_path(path) == Some(Format::Tfjs) && !path.is_dir();
         if options.format.is_none() && options.dtype.is_none() && !is_manifest && is_model(path) {
-            let weights = Model::load(path)?.weights();
+            let weights = Model::load_with(path, &LoadOptions::default().limits(options.limits))?.weights();
             let tensors = weights.iter().map(|(name, tensor)| StoredTensor::new(name, tensor));
             return Ok(TensorFile { tensors: tensors.collect::<Result<_>>()?, metadata: Vec::new() });
         }

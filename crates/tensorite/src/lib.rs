@@ -31,7 +31,7 @@ mod tensor;
 pub use model::*;
 pub use tensor::*;
 pub use tensorite_buffer::{
-    Buffer, ByteOrder, CastMode, Complex32, Complex64, DType, Element, Error as BufferError, F8E4M3, F8E5M2,
+    Buffer, ByteOrder, CastMode, Complex32, Complex64, DType, Element, Error as BufferError, F8E4M3, F8E5M2, Limits,
     Quantization, Scalar, Strings, View, ViewMut, bf16, f16,
 };
 pub use tensorite_graph::{Error, ErrorKind, Metadata, Result, TensorMetadata};
@@ -40,4 +40,5 @@ pub use tensorite_graph::{Error, ErrorKind, Metadata, Result, TensorMetadata};
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tensors.md")]
 #[doc = include_str!("../../../docs/models.md")]
+#[doc = include_str!("../../../docs/safety.md")]
 struct Manual;

@@ -13,31 +13,34 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
-use tensorite_buffer::DType;
-use tensorite_formats::{Entry, tfjs};
+use tensorite_buffer::{DType, Limits};
+use tensorite_formats::{Document, Entry, tfjs};
 use tensorite_graph::{Array, Error, ErrorKind, Program, Result, Slot, bail};
 
 pub use layers::names as layer_names;
 
 /// Imports a model.json, under any name, with the shards beside it. `path` may also be its folder.
-pub fn import(path: &Path) -> Result<Program> {
-    let file =
-        if path.is_dir() { find_model(path).map_err(|error| error.within(path.display()))? } else { path.to_owned() };
+pub fn import(path: &Path, limits: &Limits) -> Result<Program> {
+    let file = if path.is_dir() {
+        find_model(path, limits).map_err(|error| error.within(path.display()))?
+    } else {
+        path.to_owned()
+    };
     let read = || {
-        let model = parse(&std::fs::read(&file)?)?;
-        assemble(&model, tfjs::read_weights(&model, &file).map_err(convert)?)
+        let model = parse(&std::fs::read(&file)?, limits)?;
+        assemble(&model.root, tfjs::read_weights(&model.root, &file).map_err(convert)?)
     };
     read().map_err(|error| error.within(file.display()))
 }
 
 /// Imports the contents of a model.json, with all its shards joined in the manifest's order.
-pub fn import_from_memory(json: &[u8], weights: &[u8]) -> Result<Program> {
-    let model = parse(json)?;
-    assemble(&model, tfjs::decode_weights(&model, weights).map_err(convert)?)
+pub fn import_from_memory(json: &[u8], weights: &[u8], limits: &Limits) -> Result<Program> {
+    let model = parse(json, limits)?;
+    assemble(&model.root, tfjs::decode_weights(&model.root, weights).map_err(convert)?)
 }
 
 /// The folder's model.json, or else its only JSON file that holds a model.
-fn find_model(folder: &Path) -> Result<PathBuf> {
+fn find_model(folder: &Path, limits: &Limits) -> Result<PathBuf> {
     if folder.join("model.json").is_file() {
         return Ok(folder.join("model.json"));
     }
@@ -46,7 +49,7 @@ fn find_model(folder: &Path) -> Result<PathBuf> {
         let path = entry?.path();
         let is_json =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) && path.is_file();
-        if is_json && parse(&std::fs::read(&path)?).is_ok() {
+        if is_json && parse(&std::fs::read(&path)?, limits).is_ok() {
             models.push(path);
         }
     }
@@ -61,9 +64,9 @@ fn find_model(folder: &Path) -> Result<PathBuf> {
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Json> {
-    let model = tfjs::parse_json(bytes).map_err(convert)?;
-    if !model["modelTopology"].is_object() {
+fn parse(bytes: &[u8], limits: &Limits) -> Result<Document> {
+    let model = tfjs::parse_json(bytes, limits).map_err(convert)?;
+    if !model.root["modelTopology"].is_object() {
         bail!("this JSON file is not a TF.js model: it has no \"modelTopology\"");
     }
     Ok(model)
@@ -84,9 +87,18 @@ fn assemble(model: &Json, entries: Vec<Entry>) -> Result<Program> {
     Ok(program)
 }
 
-fn convert(error: tensorite_formats::Error) -> Error {
-    Error::new(if error.io_kind().is_some() { ErrorKind::Io } else { ErrorKind::Invalid }, error)
+/// The error of a file's reader, with its kind.
+pub fn convert(error: tensorite_formats::Error) -> Error {
+    let kind = match error.io_kind() {
+        Some(_) => ErrorKind::Io,
+        None if error.is_limit() => ErrorKind::Limit,
+        None => ErrorKind::Invalid,
+    };
+    Error::new(kind, error)
 }
+
+/// What a slot or a step takes besides its name, in a list that is growing.
+const ENTRY_BYTES: usize = 3 * size_of::<Slot>();
 
 /// A model's weights, in the manifest's order.
 #[derive(Default)]

@@ -1,9 +1,9 @@
 //! The parts of a file that all its subgraphs share.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
-use tensorite_buffer::Buffer;
+use tensorite_buffer::{Buffer, Charge};
 use tensorite_graph::{Error, ErrorKind, Result, ensure};
 
 use crate::flatbuffer::{Scalar, Table, damaged};
@@ -17,6 +17,8 @@ pub struct File<'a> {
     buffers: Vec<Table<'a>>,
     /// How many more bytes may be copied out. Tables can share their parts, so a small file can name vast ones.
     allowance: Cell<usize>,
+    /// What has been made from the file.
+    charge: RefCell<Charge>,
 }
 
 impl<'a> File<'a> {
@@ -26,7 +28,15 @@ impl<'a> File<'a> {
         let version: u32 = model.get(0);
         ensure!(version == 3, "the model has schema version {version}, and only version 3 exists in practice");
         let allowance = Cell::new(bytes.len().saturating_mul(16).saturating_add(32 << 20));
-        Ok(File { buffer, bytes, model, op_codes: model.tables(1)?, buffers: model.tables(4)?, allowance })
+        Ok(File {
+            buffer,
+            bytes,
+            model,
+            op_codes: model.tables(1)?,
+            buffers: model.tables(4)?,
+            allowance,
+            charge: RefCell::default(),
+        })
     }
 
     /// Counts bytes that are about to be made from the file's.
@@ -34,7 +44,13 @@ impl<'a> File<'a> {
         let left = self.allowance.get().checked_sub(bytes);
         let refusal = || Error::new(ErrorKind::Limit, "the model's tables expand to far more than the file's size");
         self.allowance.set(left.ok_or_else(refusal)?);
-        Ok(())
+        // Numbers are widened, and text is mended.
+        self.charge(bytes, 4)
+    }
+
+    /// Counts `count` things of `size` bytes against the memory limit, until the import ends.
+    pub fn charge(&self, count: usize, size: usize) -> Result<()> {
+        Ok(self.charge.borrow_mut().add(count, size)?)
     }
 
     pub fn text(&self, table: Table, field: usize) -> Result<String> {
@@ -49,8 +65,10 @@ impl<'a> File<'a> {
     }
 
     pub fn tables<'t>(&self, table: Table<'t>, field: usize) -> Result<Vec<Table<'t>>> {
-        // A table that is written out takes 16 bytes or more.
-        self.spend(table.span(field, 4)?.len().saturating_mul(32))?;
+        // A table that is written out takes 16 bytes or more, and a tensor or an op that is read takes hundreds.
+        let count = table.span(field, 4)?.len() / 4;
+        self.spend(count.saturating_mul(128))?;
+        self.charge(count, 256)?;
         table.tables(field)
     }
 

@@ -25,7 +25,7 @@ macro_rules! scalars {
 scalars!(i8 u8 u16 i32 u32 i64 u64 f32);
 
 pub fn damaged() -> Error {
-    Error::invalid("the .tflite file is cut short or damaged: it refers to data past its end")
+    Error::invalid("the .tflite file is cut short or damaged: it refers to data past its end; download it again")
 }
 
 /// Follows the forward offset stored at `at`.
@@ -108,6 +108,8 @@ impl<'a> Table<'a> {
     }
 
     pub fn tables(&self, field: usize) -> Result<Vec<Table<'a>>> {
-        self.span(field, 4)?.step_by(4).map(|at| Table::at(self.bytes, follow(self.bytes, at)?)).collect()
+        let span = self.span(field, 4)?;
+        tensorite_buffer::afford(span.len() / 4, 2 * size_of::<Table>())?;
+        span.step_by(4).map(|at| Table::at(self.bytes, follow(self.bytes, at)?)).collect()
     }
 }

@@ -56,7 +56,7 @@ pub fn import(bytes: Buffer, options: &Options) -> Result<Program> {
     let file = File::open(&bytes)?;
     let mut program = Program::default();
     let mut subgraphs = Vec::new();
-    for (index, table) in file.model.tables(2)?.into_iter().enumerate() {
+    for (index, table) in file.tables(file.model, 2)?.into_iter().enumerate() {
         let subgraph = subgraph::read(&file, table, options);
         subgraphs.push(subgraph.map_err(|error| error.within(format_args!("subgraph {index}")))?);
     }
@@ -81,5 +81,5 @@ fn signatures(file: &File) -> Result<Vec<Signature>> {
         let (name, inputs, outputs) = (file.text(table, 2)?, named(table, 0)?, named(table, 1)?);
         Ok(Signature { name, function: table.get::<u32>(4) as usize, inputs, outputs })
     };
-    file.model.tables(7)?.into_iter().map(signature).collect()
+    file.tables(file.model, 7)?.into_iter().map(signature).collect()
 }

@@ -32,7 +32,7 @@ pub fn read(file: &File, inputs: usize, outputs: usize) -> Result<Metadata> {
     metadata.license = text(file, root, 5)?;
 
     let subgraph = root.tables(3)?.first().copied().unwrap_or_default();
-    let mut labels = Labels { file, unpacked: HashMap::new() };
+    let mut labels = Labels { file, archive: None, unpacked: HashMap::new() };
     for (field, count, list) in [(2, inputs, &mut metadata.inputs), (3, outputs, &mut metadata.outputs)] {
         let tensors = subgraph.tables(field)?;
         if tensors.len() == count {
@@ -71,20 +71,24 @@ fn describe(file: &File, tensor: Table, labels: &mut Labels) -> Result<TensorMet
 /// The label files, each unpacked once.
 struct Labels<'a> {
     file: &'a File<'a>,
+    /// Opened at the first need, since looking for it may read the whole file.
+    archive: Option<Option<ZipArchive<Cursor<&'a [u8]>>>>,
     unpacked: HashMap<String, String>,
 }
 
 impl Labels<'_> {
     /// No lines if the archive or the file is gone: tools that rewrite models often drop it.
     fn lines(&mut self, name: String) -> Result<Vec<String>> {
-        let unpack = |name: &String| {
-            let mut archive = ZipArchive::new(Cursor::new(self.file.bytes)).ok()?;
+        let mut unpack = |name: &String| {
+            let archive = self.archive.get_or_insert_with(|| ZipArchive::new(Cursor::new(self.file.bytes)).ok());
             let mut bytes = Vec::new();
-            archive.by_name(name).ok()?.take(LABELS_LIMIT).read_to_end(&mut bytes).ok()?;
+            let outcome = archive.as_mut()?.by_name(name).ok()?.take(LABELS_LIMIT).read_to_end(&mut bytes);
+            self.file.spend(bytes.len()).ok().and(outcome.ok())?;
             Some(String::from_utf8_lossy(&bytes).into_owned())
         };
         let text = self.unpacked.entry(name).or_insert_with_key(|name| unpack(name).unwrap_or_default());
         self.file.spend(text.len())?;
+        self.file.charge(text.lines().count(), 3 * size_of::<String>())?;
         Ok(text.trim_start_matches('\u{feff}').trim_end().lines().map(|line| line.trim().to_owned()).collect())
     }
 }

@@ -42,6 +42,8 @@ impl Wiring {
             Err(_) if index == -1 => Ok(None),
             _ => Err(Error::invalid(format_args!("tensor {index} does not exist"))),
         };
+        // Each may come to have a slot of its own.
+        file.charge(table.span(field, 4)?.len() / 4, size_of::<Slot>())?;
         file.numbers(table, field)?.into_iter().map(check).collect()
     }
 

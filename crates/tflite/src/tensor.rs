@@ -137,7 +137,8 @@ fn constant(file: &File, table: Table, ty: TensorType) -> Result<Option<Array>> 
     let size = if ty.dtype() == DType::String { span.len() } else { ty.byte_len() };
     ensure!(size <= span.len(), "{ty} needs {size} bytes, but the file has {}", span.len());
     let data: Buffer = file.buffer.slice(span.start..span.start + size)?.reinterpret(ty.dtype())?;
-    if !data.shares_memory(file.buffer) {
+    // The data was copied to align it, or its table of strings was checked.
+    if !data.shares_memory(file.buffer) || ty.dtype() == DType::String {
         file.spend(size)?;
     }
     // The last byte of a packed tensor may have room to spare.

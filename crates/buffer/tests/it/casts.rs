@@ -1,6 +1,7 @@
 use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType, Error, bf16, cast_bytes, f16};
 use tensorite_cpu::{Isa, Pool};
 
+use crate::guarded::Guarded;
 use crate::reference::{self, Number, codes, numeric_types, pack};
 
 const MODES: [CastMode; 4] = [CastMode::Default, CastMode::Saturate, CastMode::Wrap, CastMode::Checked];
@@ -162,4 +163,21 @@ fn strings_and_short_slices_are_refused() {
     ));
     let mut short = Buffer::zeros(DType::U8, 1).unwrap();
     assert!(Buffer::from_vec(vec![1, 2]).cast_into(&mut short, CastMode::Wrap).is_err());
+}
+
+#[test]
+fn no_cast_passes_the_end_of_its_slices() {
+    const ROOM: usize = 16 * 70;
+    let (source, mut target) = (Guarded::copy_of(&[0; ROOM]), Guarded::dirty(ROOM));
+    for (from, to) in numeric_types().flat_map(|from| numeric_types().map(move |to| (from, to))) {
+        for (isa, mode) in Isa::available().into_iter().flat_map(|isa| MODES.map(|mode| (isa, mode))) {
+            for count in [1, 3, 7, 9, 15, 17, 31, 33, 63, 65] {
+                let [read, written] = [from, to].map(|dtype| ROOM - dtype.byte_len(count).unwrap());
+                target[written..].fill(0xff);
+                cast_bytes(isa, Pool::serial(), from, &source[read..], to, &mut target[written..], count, mode)
+                    .unwrap();
+                assert!(codes(to, &target[written..], count).iter().all(|&code| code == 0), "{from} to {to} on {isa}");
+            }
+        }
+    }
 }

@@ -2,5 +2,7 @@
 
 mod buffers;
 mod casts;
+#[path = "../../../kernels/tests/dense/guarded.rs"]
+mod guarded;
 mod quantization;
 mod reference;

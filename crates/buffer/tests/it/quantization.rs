@@ -1,6 +1,7 @@
 use tensorite_buffer::{Buffer, CastMode, DType, Quantization, dequantize_bytes, quantize_bytes};
 use tensorite_cpu::{Isa, Pool};
 
+use crate::guarded::Guarded;
 use crate::reference::{self, Number, codes, numeric_types};
 
 fn compare(dtype: DType, shape: &[usize], axis: Option<usize>, pool: &Pool, random: &mut fastrand::Rng) {
@@ -19,10 +20,10 @@ fn compare(dtype: DType, shape: &[usize], axis: Option<usize>, pool: &Pool, rand
         _ => random.i32(-400..400) as f32 / 8.0,
     };
     let reals: Vec<f32> = (0..count).map(|_| real()).collect();
-    let source = Buffer::from_vec(reals.clone());
+    let source = Guarded::copy_of(bytemuck::cast_slice(&reals));
     for isa in Isa::available() {
-        let (mut levels, mut back) = (vec![0; dtype.byte_len(count).unwrap()], vec![0; count * 4]);
-        quantize_bytes(isa, pool, shape, &quantization, source.as_bytes(), dtype, &mut levels).unwrap();
+        let (mut levels, mut back) = (Guarded::dirty(dtype.byte_len(count).unwrap()), Guarded::dirty(count * 4));
+        quantize_bytes(isa, pool, shape, &quantization, &source, dtype, &mut levels).unwrap();
         dequantize_bytes(isa, pool, shape, &quantization, dtype, &levels, &mut back).unwrap();
         for (index, (level, back)) in codes(dtype, &levels, count).into_iter().zip(back.as_chunks().0).enumerate() {
             let (scale, zero) = (scales[index / run % channels], i128::from(zeros[index / run % channels]));

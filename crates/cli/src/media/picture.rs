@@ -30,6 +30,8 @@ fn decode(path: &Path) -> Result<DynamicImage> {
     let (width, height) = decoder.dimensions();
     let fits = Limits::default().reserve(decoder.total_bytes()).is_ok();
     ensure!(fits && width > 0 && height > 0, "a picture of {width}x{height} is empty or over the limit of 512 MiB");
+    // It is decoded, turned, and copied without its transparency.
+    tensorite::io::afford(decoder.total_bytes() as usize * 2 + 8 * width as usize * height as usize, 1)?;
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     picture.apply_orientation(orientation);
@@ -135,6 +137,8 @@ impl Picture {
         (shape[axes.rows], shape[axes.rows + 1]) = (height, width);
         axes.channels.inspect(|&axis| shape[axis] = channels);
 
+        // Resizing goes through four floats a pixel, first at the new height only.
+        tensorite::io::afford(height * (width + original.width() as usize), 24)?;
         let resized = (width as u32, height as u32);
         let pixels = match channels {
             4 => imageops::resize(&decoded.to_rgba8(), resized.0, resized.1, FilterType::Triangle).into_raw(),

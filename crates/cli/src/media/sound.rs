@@ -33,6 +33,8 @@ fn decode(path: &Path, wanted: usize) -> Result<(u32, Vec<Vec<f32>>)> {
     let spec = reader.spec();
     ensure!(RATES.contains(&spec.sample_rate), "a sample rate of {} Hz is outside {RATES:?}", spec.sample_rate);
     let full_scale = 2f32.powi(i32::from(spec.bits_per_sample) - 1);
+    // The header's count may be wrong, but a sample takes a byte or more. Lists double as they grow.
+    tensorite::io::afford(path.metadata()?.len().min(reader.len().into()) as usize, (2 + wanted) * size_of::<f32>())?;
     let samples: Box<dyn Iterator<Item = hound::Result<f32>>> = match spec.sample_format {
         SampleFormat::Float => Box::new(reader.samples()),
         SampleFormat::Int => Box::new(reader.samples::<i32>().map(|sample| Ok(sample? as f32 / full_scale))),
@@ -63,6 +65,7 @@ fn resample(samples: Vec<f32>, from: u32, to: u32) -> Result<Vec<f32>> {
     let ratio = f64::from(to) / f64::from(from);
     let mut resampler = SincFixedIn::new(ratio, 1.0, parameters, CHUNK, 1)?;
     let (wanted, mut resampled) = ((samples.len() as f64 * ratio).ceil() as usize, Vec::new());
+    tensorite::io::afford(wanted, 2 * size_of::<f32>())?;
     let mut padded = samples.into_iter().chain(std::iter::repeat(0.0));
     while resampled.len() < wanted {
         resampled.append(&mut resampler.process(&[padded.by_ref().take(CHUNK).collect::<Vec<_>>()], None)?[0]);
@@ -122,6 +125,7 @@ impl Sound {
     pub fn window(&self, index: usize) -> Result<Tensor> {
         let (start, (low, high)) = (index.saturating_mul(self.hop), self.range);
         let sample = |samples: &Vec<f32>, offset| samples.get(start.saturating_add(offset)).copied().unwrap_or(0.0);
+        tensorite::io::afford(self.window, 2 * self.channels.len() * size_of::<f32>())?;
         let samples =
             (0..self.window).flat_map(|offset| self.channels.iter().map(move |samples| sample(samples, offset)));
         let reals = samples.map(|sample| sample * ((high - low) / 2.0) + (high + low) / 2.0).collect();

@@ -46,6 +46,9 @@ impl Report {
         let summarize = |named: &[(String, Tensor)]| -> Result<Vec<_>> {
             named.iter().map(|(name, tensor)| Summary::new(name, tensor)).collect()
         };
+        // Each value is a float, perhaps with a sum and a mean, and with a rank or a class.
+        let values = outputs.iter().map(|(_, tensor)| tensor.len()).fold(0, usize::saturating_add);
+        tensorite::io::afford(values, if span.is_some() { 32 } else { 20 })?;
         let reals: Vec<_> = outputs.iter().map(|(_, tensor)| summary::reals(tensor)).collect::<Result<_>>()?;
         let shapes = || outputs.iter().map(|(_, tensor)| tensor.shape());
         let findings = rules.interpret(ports, shapes().zip(reals.iter().map(Vec::as_slice)))?;

@@ -4,6 +4,7 @@ mod files;
 #[cfg(feature = "media")]
 mod media;
 mod models;
+mod safety;
 
 use std::path::PathBuf;
 use std::process::Command;

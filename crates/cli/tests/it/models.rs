@@ -3,7 +3,7 @@ use tensorite::{DType, Tensor, io};
 
 use crate::Desk;
 
-fn desk_with(model: &str) -> Desk {
+pub fn desk_with(model: &str) -> Desk {
     let desk = Desk::new();
     desk.bring(&format!("crates/tensorite/tests/models/{model}"));
     desk
@@ -59,6 +59,8 @@ fn labels_are_printed_best_first() {
     desk.save("x.npy", Tensor::new([[1f32, 1.0]]));
     desk.write("labels.txt", "\u{feff}low\r\nmiddle\r\nhigh\r\n\r\n");
     assert_eq!(desk.run("run dense.tflite x.npy --labels labels.txt --top 2"), "high    11.500\nmiddle   7.500\n");
+    std::fs::write(desk.path("labels.txt"), b"caf\xe9\r\nb\r\nc").unwrap();
+    assert!(desk.exits(0, "run dense.tflite x.npy --labels labels.txt").1.contains("save it as UTF-8"));
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn decompression_stops_at_the_limit() {
     archive.finish().unwrap();
     let mut options = ReadOptions::default();
     assert_eq!(load(file.path(), &options).unwrap()[0].1, [50_000]);
-    options.max_decompressed_bytes = 1000;
+    options.limits.decompressed = 1000;
     assert_fails(load(file.path(), &options), "limit of 1000 bytes");
 }
 
@@ -65,4 +65,11 @@ fn failed_downloads_are_named() {
     assert_fails(read("safetensors", b"version https://git-lfs.github.com/spec/v1\n"), "git lfs pull");
     assert_fails(read("npy", b"\n<!DOCTYPE html><html>"), "web page");
     assert_fails(read("npz", b""), "empty");
+    assert_fails(read("csv", b""), "empty");
+}
+
+#[test]
+fn strings_of_no_width_cannot_stand_for_gigabytes() {
+    let header = b"{'descr': '|S0', 'fortran_order': False, 'shape': (500000000,), }\n";
+    assert_fails(read("npy", &[b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header].concat()), "width of 0");
 }

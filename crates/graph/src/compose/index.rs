@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use tensorite_buffer::{CastMode, DType};
+use tensorite_buffer::{CastMode, DType, afford};
 
 use super::arguments::{axis_of, joined};
+use super::table::KEY_BYTES;
 use crate::{Binary, Builder, Op, Reduce, Result, Shape, Value, ensure, strides_of};
 
 impl dyn Builder + '_ {
@@ -98,6 +99,7 @@ impl dyn Builder + '_ {
     pub fn nonzero(&self, x: &Value) -> Result<Value> {
         let flags = self.cast(&self.cast(x, DType::Bool)?, DType::U8)?;
         let found = flags.array()?.bytes().iter().zip(0i64..).filter_map(|(&flag, at)| (flag != 0).then_some(at));
+        afford(found.clone().count(), 2 * size_of::<i64>())?;
         let positions: Vec<i64> = found.collect();
         let count = positions.len();
         if count == 0 || x.rank() == 0 {
@@ -121,8 +123,9 @@ impl dyn Builder + '_ {
         if x.count() == 0 {
             return Ok((self.narrow(x, axis, 0, count.min(1))?, self.zeros(DType::I64, &[count])?));
         }
+        afford(count, KEY_BYTES)?;
         let (first, positions) = if x.dtype() == DType::String {
-            let strings = array.buffer().strings()?.collect::<Vec<_>>();
+            let strings = super::element_keys(array)?;
             first_appearances(strings.chunks(x.count() / count))
         } else {
             ensure!(rows.dtype().bits() >= 8, "cannot find the distinct values of type {}", x.dtype());

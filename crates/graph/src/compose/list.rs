@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use tensorite_buffer::DType;
+use tensorite_buffer::{Charge, DType, afford};
 
-use crate::{Array, Builder, Error, ErrorKind, Op, Result, Shape, TensorType, Value, bail, ensure};
+use super::slice::PART_BYTES;
+use crate::{Array, Builder, Error, ErrorKind, MAX_RANK, Op, Result, Shape, TensorType, Value, bail, ensure};
 
 /// The most items that a list may have.
 const MAX_LEN: usize = 1 << 24;
 /// Items are shared in runs of this many, so that a loop's update copies little.
 const RUN: usize = 64;
 
-type Run = Arc<Vec<Option<Arc<Array>>>>;
+type Run = Arc<Vec<Option<Arc<(Array, Charge)>>>>;
 
 /// What is known of the shape of a list's items: perhaps not the rank, perhaps not every size.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,6 +24,7 @@ impl ItemShape {
         if shape.rank() == 0 {
             return Ok(ItemShape(None));
         }
+        ensure!(shape.count() <= MAX_RANK, "the items of a list cannot have {} axes", shape.count());
         Ok(ItemShape(Some(shape.to_vec::<i64>()?.into_iter().map(|size| usize::try_from(size).ok()).collect())))
     }
 
@@ -56,6 +58,8 @@ pub struct List {
     item_shape: ItemShape,
     len: usize,
     runs: Vec<Run>,
+    /// For what an update copies.
+    charge: Option<Arc<Charge>>,
 }
 
 impl From<List> for Value {
@@ -67,7 +71,8 @@ impl From<List> for Value {
 impl List {
     /// A list of `len` items that are not set.
     pub fn new(dtype: DType, item_shape: ItemShape, len: usize) -> Result<List> {
-        List { dtype, item_shape, len: 0, runs: Vec::new() }.resize(len)
+        ensure!(item_shape.0.as_ref().is_none_or(|sizes| sizes.len() <= MAX_RANK), "the items have too many axes");
+        List { dtype, item_shape, len: 0, runs: Vec::new(), charge: None }.resize(len)
     }
 
     /// The list that `value` holds. Clone it to update it.
@@ -105,6 +110,11 @@ impl List {
             }
         }
         self.len = len;
+        self.charged()
+    }
+
+    fn charged(mut self) -> Result<List> {
+        self.charge = Some(Arc::new(Charge::new(self.runs.capacity() + RUN, size_of::<Run>())?));
         Ok(self)
     }
 
@@ -117,12 +127,13 @@ impl List {
             self = self.resize(index.saturating_add(1))?;
         }
         if self.runs.len() <= index / RUN {
+            afford(index / RUN, 2 * size_of::<Run>())?;
             self.runs.resize(index / RUN + 1, Run::default());
         }
         let run = Arc::make_mut(&mut self.runs[index / RUN]);
         run.resize(run.len().max(index % RUN + 1), None);
-        run[index % RUN] = Some(Arc::new(item.clone()));
-        Ok(self)
+        run[index % RUN] = Some(Arc::new((item.clone(), Charge::new(1, PART_BYTES)?)));
+        self.charged()
     }
 
     /// Adds an item at the end.
@@ -148,12 +159,13 @@ impl List {
 
     fn stored(&self, index: usize) -> Result<Option<&Array>> {
         ensure!(index < self.len, "index {index} is outside a list of {} tensors", self.len);
-        Ok(self.runs.get(index / RUN).and_then(|run| run.get(index % RUN)?.as_deref()))
+        Ok(self.runs.get(index / RUN).and_then(|run| run.get(index % RUN)?.as_deref()).map(|item| &item.0))
     }
 
     fn common_shape(&self, hint: &ItemShape) -> Result<Shape> {
         let declared = self.item_shape.merge(hint)?;
-        let any_item = || self.runs.iter().flat_map(|run| run.iter().flatten()).next().map(|item| item.shape().into());
+        let any_item =
+            || self.runs.iter().flat_map(|run| run.iter().flatten()).next().map(|item| item.0.shape().into());
         declared.complete().or_else(any_item).ok_or_else(|| {
             Error::invalid(format_args!("the list has no items to complete their shape, {:?}", declared.encode()))
         })
@@ -168,6 +180,7 @@ impl dyn Builder + '_ {
     /// A list of the rows of `x`.
     pub fn list_from_tensor(&self, x: &Value, item_shape: ItemShape) -> Result<List> {
         let list = List::new(x.dtype(), item_shape, x.shape().first().copied().unwrap_or(0))?;
+        afford(list.len, PART_BYTES)?;
         let indices: Vec<usize> = (0..list.len).collect();
         self.list_scatter(list, &indices, x)
     }
@@ -203,6 +216,7 @@ impl dyn Builder + '_ {
             None => list.common_shape(hint)?,
         };
         let blank = list.zeros(&shape)?;
+        afford(indices.len(), PART_BYTES)?;
         let mut rows = Vec::with_capacity(indices.len());
         for &index in indices {
             let item = list.stored(index)?.map_or_else(|| blank.clone(), |item| item.clone().into());
@@ -219,6 +233,7 @@ impl dyn Builder + '_ {
 
     /// All items, along a new first axis.
     pub fn list_stack(&self, list: &List, hint: &ItemShape) -> Result<Value> {
+        afford(list.len, PART_BYTES)?;
         self.list_gather(list, &(0..list.len).collect::<Vec<_>>(), hint)
     }
 
@@ -231,6 +246,7 @@ impl dyn Builder + '_ {
             }
             return Ok((list.zeros(&shape.complete().unwrap_or(Shape::from_slice(&[0])))?, Vec::new()));
         }
+        let _items = Charge::new(list.len, PART_BYTES)?;
         let items = (0..list.len).map(|index| list.get(index, hint)).collect::<Result<Vec<_>>>()?;
         let joined = self.emit(Op::Concat { axis: 0 }, &items.iter().collect::<Vec<_>>())?;
         Ok((joined, items.iter().map(|item| item.shape()[0]).collect()))

@@ -142,6 +142,7 @@ impl dyn Builder + '_ {
     pub fn split_sizes(&self, x: &Value, sizes: &[i64], axis: i64) -> Result<Vec<Value>> {
         let total = x.shape()[axis_of(axis, x.rank())?];
         let wrong = || Error::invalid(format_args!("cannot split axis {axis} of shape {:?} into {sizes:?}", x.shape()));
+        check_parts(sizes.len())?;
         let open = sizes.iter().position(|&size| size == -1);
         let given = sizes.iter().enumerate().map(|(part, &size)| if Some(part) == open { 0 } else { size });
         let mut lengths = given.map(|size| usize::try_from(size).map_err(|_| wrong())).collect::<Result<Shape>>()?;
@@ -176,11 +177,14 @@ impl dyn Builder + '_ {
     }
 }
 
+/// What one of many parts takes besides its data, as it goes from list to list.
+pub(super) const PART_BYTES: usize = 4 * size_of::<Value>();
+
 /// An empty tensor can have an axis of any size, so memory alone does not bound the number of its parts.
 fn check_parts(count: usize) -> Result<()> {
     const MOST: usize = 1 << 22;
     if count > MOST {
         return Err(Error::new(crate::ErrorKind::Limit, format_args!("{count} parts are past the limit of {MOST}")));
     }
-    Ok(())
+    Ok(tensorite_buffer::afford(count, PART_BYTES)?)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tensorite_buffer::DType;
+use tensorite_buffer::{Charge, DType, afford};
 
 use crate::{Array, Builder, Op, Result, TensorType, Value, ensure};
 
@@ -21,13 +21,18 @@ struct Table {
     key_type: DType,
     rows: HashMap<Vec<u8>, i64>,
     values: Value,
+    _charge: Charge,
 }
 
 #[derive(Default)]
 struct Tables(HashMap<String, Arc<Table>>);
 
-/// The bytes of each element, which are equal exactly when the elements are the same.
+/// What a key takes in a hash map that is growing, besides its own bytes.
+pub(super) const KEY_BYTES: usize = 160;
+
+/// The bytes of each element, which are equal exactly when the elements are the same. There is room to hash them.
 pub fn element_keys(array: &Array) -> Result<Vec<&[u8]>> {
+    afford(array.ty().count() * KEY_BYTES + array.bytes().len(), 1)?;
     if array.dtype() == DType::String {
         return Ok(array.buffer().strings()?.collect());
     }
@@ -53,8 +58,9 @@ impl dyn Builder + '_ {
             keys.ty(),
             values.ty()
         );
+        let _charge = Charge::new(keys.count() * KEY_BYTES + keys.array()?.bytes().len(), 1)?;
         let rows = element_keys(keys.array()?)?.into_iter().map(<[u8]>::to_vec).zip(0..).collect();
-        let table = Table { key_type: keys.dtype(), rows, values: values.array()?.clone().into() };
+        let table = Table { key_type: keys.dtype(), rows, values: values.array()?.clone().into(), _charge };
         self.state()?.store::<Tables>().0.insert(name_of(handle)?.to_owned(), Arc::new(table));
         Ok(())
     }

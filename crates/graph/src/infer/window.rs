@@ -52,6 +52,11 @@ impl Window {
         };
         Ok([fit(0)?, fit(1)?])
     }
+
+    /// The height and width of a padded input. [`Window::output_size`] must have accepted it.
+    fn padded(&self, input: [usize; 2]) -> [usize; 2] {
+        [0, 1].map(|axis| input[axis] + self.padding[axis][0] + self.padding[axis][1])
+    }
 }
 
 fn four_axes(ty: &TensorType, role: &str) -> Result<[usize; 4]> {
@@ -104,6 +109,9 @@ pub(super) fn conv(conv: &Conv, inputs: &[&TensorType]) -> Result<TensorType> {
     ensure!(conv.clamp[0] <= conv.clamp[1], "the limits {:?} are not in order", conv.clamp);
     let [out_height, out_width] = conv.window.output_size([height, width])?;
     let output = TensorType::new(x.dtype(), &[batch, out_height, out_width, filters])?;
+    // Kernels count offsets through the padded image.
+    let [padded_height, padded_width] = conv.window.padded([height, width]);
+    element_count(&[batch, padded_height, padded_width, channels]).map_err(|error| error.within("the padded input"))?;
     let bias_type = match &conv.arithmetic {
         Arithmetic::Float => {
             one_of(x, "input", &[DType::F32])?;
@@ -137,6 +145,9 @@ pub(super) fn pool(window: &Window, [x]: [&TensorType; 1]) -> Result<TensorType>
     one_of(x, "input", &[DType::F32, DType::I8, DType::U8])?;
     let [batch, height, width, channels] = four_axes(x, "input")?;
     let [out_height, out_width] = window.output_size([height, width])?;
+    // Kernels find where a window starts, and its steps, before they see that it lies in the padding.
+    let [padded_height, padded_width] = window.padded([height, width]);
+    element_count(&[batch, padded_height, width, channels]).and(element_count(&[padded_width, channels]))?;
     TensorType::new(x.dtype(), &[batch, out_height, out_width, channels])
 }
 

@@ -17,7 +17,7 @@ impl Guarded {
     pub fn dirty(len: usize) -> Guarded {
         let end = len.next_multiple_of(PAGE);
         let mut map = MmapMut::map_anon(end + PAGE).unwrap();
-        map[..end].fill(0xff);
+        map[end - len..end].fill(0xff);
         #[cfg(unix)]
         // SAFETY: the pages are ours, and no slice of them is handed out.
         assert_eq!(unsafe { libc::mprotect(map.as_mut_ptr().add(end).cast(), PAGE, libc::PROT_NONE) }, 0);

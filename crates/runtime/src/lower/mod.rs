@@ -12,7 +12,7 @@ mod rows;
 pub(crate) mod tests;
 
 use smallvec::SmallVec;
-use tensorite_buffer::{DType, cast_bytes, dequantize_bytes, quantize_bytes};
+use tensorite_buffer::{Charge, DType, cast_bytes, dequantize_bytes, quantize_bytes};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
@@ -110,7 +110,7 @@ fn no_kernel(op: &str, dtype: DType) -> Error {
 }
 
 /// A kernel that is one function and a fixed amount of working memory.
-fn whole<F>(scratch_bytes: usize, run: F) -> Box<dyn Kernel>
+pub(crate) fn whole<F>(scratch_bytes: usize, run: F) -> Box<dyn Kernel>
 where
     F: Fn(Context, &[&[u8]], &mut [u8]) -> Result<()> + Send + Sync + 'static,
 {
@@ -127,6 +127,24 @@ where
     }
 
     Box::new(Whole(scratch_bytes, run))
+}
+
+/// A kernel with the charge for the tables that it has made.
+pub(crate) fn holding(charge: Charge, kernel: Box<dyn Kernel>) -> Box<dyn Kernel> {
+    struct Holding {
+        kernel: Box<dyn Kernel>,
+        _charge: Charge,
+    }
+    impl Kernel for Holding {
+        fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+            self.kernel.run(context, inputs, output)
+        }
+
+        fn scratch_bytes(&self, threads: usize) -> usize {
+            self.kernel.scratch_bytes(threads)
+        }
+    }
+    Box::new(Holding { kernel, _charge: charge })
 }
 
 /// A kernel whose threads each call `run(inputs, first_row, rows, scratch)` on parts of the output.

@@ -1,21 +1,21 @@
 //! Ops that work on each row of a tensor by itself.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use tensorite_buffer::DType;
+use tensorite_buffer::{Charge, DType};
 use tensorite_cpu::Isa;
-use tensorite_graph::{Error, ErrorKind, Result, TensorType};
+use tensorite_graph::{Result, TensorType};
 use tensorite_kernels::fft::{Fft, Part};
 use tensorite_kernels::parallel::Split;
 use tensorite_kernels::{math, softmax as single};
 
 use super::convert::Convert;
-use super::{GRAIN, carve, in_parts, room};
+use super::{GRAIN, carve, holding, in_parts, room};
 use crate::Kernel;
 
 /// The elements that a batch of short rows may have.
 const BATCH: usize = 2048;
-/// Planning a transform allocates tables of its length, and cannot fail gracefully.
-const LONGEST_TRANSFORM: usize = 1 << 24;
+/// The complex numbers, for each of its points, that planning a transform takes if its length is not a power of two.
+const CHIRP_TABLES: usize = 16;
 
 /// Rows of an operand, each of which gives a row of the result.
 pub(super) struct Rows {
@@ -89,11 +89,9 @@ fn view_mut<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
 
 pub(super) fn fft(inverse: bool, ty: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
     let len = row_len(ty);
-    if len > LONGEST_TRANSFORM {
-        let message = format_args!("a Fourier transform of {len} points is past the limit of {LONGEST_TRANSFORM}");
-        return Err(Error::new(ErrorKind::Limit, message));
-    }
-    Ok(if ty.dtype() == DType::C64 { transform::<f32>(inverse, ty, isa) } else { transform::<f64>(inverse, ty, isa) })
+    let charge = Charge::new(if len.is_power_of_two() { len } else { CHIRP_TABLES * len }, super::width(ty.dtype()))?;
+    let transform = if ty.dtype() == DType::C64 { transform::<f32> } else { transform::<f64> };
+    Ok(holding(charge, transform(inverse, ty, isa)))
 }
 
 fn transform<T: Part>(inverse: bool, ty: &TensorType, isa: Isa) -> Box<dyn Kernel> {

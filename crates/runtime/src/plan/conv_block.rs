@@ -164,7 +164,7 @@ impl ConvBlock {
             }
             _ => return Ok(false),
         }
-        self.name = format!("{} + {}", self.name, node.op().map_or("".into(), |op| op.name().to_string()));
+        self.name.extend([" + ", node.op().map_or("", Op::name)]);
         Ok(true)
     }
 

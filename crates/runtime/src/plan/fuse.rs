@@ -66,10 +66,13 @@ impl Planner {
     }
 }
 
-/// If `node` is only some consecutive bytes of its operand, where they start.
-pub(super) fn view_offset(node: &Node) -> Option<usize> {
+/// If `node` is only some consecutive bytes of its operand, and they are sure to be aligned for it, where they start.
+pub(super) fn view_offset(graph: &Graph, node: &Node) -> Option<usize> {
     match node.op()? {
-        Op::Reinterpret(_) => Some(0),
+        // A wider type may not start where a narrower one does; and an output of the narrower may hold the wider.
+        Op::Reinterpret(ty) => {
+            (ty.dtype().alignment() == graph.nodes[node.inputs()[0]].ty.dtype().alignment()).then_some(0)
+        }
         Op::Strided(Strided { shape, strides, offset }) => {
             let dense = strides_of(shape);
             let contiguous = (0..shape.len()).all(|axis| shape[axis] == 1 || strides[axis] == dense[axis]);
@@ -95,7 +98,7 @@ pub(super) fn select_kernels(graph: Graph, isa: Isa, function: &Function) -> Res
             fused.inputs.iter().for_each(|&input| needed[input] = true);
             continue;
         }
-        if view_offset(node).is_some() {
+        if view_offset(&planner.graph, node).is_some() {
             needed[node.inputs()[0]] = true;
             continue;
         }

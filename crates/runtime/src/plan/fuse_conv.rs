@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use tensorite_buffer::Charge;
 use tensorite_graph::{Array, Result, Source, ValueId};
 use tensorite_kernels::dense::{Convolution, prepare_chain, prepare_fastest};
 
 use super::conv_block::ConvBlock;
 use super::fuse::{Fused, Planner};
-use crate::dense::Packed;
+use crate::dense::{Packed, charge_packing};
+use crate::lower::holding;
 
 /// A depthwise result with fewer pixels than this stays in cache anyway, and threads share the next layer better without it.
 const SMALLEST_JOINED_TAIL: usize = 400;
@@ -30,11 +32,13 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
         let [head, Some(main), tail] = chain.map(|index| blocks[index?].take()) else { continue };
         let members: Vec<_> = head.iter().chain([&main]).chain(&tail).collect();
         let (first, last) = (members[0], members[members.len() - 1]);
-        let kernel = match members.len() {
-            1 => packed.prepare(planner, &main),
+        let (charge, kernel) = match members.len() {
+            1 => packed.prepare(planner, &main)?,
             _ => {
                 let [head, tail] = [&head, &tail].map(|block| block.as_ref().map(ConvBlock::layer));
-                prepare_chain(planner.isa, head.as_ref(), &main.layer(), tail.as_ref()).into()
+                let main = main.layer();
+                let charge = charge_packing(head.iter().chain([&main]).chain(&tail))?;
+                (charge, prepare_chain(planner.isa, head.as_ref(), &main, tail.as_ref()).into())
             }
         };
         members.iter().for_each(|block| block.weights.buffer().release_pages());
@@ -45,7 +49,7 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
             (planner.node(block.node).ty.count() as u64).saturating_mul(depth as u64)
         };
         chosen[last.root] = Some(Fused {
-            kernel: Box::new(Packed(kernel)),
+            kernel: holding(charge, Box::new(Packed(kernel))),
             inputs,
             name: members.iter().map(|block| &*block.name).collect::<Vec<_>>().join(", "),
             step: planner.node(first.node).step,
@@ -107,17 +111,18 @@ fn release_weights(planner: &mut Planner, blocks: &[ConvBlock]) {
 struct PackedLayers(HashMap<ValueId, Vec<(ConvBlock, Arc<dyn Convolution>)>>);
 
 impl PackedLayers {
-    fn prepare(&mut self, planner: &Planner, block: &ConvBlock) -> Arc<dyn Convolution> {
+    fn prepare(&mut self, planner: &Planner, block: &ConvBlock) -> Result<(Charge, Arc<dyn Convolution>)> {
         let (layer, weights) = (block.layer(), planner.node(block.node).inputs()[1]);
         if planner.readers[weights].len() == 1 {
-            return prepare_fastest(planner.isa, &layer).into();
+            return Ok((charge_packing([&layer])?, prepare_fastest(planner.isa, &layer).into()));
         }
         let earlier = self.0.entry(weights).or_default();
         if let Some((_, kernel)) = earlier.iter().rev().take(4).find(|(other, _)| other.computes_as(block)) {
-            return Arc::clone(kernel);
+            return Ok((Charge::default(), Arc::clone(kernel)));
         }
+        let charge = charge_packing([&layer])?;
         let kernel: Arc<dyn Convolution> = prepare_fastest(planner.isa, &layer).into();
         earlier.push((block.clone(), Arc::clone(&kernel)));
-        kernel
+        Ok((charge, kernel))
     }
 }

@@ -13,7 +13,7 @@ pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>) -> Result<
     // Each node as a byte offset into the node that owns its memory.
     let mut homes: Vec<(ValueId, usize)> = Vec::with_capacity(graph.nodes.len());
     for (id, node) in graph.nodes.iter().enumerate() {
-        let view = view_offset(node).filter(|_| kernels[id].is_none()).map(|offset| (node.inputs()[0], offset));
+        let view = view_offset(graph, node).filter(|_| kernels[id].is_none()).map(|offset| (node.inputs()[0], offset));
         homes.push(view.map_or((id, 0), |(source, offset)| (homes[source].0, homes[source].1 + offset)));
     }
 

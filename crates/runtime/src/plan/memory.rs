@@ -1,6 +1,7 @@
 //! Packs tensors into one arena, knowing only their sizes and lifetimes.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 /// Every offset is a multiple of this: a cache line, and the widest vector.
 pub(super) const ALIGNMENT: usize = 64;
@@ -40,7 +41,7 @@ fn lowest_gap(taken: impl Iterator<Item = (usize, usize)>, size: usize) -> usize
 
 fn largest_first(requests: &[Request], size: impl Fn(usize) -> usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..requests.len()).collect();
-    order.sort_by_key(|&index| std::cmp::Reverse(size(index)));
+    order.sort_by_key(|&index| Reverse(size(index)));
     let mut offsets = vec![0; requests.len()];
     let mut placed: Vec<usize> = Vec::new();
     for index in order {
@@ -52,15 +53,52 @@ fn largest_first(requests: &[Request], size: impl Fn(usize) -> usize) -> Vec<usi
     offsets
 }
 
+/// Puts each request in the smallest gap that holds it. The last gap has no end.
 fn in_order(requests: &[Request], size: impl Fn(usize) -> usize) -> Vec<usize> {
-    let mut live: BTreeMap<usize, usize> = BTreeMap::new();
+    let (mut gaps, mut live) = (Gaps::default(), BinaryHeap::<Reverse<(usize, usize, usize)>>::new());
+    gaps.add(0, usize::MAX);
     let place = |(index, request): (usize, &Request)| {
-        live.retain(|_, other| requests[*other].last >= request.first);
-        let offset = lowest_gap(live.iter().map(|(&offset, &other)| (offset, size(other))), size(index));
-        live.insert(offset, index);
+        while let Some(&Reverse((_, offset, len))) = live.peek().filter(|Reverse((last, ..))| *last < request.first) {
+            live.pop();
+            gaps.add(offset, len);
+        }
+        let offset = gaps.take(size(index));
+        live.push(Reverse((request.last, offset, size(index))));
         offset
     };
     requests.iter().enumerate().map(place).collect()
+}
+
+/// Free stretches, none of which touch.
+#[derive(Default)]
+struct Gaps {
+    by_offset: BTreeMap<usize, usize>,
+    by_len: BTreeSet<(usize, usize)>,
+}
+
+impl Gaps {
+    fn add(&mut self, mut offset: usize, mut len: usize) {
+        len += self.remove(offset + len);
+        if let Some((&before, _)) = self.by_offset.range(..offset).next_back().filter(|&(at, len)| at + len == offset) {
+            (offset, len) = (before, len + self.remove(before));
+        }
+        self.by_offset.insert(offset, len);
+        self.by_len.insert((len, offset));
+    }
+
+    /// Gives the length of the gap that started at `offset`, or 0.
+    fn remove(&mut self, offset: usize) -> usize {
+        self.by_offset.remove(&offset).inspect(|&len| _ = self.by_len.remove(&(len, offset))).unwrap_or(0)
+    }
+
+    fn take(&mut self, len: usize) -> usize {
+        let &(room, offset) = self.by_len.range((len, 0)..).next().expect("the sum of all sizes fits the last gap");
+        self.remove(offset);
+        if room > len {
+            self.add(offset + len, room - len);
+        }
+        offset
+    }
 }
 
 #[cfg(test)]

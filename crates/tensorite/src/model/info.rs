@@ -139,6 +139,19 @@ impl Ports {
     }
 }
 
+/// Checks that there is room to describe every entry point. A file may list one long-named tensor any number of times.
+pub(super) fn afford_signatures(program: &Program) -> Result<()> {
+    let (main, mut charge) = (&program.functions[0], tensorite_buffer::Charge::default());
+    let mut describe =
+        |function: &Function, slot: usize| charge.add(4, size_of::<TensorInfo>() + function.slots[slot].name.len());
+    main.inputs.iter().chain(&main.outputs).try_for_each(|&slot| describe(main, slot))?;
+    for signature in &program.signatures {
+        let function = &program.functions[signature.function];
+        signature.inputs.iter().chain(&signature.outputs).try_for_each(|&(_, slot)| describe(function, slot))?;
+    }
+    Ok(())
+}
+
 /// An entry point of a model, with named inputs and outputs.
 ///
 /// ```

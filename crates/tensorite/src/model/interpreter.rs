@@ -324,7 +324,11 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn outputs(&self) -> Result<Vec<Tensor>> {
-        (0..self.signature().outputs().len()).map(|position| self.output(position)).collect()
+        let positions = 0..self.signature().outputs().len();
+        // A file may list one large tensor any number of times.
+        let bytes = |position| self.output_view(position).map_or(0, |view| view.buffer().as_bytes().len());
+        self.session.budget().check(positions.clone().map(bytes).fold(0, usize::saturating_add))?;
+        positions.map(|position| self.output(position)).collect()
     }
 
     /// An input, in place.

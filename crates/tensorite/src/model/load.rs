@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use tensorite_buffer::Budget;
+
 use super::{LoadOptions, Model, ModelFormat};
 use crate::{Buffer, DType, Result};
 
@@ -68,7 +70,23 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn from_tfjs(json: &[u8], weights: &[u8]) -> Result<Model> {
-        Model::from_program(tensorite_tfjs::import_from_memory(json, weights)?, ModelFormat::Tfjs)
+        Model::from_tfjs_with(json, weights, &LoadOptions::default())
+    }
+
+    /// [`Model::from_tfjs`] with options.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let mut limits = Limits::default();
+    /// limits.json_depth = 2;
+    /// let refusal = Model::from_tfjs_with(b"[[[]]]", &[], &LoadOptions::default().limits(limits)).unwrap_err();
+    /// assert_eq!(refusal.kind(), ErrorKind::Limit);
+    /// ```
+    pub fn from_tfjs_with(json: &[u8], weights: &[u8], options: &LoadOptions) -> Result<Model> {
+        let limits = options.limits;
+        Budget::new(limits.memory).within(|| {
+            Model::from_program(tensorite_tfjs::import_from_memory(json, weights, &limits)?, ModelFormat::Tfjs, limits)
+        })
     }
 }
 
@@ -80,14 +98,20 @@ fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
             return tflite(bytes, options).map_err(locate);
         }
     }
-    Model::from_program(tensorite_tfjs::import(path)?, ModelFormat::Tfjs).map_err(locate)
+    let limits = options.limits;
+    Budget::new(limits.memory).within(|| {
+        Model::from_program(tensorite_tfjs::import(path, &limits)?, ModelFormat::Tfjs, limits).map_err(locate)
+    })
 }
 
 fn tflite(bytes: Buffer, options: &LoadOptions) -> Result<Model> {
-    Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite)
+    let limits = options.limits;
+    Budget::new(limits.memory)
+        .within(|| Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite, limits))
 }
 
 fn is_json(bytes: &[u8]) -> bool {
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    bytes.get(4..8) != Some(b"TFL3") && text.trim_ascii_start().starts_with(b"{")
+    let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    bytes.get(4..8) != Some(b"TFL3") && (is_utf16 || text.trim_ascii_start().starts_with(b"{"))
 }

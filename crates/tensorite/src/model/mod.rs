@@ -20,7 +20,7 @@ use tensorite_graph::{Program, Value};
 use tensorite_runtime::{Engine, Session};
 pub use view::TensorView;
 
-use crate::{Error, Metadata, Result, Tensor};
+use crate::{Error, Limits, Metadata, Result, Tensor};
 
 /// The kind of file that a model came from.
 ///
@@ -59,9 +59,10 @@ struct Shared {
 }
 
 impl Model {
-    fn from_program(program: Program, format: ModelFormat) -> Result<Model> {
-        let engine = Engine::new(program)?;
+    fn from_program(program: Program, format: ModelFormat, limits: Limits) -> Result<Model> {
+        let engine = Engine::with_limits(program, limits)?;
         let program = engine.program();
+        info::afford_signatures(program)?;
         let signatures = program.signatures.iter().map(|signature| Signature::named(program, signature)).collect();
         Ok(Model(Arc::new(Shared { main: Signature::main(program), signatures, engine, format })))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tensorite_tflite::CustomUse;
 
 use super::custom::{self, CustomNode, CustomOp};
-use crate::{Result, Tensor};
+use crate::{Limits, Result, Tensor};
 
 /// How to load a model.
 ///
@@ -19,9 +19,26 @@ use crate::{Result, Tensor};
 #[derive(Clone, Default)]
 pub struct LoadOptions {
     pub(super) import: tensorite_tflite::Options,
+    pub(super) limits: Limits,
 }
 
 impl LoadOptions {
+    /// What the model may take as it loads, and what each of its interpreters may.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let mut limits = Limits::default();
+    /// limits.memory = 1 << 20;
+    /// let model = Model::load_with("tests/models/dense.tflite", &LoadOptions::default().limits(limits))?;
+    /// assert_eq!(model.interpreter()?.resize_input(0, &[1 << 20, 2]).unwrap_err().kind(), ErrorKind::Limit);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> LoadOptions {
+        self.limits = limits;
+        self
+    }
+
     /// Supplies the code for the custom op called `name` in a .tflite file, in place of any built-in one.
     ///
     /// ```
@@ -68,7 +85,10 @@ impl LoadOptions {
 
 impl fmt::Debug for LoadOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LoadOptions").field("custom_ops", &self.import.custom_ops.keys()).finish()
+        f.debug_struct("LoadOptions")
+            .field("custom_ops", &self.import.custom_ops.keys())
+            .field("limits", &self.limits)
+            .finish()
     }
 }
 

@@ -228,7 +228,7 @@ impl Tensor {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        self.value()?.to_vec()
+        Ok(self.buffer()?.to_vec()?)
     }
 
     /// The only element, converted to `T`.

@@ -3,7 +3,11 @@
 mod allocation;
 mod differential;
 mod fixture;
+mod heap;
+mod hostile;
+mod limits;
 mod methods;
 mod models;
 mod properties;
 mod tensors;
+mod writer;

@@ -1,16 +1,20 @@
 //! Finds the dilated convolutions that TensorFlow spells as `SpaceToBatchND`, a convolution and `BatchToSpaceND`.
 
+use tensorite_graph::Result;
+
 use super::net::{Net, Node};
 use crate::Weights;
 use crate::ops::{Attr, BLOCKED};
 
 /// Makes each such `BatchToSpaceND` a convolution whose last three inputs are the block, the padding and the crops.
-pub fn fuse_dilations(net: &mut Net, weights: &Weights) {
+pub fn fuse_dilations(net: &mut Net, weights: &Weights) -> Result<()> {
     for id in 0..net.nodes.len() {
         if let Some(fused) = fused(net, &net.nodes[id], weights) {
+            net.charge.add(1, fused.size())?;
             net.nodes[id] = fused;
         }
     }
+    Ok(())
 }
 
 fn fused(net: &Net, to_space: &Node, weights: &Weights) -> Option<Node> {
@@ -19,7 +23,7 @@ fn fused(net: &Net, to_space: &Node, weights: &Weights) -> Option<Node> {
     let to_batch = &net.nodes[conv.inputs.first()?.node];
     let ("SpaceToBatchND", &[x, block, padding]) = (&*to_batch.op, &to_batch.inputs[..]) else { return None };
     let sizes = |node: usize| {
-        weights.get(&net.nodes[node].name)?.buffer().to_vec::<i64>().ok().filter(|sizes| sizes.len() == 2)
+        weights.get(&net.nodes[node].name).filter(|sizes| sizes.ty().count() == 2)?.buffer().to_vec::<i64>().ok()
     };
     let plain = matches!(&*conv.op, "Conv2D" | "_FusedConv2D" | "DepthwiseConv2dNative" | "FusedDepthwiseConv2dNative")
         && conv.attrs.word("padding") == "valid"

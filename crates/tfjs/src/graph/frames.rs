@@ -120,6 +120,7 @@ fn structure_loop(net: &mut Net, frame: &Frame, depths: &[usize], prefix: &str) 
         let node = &mut net.nodes[exit];
         (node.op, node.inputs, node.controls) = ("Identity".into(), vec![Port { node: id, index }], Vec::new());
     }
+    net.charge.add(4, prefix.len() + (variables.len() + captured.len()) * size_of::<Port>())?;
     let with_captured = |ports: &[Port]| [ports, &captured].concat();
     let body = |role: &str, results| Body {
         name: format!("{prefix}:{}:{role}", frame.name),

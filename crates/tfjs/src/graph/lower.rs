@@ -6,11 +6,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use tensorite_buffer::Charge;
 use tensorite_graph::{Error, Function, Recipe, Result, Slot, Step, Value, bail};
 
 use super::net::{Body, Net, Node, Port};
-use crate::Weights;
 use crate::ops::{self, Attr, Attrs, Call};
+use crate::{ENTRY_BYTES, Weights};
 
 /// Gives out the functions' indices in the order that steps first name them.
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Linker {
     pub names: Vec<String>,
     indices: HashMap<String, usize>,
     pub unsupported: Vec<String>,
+    /// For the functions made so far. They may share nodes, and a node may have many outputs.
+    charge: Charge,
 }
 
 impl Linker {
@@ -110,11 +113,14 @@ pub fn lower(net: &Net, body: &Body, weights: &Weights, linker: &mut Linker, kee
         all.len() - 1
     };
     for &port in &body.parameters {
+        linker.charge.add(1, ENTRY_BYTES + net.nodes[port.node].name.len())?;
         function.inputs.push(add_slot(&mut function.slots, port));
         slots.insert(port, function.slots.len() - 1);
     }
     for id in order {
         let node = &net.nodes[id];
+        linker.charge.add(read[&id], ENTRY_BYTES + node.name.len())?;
+        linker.charge.add(1, node.size())?;
         let ports = (0..read[&id]).map(|index| Port { node: id, index });
         let mut inputs: Vec<usize> = node.inputs.iter().map(|port| slots[port]).collect();
         let mut recipe = node;

@@ -41,7 +41,7 @@ impl Library {
     fn add(&mut self, mut net: Net, body: Body, weights: &Weights) -> Result<()> {
         let loops = frames::structure_loops(&mut net, &body.name)?;
         prune_controls(&mut net);
-        dilation::fuse_dilations(&mut net, weights);
+        dilation::fuse_dilations(&mut net, weights)?;
         for body in loops.into_iter().chain([body]) {
             self.bodies.entry(body.name.clone()).or_insert((self.nets.len(), body));
         }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value as Json;
+use tensorite_buffer::Charge;
 use tensorite_graph::{Error, Result, bail};
 
 use crate::json::{items, text};
@@ -32,6 +33,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// About how many bytes a copy takes.
+    pub fn size(&self) -> usize {
+        self.name.len() + self.op.len() + self.attrs.size() + self.sources().count() * size_of::<Port>()
+    }
+
     /// Every node that this one waits for.
     pub fn sources(&self) -> impl Iterator<Item = usize> {
         self.inputs.iter().map(|port| port.node).chain(self.controls.iter().copied())
@@ -42,6 +48,8 @@ impl Node {
 pub struct Net {
     pub nodes: Vec<Node>,
     by_name: HashMap<String, usize>,
+    /// For what rewrites add, which the size of the file does not bound.
+    pub charge: Charge,
 }
 
 /// The part of a net that computes `results` from `parameters`.

@@ -4,16 +4,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
+use tensorite_buffer::Charge;
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
 
 use super::class::{self, Call, Class, Masking};
 use super::config::{Config, field};
 use super::parameters::{Parameters, Scope};
 use super::{activation, attention, merge, recurrent, topology};
-use crate::{Weights, constant_slot};
+use crate::{ENTRY_BYTES, Weights, constant_slot};
 
 /// Models that share nested models can name far more calls than their file has layers.
 const MAX_CALLS: usize = 1 << 18;
+/// Each output and each weight of a layer takes a copy of its name.
+const LONGEST_NAME: usize = 1024;
 
 /// The slot that stands for whatever was left out.
 pub const ABSENT: usize = 0;
@@ -38,6 +41,7 @@ impl<'a> Layer<'a> {
     pub fn new(json: &'a Json) -> Result<Layer<'a>> {
         let Some(class) = field(json, "class_name").as_str() else { bail!("a layer or model has no \"class_name\"") };
         let name = json["name"].as_str().or(json["config"]["name"].as_str()).unwrap_or_default();
+        ensure!(name.len().max(class.len()) <= LONGEST_NAME, "a layer's name is longer than {LONGEST_NAME} bytes");
         Ok(Layer { class, name, config: Config(&json["config"]), json })
     }
 
@@ -75,6 +79,9 @@ pub struct Assembler<'a> {
     configs: HashMap<*const Json, Arc<Json>>,
     scopes: Vec<Scope>,
     calls: usize,
+    /// For what has been made, and the bytes that are yet to be added to it.
+    charge: Charge,
+    uncharged: usize,
 }
 
 impl<'a> Assembler<'a> {
@@ -92,16 +99,20 @@ impl<'a> Assembler<'a> {
             configs: HashMap::new(),
             scopes: Vec::new(),
             calls: 0,
+            charge: Charge::default(),
+            uncharged: 0,
         }
     }
 
     pub fn slot(&mut self, name: &str) -> usize {
+        self.uncharged += ENTRY_BYTES + name.len();
         self.function.slots.push(Slot { name: name.to_owned(), ..Slot::default() });
         self.function.slots.len() - 1
     }
 
     /// A number that is passed as a layer's input.
     pub fn number(&mut self, number: f64) -> Result<Tensor> {
+        self.charge.add(1, ENTRY_BYTES)?;
         self.function.slots.push(constant_slot("", &Array::from_vec(vec![number as f32], &[])?));
         Ok(Tensor { slot: self.function.slots.len() - 1, mask: None })
     }
@@ -121,6 +132,7 @@ impl<'a> Assembler<'a> {
     ) -> Vec<usize> {
         let name = |index| if index == 0 { layer.name.to_owned() } else { format!("{}:{index}", layer.name) };
         let outputs: Vec<usize> = (0..count).map(|index| self.slot(&name(index))).collect();
+        self.uncharged += ENTRY_BYTES + 3 * layer.class.len() + size_of_val(&inputs[..]);
         self.function.steps.push(Step {
             kind: layer.class.to_owned(),
             inputs,
@@ -147,6 +159,7 @@ impl<'a> Assembler<'a> {
                 slots.push(ABSENT);
                 continue;
             }
+            self.charge.add(2, self.scopes.iter().map(|scope| size_of::<Scope>() + scope.name.len()).sum())?;
             let index = self.parameters.find(&self.scopes, names, position)?;
             slots.push(*self.weight_slots.entry(index).or_insert_with(|| {
                 let (name, array) = &self.weights.all[index];
@@ -175,6 +188,7 @@ impl<'a> Assembler<'a> {
                 format_args!("the model is past the limit of {MAX_CALLS} layer calls"),
             ));
         }
+        self.charge.add(1, std::mem::take(&mut self.uncharged) + size_of_val(&inputs[..]))?;
         inputs.iter_mut().zip(options.all("mask")).for_each(|(input, mask)| input.mask = Some(mask.slot));
         let outermost = self.scopes.is_empty();
         let outputs = self.within(layer.name, layer.is_model(), |this| match layer.class {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use tensorite_buffer::DType;
+use tensorite_buffer::{DType, afford};
 use tensorite_graph::{Array, Builder, Carried, Result, TensorType, Value, bail, ensure};
 
 use super::assembler::{ABSENT, Assembler, Layer, Options, Tensor};
@@ -245,6 +245,8 @@ impl Recurrence {
         if let Some(state) = states.iter().find(|state| state.ty() != zeros.ty()) {
             bail!("a state must be {}, but is {}", zeros.ty(), state.ty());
         }
+        // Each step's output is listed here, and again as it is stacked.
+        afford(projected.shape()[0], 4 * size_of::<Value>())?;
         let mut outputs: Vec<Value> = Vec::new();
         for step in 0..projected.shape()[0] {
             let next = stepper.step(&c.b.index(&projected, 0, step)?, states)?;

@@ -89,7 +89,25 @@ fn parse_field(field: &str, json: &Json) -> Result<Option<Attr>> {
     attr.map(Some).ok_or_else(|| Error::invalid(format_args!("its {field:?} field is malformed")))
 }
 
+impl Attr {
+    fn size(&self) -> usize {
+        size_of::<Attr>()
+            + match self {
+                Attr::Bytes(bytes) => bytes.len(),
+                Attr::Function(name) => name.len(),
+                Attr::Shape(sizes) => sizes.as_deref().map_or(0, size_of_val),
+                Attr::List(list) => list.iter().map(Attr::size).sum(),
+                _ => 0,
+            }
+    }
+}
+
 impl Attrs {
+    /// About how many bytes a copy takes.
+    pub(crate) fn size(&self) -> usize {
+        self.0.iter().map(|(name, attr)| name.len() + 2 * attr.size()).sum()
+    }
+
     /// Reads a node's `attr` object.
     pub fn parse(json: &Json) -> Result<Attrs> {
         let mut attrs = Attrs::default();

@@ -2,14 +2,11 @@
 
 use std::collections::HashSet;
 
-use tensorite_buffer::DType;
+use tensorite_buffer::{DType, afford};
 use tensorite_graph::compose::{dims_of, element_keys, resolve_shape};
-use tensorite_graph::{Builder, Error, ErrorKind, Reduce, Result, Value, bail, element_count, ensure};
+use tensorite_graph::{Builder, Reduce, Result, Value, bail, element_count, ensure};
 
 use super::{Call, Table, cast, one};
-
-/// The most rows that `SparseFillEmptyRows` makes.
-const MAX_ROWS: usize = 1 << 26;
 
 pub const OPS: Table = &[
     ("SparseToDense", |c| {
@@ -86,6 +83,7 @@ fn reshape(c: &Call) -> Result<Vec<Value>> {
     ensure!(rank == from.len() && rank > 0, "indices of rank {rank} do not suit shape {from:?}");
     element_count(&from)?;
     let to = resolve_shape(&from, &c.ints(2)?)?;
+    afford(count, 3 * size_of_val(&to[..]))?;
     let mut moved = Vec::new();
     for index in c.sizes(0)?.chunks(rank) {
         ensure!(index.iter().zip(&from).all(|(at, size)| at < size), "index {index:?} is outside shape {from:?}");
@@ -105,12 +103,7 @@ fn fill_empty_rows(c: &Call) -> Result<Vec<Value>> {
     let (indices, shape) = (c.sizes(0)?, c.sizes(2)?);
     let suits = rank == shape.len() && rank > 0 && values.shape() == [count];
     ensure!(suits, "indices [{count}, {rank}] and values {} do not suit shape {shape:?}", values.ty());
-    if shape[0] > MAX_ROWS {
-        return Err(Error::new(
-            ErrorKind::Limit,
-            format_args!("{} sparse rows are past the limit of {MAX_ROWS}", shape[0]),
-        ));
-    }
+    afford(shape[0].saturating_add(count), 4 * size_of::<(usize, usize)>())?;
     // Each entry is a row and a source; source `count` is the default.
     let mut entries: Vec<(usize, usize)> = indices.iter().copied().step_by(rank).zip(0..).collect();
     let mut empty = vec![true; shape[0]];

@@ -1,7 +1,7 @@
 //! Ops on strings.
 
 use regex_lite::{Captures, Regex};
-use tensorite_buffer::Buffer;
+use tensorite_buffer::{Buffer, Charge, afford};
 use tensorite_graph::compose::{dims_of, sizes_of};
 use tensorite_graph::{Array, Error, ErrorKind, Result, Value, bail, ensure};
 
@@ -23,7 +23,9 @@ pub const OPS: Table = &[
 ];
 
 fn strings<'a>(c: &'a Call, index: usize) -> Result<Vec<&'a [u8]>> {
-    Ok(c.input(index)?.array()?.buffer().strings()?.collect())
+    let buffer = c.input(index)?.array()?.buffer();
+    afford(buffer.len(), 2 * size_of::<&[u8]>())?;
+    Ok(buffer.strings()?.collect())
 }
 
 /// Strings, written one piece at a time, within [`MAX_BYTES`].
@@ -33,6 +35,7 @@ struct Output {
     ends: Vec<usize>,
     /// Pieces count even when they are empty, so that the work is bounded too.
     spent: usize,
+    charge: Charge,
 }
 
 impl Output {
@@ -41,6 +44,8 @@ impl Output {
         if self.spent > MAX_BYTES {
             return Err(Error::new(ErrorKind::Limit, format_args!("its text is past the limit of {MAX_BYTES} bytes")));
         }
+        // The lists double as they grow, and any piece may end a string.
+        self.charge.add(2, piece.len() + size_of::<usize>())?;
         self.bytes.extend_from_slice(piece);
         Ok(())
     }
@@ -61,6 +66,8 @@ fn split(c: &Call) -> Result<Vec<Value>> {
     let [rows] = dims_of(c.input(0)?, "the strings")?;
     let [delimiters] = strings(c, 1)?[..] else { bail!("the delimiter must be one string") };
     let keep_empty = !c.attrs.flag_or("skip_empty", true);
+    // Each byte may end a token, which has its text and two indices in lists that double as they grow.
+    afford(c.input(0)?.array()?.bytes().len(), 80)?;
     let (mut indices, mut values, mut widest) = (Vec::new(), Vec::new(), 0);
     for (row, text) in strings(c, 0)?.into_iter().enumerate().filter(|(_, text)| !text.is_empty()) {
         let before = values.len();
@@ -117,6 +124,7 @@ fn ngrams(c: &Call) -> Result<Vec<Value>> {
 
 fn replace(c: &Call) -> Result<Vec<Value>> {
     let pattern = String::from_utf8_lossy(c.attrs.bytes("pattern"));
+    afford(pattern.len(), 256)?;
     let regex =
         Regex::new(&pattern).map_err(|error| Error::unsupported(format_args!("pattern {pattern:?}: {error}")))?;
     let most = if c.attrs.flag_or("replace_global", true) { usize::MAX } else { 1 };

@@ -21,7 +21,7 @@ pub struct Case {
 
 impl Case {
     pub fn import(&self) -> Result<Program> {
-        tensorite_tfjs::import_from_memory(self.model.to_string().as_bytes(), &self.weights)
+        tensorite_tfjs::import_from_memory(self.model.to_string().as_bytes(), &self.weights, &Default::default())
     }
 }
 

@@ -28,13 +28,13 @@ fn folder(file: &str) -> TempDir {
 }
 
 fn assert_loads(path: &Path) {
-    let outputs = run(&mut start(import(path).unwrap()).unwrap(), &[]).unwrap();
+    let outputs = run(&mut start(import(path, &Default::default()).unwrap()).unwrap(), &[]).unwrap();
     assert_eq!(outputs[0].buffer().to_vec::<f32>().unwrap(), VALUES);
 }
 
 #[track_caller]
 fn assert_refused(path: &Path, cause: &str) -> ErrorKind {
-    let error = import(path).err().unwrap();
+    let error = import(path, &Default::default()).err().unwrap();
     assert!(error.to_string().contains(cause) && error.to_string().contains(path.to_str().unwrap()), "{error}");
     error.kind()
 }
@@ -114,7 +114,7 @@ fn says_what_a_wrong_file_is() {
         ("version https://git-lfs.github.com/spec/v1", "Git LFS"),
         (&whole[..40], "ends too soon"),
         ("{\"name\": 1}", "no \"modelTopology\""),
-        (&"[".repeat(100_000), "recursion limit"),
+        (&"[".repeat(100_000), "JSON depth 100000"),
         (&model(&["a.bin", "./a.bin"]), "lists it twice"),
         (&whole.replace("float32", "float128"), "weight \"w\": \"float128\" is not a type"),
         (&whole.replace("[5]", "[1000000,1000000]"), "is too short"),

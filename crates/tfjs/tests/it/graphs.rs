@@ -10,7 +10,7 @@ pub const TESTED_WITHOUT_A_PEER: &str = "RandomUniform RandomUniformInt RandomSt
     PlaceholderWithDefault NoOp Assert TensorArrayCloseV3 RandomWidth RandomHeight";
 
 fn import(model: &Json, weights: &[u8]) -> Result<Program> {
-    tensorite_tfjs::import_from_memory(model.to_string().as_bytes(), weights)
+    tensorite_tfjs::import_from_memory(model.to_string().as_bytes(), weights, &Default::default())
 }
 
 fn graph(nodes: Json) -> Json {

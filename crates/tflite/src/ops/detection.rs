@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tensorite_buffer::DType;
+use tensorite_buffer::{DType, afford};
 use tensorite_graph::compose::{Suppression, dims_of, size_of};
 use tensorite_graph::{Builder, Op, Reduce, Result, Routine, TensorType, Value, bail, ensure};
 
@@ -126,11 +126,14 @@ impl Routine for Choice {
     }
 
     fn run(&self, types: &[&TensorType], inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+        // Each box has its corners and a place in a queue, and by class each score may be a detection.
+        let (boxes, columns) = (types[3].count(), types[2].shape()[1]);
+        afford(2 * boxes + columns * self.per_class.map_or(1, |most| most.min(boxes).min(self.rule.limit)), 64)?;
         let floats = |index: usize| bytemuck::try_cast_slice::<u8, f32>(inputs[index]).unwrap_or_default();
         let (offsets, anchors) = (floats(0).as_chunks().0, floats(1).as_chunks().0);
         let boxes: Vec<_> =
             offsets.iter().zip(anchors).map(|(&offsets, &anchor)| self.corners(offsets, anchor)).collect();
-        let rows: Vec<_> = floats(2).chunks(types[2].shape()[1]).map(|row| &row[self.background..]).collect();
+        let rows: Vec<_> = floats(2).chunks(columns).map(|row| &row[self.background..]).collect();
 
         let output: &mut [f32] = bytemuck::cast_slice_mut(output);
         output.fill(0.0);

@@ -1,6 +1,6 @@
 //! Embeddings, hash tables and text features.
 
-use tensorite_buffer::{Buffer, DType};
+use tensorite_buffer::{Buffer, Charge, DType};
 use tensorite_graph::compose::{TableHandle, dims_of, element_keys};
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, TensorType, Value, bail, ensure};
 
@@ -123,6 +123,7 @@ fn lsh_projection(b: &dyn Builder, c: &Call) -> Result<Value> {
 fn skip_gram(_: &dyn Builder, c: &Call) -> Result<Value> {
     let (size, most_skipped, shorter_too) = (c.size_option(0)?, c.size_option(1)?, c.options.flag(2));
     let sentence = c[0].array()?.buffer().strings()?.next().unwrap_or_default();
+    let mut charge = Charge::new(sentence.len(), 2 * size_of::<&[u8]>())?;
     let words: Vec<_> = sentence.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
     let (mut grams, mut chosen, mut next, mut spent) = (Vec::new(), Vec::<usize>::new(), 0, 0);
     while words.len() >= size {
@@ -142,6 +143,7 @@ fn skip_gram(_: &dyn Builder, c: &Call) -> Result<Value> {
             ));
         }
         if shorter_too || chosen.len() == size {
+            charge.add(1, gram.len() + 4 * size_of::<Vec<u8>>())?;
             grams.push(gram);
         }
         chosen.pop();

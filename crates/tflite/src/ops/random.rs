@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::f32::consts::TAU;
 use std::hash::{BuildHasher, RandomState};
 
-use tensorite_buffer::DType;
+use tensorite_buffer::{DType, afford};
 use tensorite_graph::compose::{dims_of, size_of};
 use tensorite_graph::{Array, Builder, Result, TensorType, Value, bail, ensure};
 
@@ -92,6 +92,7 @@ fn multinomial(b: &dyn Builder, c: &Call) -> Result<Value> {
     let ([batch, classes], samples) = (dims_of(&c[0], "the logits")?, size_of(c.int(1)?)?);
     ensure!(classes > 0, "there is no class to draw");
     let (ty, logits) = (TensorType::new(DType::U32, &[batch, samples])?, c[0].to_vec::<f64>()?);
+    afford(ty.byte_len(), 2)?;
     // TensorFlow reserves this much of the stream, far more than it uses.
     let mut pairs = draw(b, c, batch as u128 * samples.next_multiple_of(4) as u128 * 512)?;
     let rows = logits.chunks(classes).flat_map(|logits| {

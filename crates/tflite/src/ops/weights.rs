@@ -1,6 +1,6 @@
 //! The three number systems of layers with weights: float, integer, and float with integer weights (hybrid).
 
-use tensorite_buffer::{DType, Quantization};
+use tensorite_buffer::{DType, Quantization, afford};
 use tensorite_graph::compose::Sliding;
 use tensorite_graph::{Arithmetic, Builder, Op, Reduce, Result, Unary, Value, bail, ensure};
 
@@ -140,6 +140,7 @@ impl Matrix {
             let part = byte_weights(b, c, index, 0)?.filter(|(bytes, _)| bytes.rank() == 2 && bytes.count() > 0);
             let Some((bytes, quantization)) = part else { bail!("input {index} is not a matrix of bytes") };
             ensure!(is_symmetric(&bytes, &quantization), "the weights in input {index} must be symmetric");
+            afford(scales.len() + bytes.shape()[0], 4 * size_of::<f32>())?;
             scales.extend(quantization.scales().iter().cycle().take(bytes.shape()[0]));
             parts.push(b.with_shape(&bytes, &[bytes.shape()[0], 1, 1, bytes.shape()[1]])?);
         }

@@ -2,6 +2,9 @@
 
 mod eager;
 mod elementwise;
+#[allow(unsafe_code)]
+#[path = "../../../../kernels/tests/dense/guarded.rs"]
+mod guarded;
 mod layout;
 mod math;
 mod reduce;
@@ -11,6 +14,7 @@ use tensorite_buffer::{Buffer, DType};
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Op, Result, TensorType, infer};
 
+use self::guarded::Guarded;
 use super::{Operand, lower};
 use crate::{Context, Kernel};
 
@@ -20,17 +24,20 @@ const INTEGERS: [DType; 8] = {
 };
 const FLOATS: [DType; 4] = [DType::F16, DType::BF16, DType::F32, DType::F64];
 
-/// Runs a kernel over dirty memory, alone and on three threads, which must agree in every bit.
+/// Runs a kernel over dirty memory that ends at a guard page, alone and on three threads, which must agree in every bit.
 pub fn run_kernel(kernel: &dyn Kernel, inputs: &[&Array], ty: &TensorType) -> Result<Array> {
     static THREE: Pool = Pool::with_exactly(3);
-    let bytes: Vec<_> = inputs.iter().map(|input| input.bytes()).collect();
+    let copies: Vec<_> = inputs.iter().map(|input| Guarded::copy_of(input.bytes())).collect();
+    let bytes: Vec<_> = copies.iter().map(|copy| &copy[..]).collect();
     let [alone, shared] = [(Pool::serial(), 0xa5), (&THREE, 0xff)].map(|(pool, dirt)| {
         let mut output = Array::zeros(ty.clone())?;
-        let mut scratch = Buffer::zeros(DType::U8, kernel.scratch_bytes(pool.threads()))?;
-        let (scratch, target) = (scratch.as_bytes_mut()?, output.bytes_mut()?);
+        let [scratch, target] =
+            &mut [kernel.scratch_bytes(pool.threads()).next_multiple_of(64), ty.byte_len()].map(Guarded::dirty);
         scratch.fill(dirt);
         target.fill(dirt);
-        kernel.run(Context { pool, scratch }, &bytes, target).map(|()| output)
+        kernel.run(Context { pool, scratch }, &bytes, target)?;
+        output.bytes_mut()?.copy_from_slice(target);
+        Ok(output)
     });
     assert!(alone.as_ref().map(Array::bytes) == shared.as_ref().map(Array::bytes), "threads changed the result");
     alone

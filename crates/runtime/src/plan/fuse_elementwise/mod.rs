@@ -51,7 +51,7 @@ fn can_join(planner: &Planner, node: &Node) -> bool {
         // A transpose is quicker in tiles than a chunk at a time.
         Some(Op::Strided(pattern)) => {
             let last = pattern.shape.iter().zip(&pattern.strides).rfind(|(size, _)| **size > 1);
-            view_offset(node).is_none() && last.is_some_and(|(_, stride)| (0..=1).contains(stride))
+            view_offset(&planner.graph, node).is_none() && last.is_some_and(|(_, stride)| (0..=1).contains(stride))
         }
         // Its error must name its own step.
         Some(Op::Binary(Div | FloorDiv | FloorMod | Rem | Pow)) if node.ty.dtype().is_integer() => false,
