@@ -1,0 +1,82 @@
+"""Fills fuzz/corpus/TARGET from the project's own test models, and with small tensor files. Needs NumPy."""
+
+import base64
+import gzip
+import io
+import json
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+LARGEST = 16 << 10
+GRID = np.arange(12).reshape(2, 3, 2)
+TABLES = ["1,2\n3,4\n", "a;b\r\n1,5;-2e3\r\n", '"x"\t"y"\ntrue\tnan\n', "# note\n1 2  3\n"]
+
+
+def cases(crate: str) -> Iterator[dict[str, Any]]:
+    for path in sorted(ROOT.glob(f"crates/{crate}/tests/fixtures/*.jsonl.gz")):
+        yield from (case for case in map(json.loads, gzip.open(path)) if "model" in case)
+
+
+def models() -> Iterator[tuple[str, bytes]]:
+    yield from (("tflite", bytes.fromhex(case["model"])) for case in cases("tflite"))
+    yield from (("tflite", path.read_bytes()) for path in sorted(ROOT.glob("crates/tensorite/tests/models/*.tflite")))
+    for case in cases("tfjs"):
+        yield "tfjs", json.dumps(case["model"], separators=(",", ":")).encode() + b"\0" + base64.b64decode(case["weights"])
+
+
+def saved(save: Callable[..., None], *arrays: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    save(file, *arrays)
+    return file.getvalue()
+
+
+def numpy_files() -> Iterator[tuple[str, bytes]]:
+    arrays = [GRID.astype(code) for code in "? i1 u1 <u2 >i4 <i4 <i8 <f2 <f4 >f8 <c8 S3 <U2".split()]
+    for array in [*arrays, np.asfortranarray(arrays[8]), np.zeros((0, 3), "f4"), np.array(1, "f4")]:
+        yield "npy", saved(np.save, array)
+        yield from (("npz", saved(save, array, GRID)) for save in (np.savez, np.savez_compressed))
+
+
+def nd4j_files() -> Iterator[tuple[str, bytes]]:
+    def name(text: str) -> bytes:
+        return struct.pack(">H", len(text)) + text.encode()
+
+    def record(mode: str, kind: str, values: np.ndarray) -> bytes:
+        return name(mode) + struct.pack(">i" if mode == "HEAP" else ">q", values.size) + name(kind) + values.tobytes()
+
+    for kind, code in [("FLOAT", ">f4"), ("INT", ">i4"), ("HALF", ">f2"), ("BOOL", "?")]:
+        for strides in ([6, 2, 1], [1, 2, 6]):
+            for mode, index, width in [("MIXED_DATA_TYPES", "LONG", ">i8"), ("HEAP", "INT", ">i4")]:
+                info = np.array([3, *GRID.shape, *strides, 0, 1, ord("c")], width)
+                yield "nd4j", record(mode, index, info) + record(mode, kind, GRID.astype(code))
+            oldest = np.array([3, *GRID.shape, *strides], ">i4").tobytes() + name("float") + name("real")
+            yield "nd4j", oldest + record("HEAP", kind, GRID.astype(code))
+
+
+def json_files() -> Iterator[tuple[str, bytes]]:
+    for kind, size in [("F32", 4), ("BF16", 2), ("BOOL", 1), ("I64", 8)]:
+        tensors = {str(at): {"dtype": kind, "shape": [2, 3], "data_offsets": [at, at + 6 * size]} for at in (0, 6 * size)}
+        header = json.dumps({"__metadata__": {"a": "b"}, **tensors}).encode()
+        yield "safetensors", struct.pack("<Q", len(header)) + header + bytes(12 * size)
+    levels = [{"dtype": "float16"}, {"dtype": "uint8", "scale": 0.5, "min": -1}]
+    kinds: list[dict[str, Any]] = [{"dtype": kind} for kind in ("float32", "int32", "bool", "string", "complex64")]
+    for kind in kinds + [{"dtype": "float32", "quantization": stored} for stored in levels]:
+        group = {"paths": ["input.weights.bin"], "weights": [{"name": "w", "shape": [2, 1], **kind}]}
+        yield "weights", json.dumps({"weightsManifest": [group]}).encode() + b"\0" + b"\4\0\0\0" * 4
+
+
+def main() -> None:
+    tables = [("csv", table.encode(encoding)) for table in TABLES for encoding in ("utf-8", "utf-16")]
+    for index, (target, data) in enumerate([*models(), *tables, *numpy_files(), *nd4j_files(), *json_files()]):
+        if len(data) <= LARGEST:
+            (ROOT / "fuzz/corpus" / target).mkdir(parents=True, exist_ok=True)
+            (ROOT / "fuzz/corpus" / target / f"seed-{index}").write_bytes(data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+//! Describing and running a model in every way that the API offers.
+
+use std::time::Duration;
+
+use tensorite::{Buffer, DType, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor};
+
+/// Limits far below libFuzzer's own, so that what passes those has escaped ours.
+pub fn options() -> LoadOptions {
+    let mut limits = Limits::default();
+    (limits.memory, limits.timeout) = (16 << 20, Some(Duration::from_millis(50)));
+    LoadOptions::default().limits(limits)
+}
+
+/// Errors are expected. Only a panic, a crash, a hang or runaway memory is a finding.
+pub fn exercise(model: Result<Model>) {
+    let Ok(model) = model else { return };
+    _ = (model.weights(), model.tensors(), model.op_counts());
+    let signatures = model.signatures().iter().skip(1).take(2).map(|signature| Some(signature.name()));
+    // Kept tensors are not fused and have memory of their own, where a sanitizer can see an overrun.
+    for keep in [false, true] {
+        let options = InterpreterOptions::default().threads(1).keep_all_tensors(keep);
+        let Ok(mut interpreter) = Interpreter::new(&model, options) else { return };
+        let mut entries = signatures.clone().chain([None]);
+        let mut run_twice = |name| {
+            interpreter.select_signature(name)?;
+            interpreter.run().and(run_on_data(&mut interpreter))
+        };
+        if entries.try_for_each(&mut run_twice).is_err() || interpreter.reset().is_err() {
+            return;
+        }
+    }
+}
+
+/// Small whole numbers are valid as indices and sizes too. Sizes that the model leaves open become 3.
+fn run_on_data(interpreter: &mut Interpreter) -> Result<()> {
+    for (position, input) in interpreter.signature().inputs().to_vec().into_iter().enumerate() {
+        let shape: Vec<_> = input.shape_signature.iter().flatten().map(|size| size.unwrap_or(3)).collect();
+        interpreter.resize_input(position, &shape)?;
+        let (dtype, indices) = (interpreter.input_view(position)?.dtype(), 0..shape.iter().product::<usize>());
+        let data = match dtype {
+            DType::String => Buffer::from_strings(indices.map(|index| ["a b c", "", "7"][index % 3]))?,
+            _ => Buffer::from_slice(dtype, &indices.map(|index| [1u8, 2, 0][index % 3]).collect::<Vec<_>>())?,
+        };
+        interpreter.set_input(position, &Tensor::from_buffer(data, &shape)?)?;
+    }
+    interpreter.run()?;
+    interpreter.outputs().map(drop)
+}
