@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -40,8 +40,7 @@ def _dense(column: Any, info: TensorInfo) -> NDArray[Any] | None:
         return values
     if len({len(row) for row in values.flat}) > 1:
         return None
-    elements: NDArray[Any] = np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1)
-    return elements
+    return cast("NDArray[Any]", np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1))
 
 
 def _has_batch_axis(info: TensorInfo) -> bool:
