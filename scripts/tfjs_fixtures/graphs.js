@@ -161,7 +161,7 @@ op('Unpack', [f([2, 3])], { axis: 1, num: 3 }, 3);
 op('Split', [1, f([2, 6])], { num_split: 3 }, 3);
 op('SplitV', [f([6, 2]), [1, -1, 2], 0], {}, 3);
 op('Slice', [f([3, 4]), [1, 1], [-1, 2]]);
-op('StridedSlice', [f([4, 5, 3]), [3, 0, 1], [0, 9, 2], [-2, 2, 1]], { end_mask: 1, shrink_axis_mask: 4 });
+op('StridedSlice', [f([4, 5, 3]), [3, 0, 1], [0, 9, 2], [-2, 2, 1]], { end_mask: 1 });
 op('StridedSlice', [f([2, 3, 4]), [0, -3], [0, 0], [1, 1]], { ellipsis_mask: 1, end_mask: 2 });
 op('Gather', [f([4, 2]), n([2, 3], 0, 4)]);
 op('GatherV2', [f([2, 4, 2]), n([2, 3], 0, 4), 1], { batch_dims: 1 });

@@ -40,6 +40,9 @@ class Recorder:
         for weight in model.weights:
             if "count" not in weight.name:
                 weight.assign(floats(*weight.shape, low=0.2 if "variance" in weight.name else -0.7, high=0.7))
+        for layer in model.layers:
+            if type(layer).__name__ == "Normalization":
+                layer.finalize_state()
         with tempfile.TemporaryDirectory() as folder:
             path = str(Path(folder) / "model.h5")
             model.save(path)
@@ -49,7 +52,8 @@ class Recorder:
                 groups = file["model_weights"].values()
                 weights = [(key.removesuffix(":0"), g[key][()]) for g in groups for key in g.attrs["weight_names"]]
         tensors = [tf.constant(x) for x in inputs]
-        results = [tf.nest.flatten(model(tensors if len(inputs) > 1 else tensors[0])) for _ in range(runs)]
+        given = tensors if len(inputs) > 1 else tensors[0]
+        results = [tf.nest.flatten(model(given, training=False)) for _ in range(runs)]
         name = f"{name} #{len(self.cases)}"
         self.cases.append(case(name, {"modelTopology": topology}, weights, [(inputs, ys) for ys in results]))
 
@@ -150,6 +154,7 @@ def classes(r: Recorder) -> None:
     r.layer("GRU", SEQUENCE, units=2, reset_after=False)
     r.layer("Dot", IMAGE, floats(2, 6, 3), axes=(2, 1), normalize=True)
     r.functional("arithmetic", [ROWS], lambda x: (3.0 - x) * (x + 1.5) / 4.0)
+    r.functional("division", [ROWS], lambda x: r.keras.ops.divide(x, 4.0))
 
 
 def masks(r: Recorder) -> None:
@@ -168,6 +173,7 @@ def masks(r: Recorder) -> None:
     with_tokens("masked both ways", layers.Bidirectional(layers.GRU(2, return_sequences=True)))
     with_tokens("masked mean", layers.Dropout(0.5), layers.GlobalAveragePooling1D())
     with_tokens("masked attention", lambda x: attend(x, x, use_causal_mask=True))
+    with_tokens("masked scores", lambda x: attend(x, x, return_attention_scores=True))
     r.functional("masking", [SEQUENCE * (TOKENS > 0)[..., None]], lambda x: chain(x, layers.Masking(), layers.GRU(2)))
     r.functional("given mask", [SEQUENCE, TOKENS > 0], lambda x, mask: layers.LSTM(2)(x, mask=mask))
     r.functional("attention", [SEQUENCE, floats(2, 4, 6)], lambda x, y: attend(x, y, return_attention_scores=True))

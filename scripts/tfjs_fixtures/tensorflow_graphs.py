@@ -119,6 +119,9 @@ def others() -> None:
     add("one-hot axis", lambda i: tf.one_hot(i, 3, axis=1), [counts])
     add("band", lambda x: tf.linalg.band_part(x, 1, 0), [x])
     add("new axis", lambda x: x[..., None, -3:], [floats(2, 3, 4)])
+    add("reversed and shrunk", lambda x: x[3::-2, :9:2, 1], [floats(4, 5, 3)])
+    branches = [lambda: tf.debugging.check_numerics(tf.constant(x), "x"), lambda: tf.constant(-x)]
+    add("stateful case", lambda i: tf.switch_case(i, branches), [np.int32(0)], [np.int32(1)])
     add("bitwise and", lambda i: tf.bitwise.bitwise_and(i, 3), [counts])
     add("select rows", lambda x: v1.where(x[:3, 0] > 0, x[:3], -x[:3]), [x])
     add("float floor division", lambda x: x // 0.75, [x])

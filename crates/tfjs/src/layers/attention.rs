@@ -29,13 +29,25 @@ pub fn apply<'a>(
     }
     let flag = |name| options.json.is_some_and(|json| Config(json).flag(name, false));
     let (causal, count) = (flag("use_causal_mask"), 1 + usize::from(flag("return_attention_scores")));
-    let outputs = assembler
-        .step(layer, slots, count, move |b, values| attend(b, &values[..3], &values[3..7], &values[7..], causal));
+    if layer.config.flag("use_gate", false) {
+        return Ok(assembler.refuse(layer, &inputs));
+    }
+    // Keras has two ways to compute this, which differ for a query that may attend to nothing.
+    let zeroes_masked = count == 2 || layer.config.get("dropout").as_f64().is_some_and(|rate| rate > 0.0);
+    let outputs = assembler.step(layer, slots, count, move |b, values| {
+        attend(b, &values[..3], &values[3..7], &values[7..], [causal, zeroes_masked])
+    });
     Ok(outputs.into_iter().zip([query.mask, None]).map(|(slot, mask)| Tensor { slot, mask }).collect())
 }
 
 /// From the query, key and value, their masks and the attention mask, gives the output and the scores.
-fn attend(b: &dyn Builder, inputs: &[Value], masks: &[Value], weights: &[Value], causal: bool) -> Result<Vec<Value>> {
+fn attend(
+    b: &dyn Builder,
+    inputs: &[Value],
+    masks: &[Value],
+    weights: &[Value],
+    [causal, zeroes_masked]: [bool; 2],
+) -> Result<Vec<Value>> {
     if inputs.iter().any(|x| x.rank() != 3) {
         return Err(Error::unsupported("attention is supported only on [batch, steps, features] inputs"));
     }
@@ -66,7 +78,8 @@ fn attend(b: &dyn Builder, inputs: &[Value], masks: &[Value], weights: &[Value],
     }
     let fill =
         |x: Value, with: f64| allowed.iter().try_fold(x, |x, mask| b.select(mask, &x, &b.scalar(with, DType::F32)?));
-    let scores = fill(b.softmax(&fill(scores, -1e9)?, -1)?, 0.0)?;
+    let scores = b.softmax(&fill(scores, -1e9)?, -1)?;
+    let scores = if zeroes_masked { fill(scores, 0.0)? } else { scores };
 
     let mixed = b.move_axis(&b.matmul(&scores, &value, false, false)?, 1, 2)?;
     let (leading, width) = (&mixed.shape()[..2], mixed.shape()[2] * mixed.shape()[3]);

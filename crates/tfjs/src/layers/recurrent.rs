@@ -14,7 +14,7 @@ use super::config::Config;
 use crate::json::items;
 
 pub const CLASSES: &[&str] = &["RNN", "SimpleRNN", "GRU", "LSTM", "ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"];
-pub const CELLS: &[&str] = &["SimpleRNNCell", "GRUCell", "LSTMCell", "ConvLSTM2DCell", "StackedRNNCells"];
+pub const CELLS: &[&str] = &["SimpleRNNCell", "GRUCell", "LSTMCell", "StackedRNNCells"];
 
 struct Cell {
     kind: Kind,

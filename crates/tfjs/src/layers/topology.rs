@@ -104,7 +104,15 @@ pub fn apply_model<'a>(assembler: &mut Assembler<'a>, model: Layer<'a>, inputs: 
         layers: layers.into_iter().map(|layer| (layer.name, layer)).collect(),
         results: declared.iter().zip(inputs).map(|(input, tensor)| ((input.layer, input.call), vec![tensor])).collect(),
     };
-    outputs.into_iter().map(|output| graph.evaluate(assembler, output)).collect()
+    let evaluate = |mut output: Reference<'a>| {
+        // Keras 3 counts a Functional's calls from one in the list of outputs, even where it does not elsewhere.
+        let is_functional = graph.layers.get(output.layer).is_some_and(|layer| layer.class == "Functional");
+        if assembler.keras3 && is_functional && graph.counted_from_zero.contains(output.layer) {
+            output.call = output.call.saturating_sub(1);
+        }
+        graph.evaluate(assembler, output)
+    };
+    outputs.into_iter().map(evaluate).collect()
 }
 
 struct Functional<'a> {
