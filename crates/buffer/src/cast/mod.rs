@@ -4,9 +4,12 @@
 //! one loop; the others pass through two scratch blocks that stay in the first-level cache.
 
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod f16c;
 mod loops;
 mod plan;
+mod stream;
 
 use std::fmt;
 use std::str::FromStr;

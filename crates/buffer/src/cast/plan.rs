@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use tensorite_cpu::Isa;
 
 use super::loops::{self, Bounds, Check, Loop, Run};
+use super::stream;
 use crate::CastMode;
 use crate::DType::{self, *};
 
@@ -13,6 +14,9 @@ const CHUNK: usize = 256;
 const MOST_STEPS: usize = 5;
 /// From this much traffic on, a cast waits for memory rather than for arithmetic.
 const UNCACHED_BYTES: usize = 2 << 20;
+
+/// With this much traffic, the target would leave every cache before it is read, so it is written past them.
+const STREAMED_BYTES: usize = 144 << 20;
 
 /// Room for a chunk of the widest machine type.
 #[repr(align(64))]
@@ -67,6 +71,15 @@ impl Plan {
     fn push(&mut self, step: Loop) {
         self.steps[self.len] = step;
         self.len += 1;
+    }
+
+    /// Pushes `step`, or one that does the same faster at this level.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn push_best(&mut self, from: DType, to: DType, step: Loop) {
+        #[cfg(target_arch = "x86_64")]
+        let step =
+            super::avx2::convert(from, to).filter(|_| self.isa.level() == tensorite_cpu::Level::Avx2).unwrap_or(step);
+        self.push(step);
     }
 
     /// Makes the source a type that the processor computes in, without changing its value.
@@ -126,7 +139,7 @@ impl Plan {
             self.push(step);
             machine = wrapped;
         } else if machine.is_float() {
-            self.push(loops::saturate_float(machine, whole));
+            self.push_best(machine, whole, loops::saturate_float(machine, whole));
             (machine, clamp) = (whole, mode != CastMode::Checked);
         }
         if let (true, Some((low, high)), Some((least, most))) = (clamp, to.integer_range(), machine.integer_range())
@@ -136,7 +149,7 @@ impl Plan {
             self.push(loops::clamp(machine));
         }
         if machine.bits() != whole.bits() {
-            self.push(loops::resize_integer(machine, whole.bits()));
+            self.push_best(machine, whole, loops::resize_integer(machine, whole.bits()));
         }
         if to.is_packed() {
             self.push(loops::pack(to));
@@ -148,7 +161,7 @@ impl Plan {
         if to.bits() >= 32 {
             let real = if to.is_complex() { real_part(to) } else { to };
             if machine != real {
-                self.push(loops::nearest_float(machine, real));
+                self.push_best(machine, real, loops::nearest_float(machine, real));
             }
             if to.is_complex() {
                 self.push(loops::add_imaginary(to));
@@ -158,9 +171,9 @@ impl Plan {
         // A source that f32 cannot hold is rounded to odd on the way, so that the last step is the only real
         // rounding. Integers that large overflow every narrow float but bfloat16 anyway.
         if machine == F64 || (to == BF16 && machine.is_integer() && machine.bits() >= 32) {
-            self.push(loops::odd_f32(machine));
+            self.push_best(machine, BF16, loops::odd_f32(machine));
         } else if machine != F32 {
-            self.push(loops::nearest_float(machine, F32));
+            self.push_best(machine, F32, loops::nearest_float(machine, F32));
         }
         self.push(loops::narrow_float(self.isa, to));
     }
@@ -172,19 +185,28 @@ impl Plan {
         assert!(self.to.byte_len(count).is_some_and(|needed| needed <= target.len()));
         let mut scratch = [Scratch(MaybeUninit::uninit()), Scratch(MaybeUninit::uninit())];
         let scratch = scratch.each_mut().map(|block| block.0.as_mut_ptr().cast::<u8>());
-        let uncached = count / 8 * (self.from.bits() + self.to.bits()) >= UNCACHED_BYTES;
-        let chunk = if self.len == 1 && self.check.is_none() && !uncached { count } else { CHUNK };
+        let traffic = count / 8 * (self.from.bits() + self.to.bits());
+        let uncached = traffic >= UNCACHED_BYTES;
+        let streamed = traffic >= STREAMED_BYTES && stream::suits(target) && self.to.bits() <= 64;
+        let chunk = match (self.from.bits(), self.to.bits()) {
+            _ if self.len == 1 && self.check.is_none() && !uncached => count,
+            // Short turns let reading and writing overlap.
+            (64.., 32..) if streamed => CHUNK / 4,
+            (64.., _) | (_, 64..) if uncached => CHUNK / 2,
+            _ => CHUNK,
+        };
+        let _fence = streamed.then(stream::Fence::default);
         let mut done = 0;
         while done < count {
             let count = chunk.min(count - done);
             let mut from = source[done / 8 * self.from.bits()..].as_ptr();
             let end = target[done / 8 * self.to.bits()..].as_mut_ptr();
             if uncached {
-                prefetch_after(from, CHUNK / 8 * self.from.bits());
-                prefetch_after(end, CHUNK / 8 * self.to.bits());
+                stream::prefetch_after(from, chunk / 8 * self.from.bits());
+                stream::prefetch_after(end, if streamed { 0 } else { chunk / 8 * self.to.bits() });
             }
             for (index, step) in self.steps[..self.len].iter().enumerate() {
-                let to = if index + 1 == self.len { end } else { scratch[index % 2] };
+                let to = if index + 1 == self.len && !(streamed && count == chunk) { end } else { scratch[index % 2] };
                 let run = Run { isa: self.isa, from, to, count, bounds: self.bounds };
                 // SAFETY: each step reads the type that the one before wrote. The ends have room by the assertions,
                 // and a scratch block holds a chunk of any machine type.
@@ -199,21 +221,12 @@ impl Plan {
                 }
                 from = to;
             }
+            if from != end {
+                // SAFETY: the last step left a whole chunk in scratch, and whole chunks keep the target aligned.
+                unsafe { stream::write(from, end, chunk / 8 * self.to.bits()) };
+            }
             done += count;
         }
         Ok(())
-    }
-}
-
-/// Asks for `len` bytes a little past `position`. The processor's own prefetcher stops at every page, and idles
-/// while a chunk is in scratch memory.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn prefetch_after(position: *const u8, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..len).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch never faults, whatever the address, and SSE is part of the baseline.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(position.wrapping_add(2048 + offset).cast()) };
     }
 }

@@ -99,6 +99,36 @@ fn wide_sources_at_limits_and_ties() {
     }
 }
 
+/// Some loops treat a block of ordinary numbers differently from one that holds even one hard case.
+#[test]
+fn hard_cases_alone_among_small_numbers() {
+    use DType::*;
+    let mut random = fastrand::Rng::with_seed(3);
+    for from in [F32, F64, I64] {
+        let code = |x: f64| reference::cast(Number::Real(x, 0.0), from, CastMode::Default).unwrap();
+        let mut inputs: Vec<_> = (0..33).map(|_| code(random.f64() * 600.0 - 300.0)).collect();
+        let edges = [24, 25, 51, 52].into_iter().flat_map(|power| [-1.0, 0.0, 1.0].map(|step| 2f64.powi(power) + step));
+        for hard in hard_cases(from, &mut random).into_iter().chain(edges.flat_map(|x| [x, -x]).map(code)) {
+            let at = random.usize(..32);
+            let small = std::mem::replace(&mut inputs[at], hard);
+            for to in [I8, U8, I16, U16, I32, I64, BF16, F32, F64] {
+                compare(from, &inputs, to, CastMode::Default);
+            }
+            inputs[at] = small;
+        }
+    }
+}
+
+#[test]
+fn a_target_too_large_for_the_caches() {
+    let count = (16 << 20) + 77;
+    let source = Buffer::from_vec((0..count).map(|index| (index % 251) as u8).collect());
+    let mut target = Buffer::zeros(DType::F64, count).unwrap();
+    let (isa, bytes) = (Isa::current(), target.as_bytes_mut().unwrap());
+    cast_bytes(isa, Pool::serial(), DType::U8, source.as_bytes(), DType::F64, bytes, count, CastMode::Checked).unwrap();
+    assert!(target.as_slice::<f64>().unwrap().iter().enumerate().all(|(index, &x)| x == (index % 251) as f64));
+}
+
 #[test]
 fn the_length_never_changes_a_bit() {
     let mut random = fastrand::Rng::with_seed(2);
