@@ -7,7 +7,7 @@ use tensorite_cpu::{Isa, Pool, Simd, dispatch, l2_bytes};
 
 use super::dot::float_multiplier;
 use super::epilogue::Epilogue;
-use super::memory::{LINE, Shared};
+use super::memory::{LINE, Shared, prefetch};
 use super::pack::{split_channels, transpose_into};
 use super::single::PARALLEL_WORK;
 use super::stage::WHOLE_TILES;
@@ -32,15 +32,16 @@ impl MatMul {
         MatMul { isa, panels: split_channels(sizes[2], 1, &*multiplier), multiplier, sizes, transposed, pairs }
     }
 
-    /// The floats in the widest packed panel.
+    /// The floats in the widest packed panel, and a line more, so that panels start in different cache sets.
     fn panel_len(&self) -> usize {
         (self.sizes[1] * self.panels[0].len().next_multiple_of(self.multiplier.lanes())).next_multiple_of(LINE / 4)
+            + LINE / 4
     }
 
     /// The most panels that are packed together, to meet each block of rows while it is in cache.
     fn panels_at_once(&self) -> usize {
         // Half of the cache is left for the rows that stream past.
-        (l2_bytes() / 2 / 4 / self.panel_len()).clamp(1, self.panels.len())
+        (l2_bytes() / 2 / 4 / (self.panel_len() - LINE / 4)).clamp(1, self.panels.len())
     }
 
     /// One thread's floats for packed panels, and for the left matrix if it is stored transposed.
@@ -106,9 +107,7 @@ impl MatMul {
         output: *mut f32,
     ) {
         let ([_, depth, columns], panel_len) = (self.sizes, self.panel_len());
-        for (index, channels) in panels.iter().enumerate() {
-            dispatch!(self.isa, simd => self.pack(simd, b, channels, &mut packed[index * panel_len..]));
-        }
+        dispatch!(self.isa, simd => self.pack(simd, b, panels, packed));
         let mut first = 0;
         while first < rows {
             let end = rows.min(first + WHOLE_TILES);
@@ -139,23 +138,32 @@ impl MatMul {
     }
 
     #[inline(always)]
-    fn pack<S: Simd>(&self, simd: S, b: &[f32], channels: &Range<usize>, packed: &mut [f32]) {
-        let ([_, depth, columns], width) = (self.sizes, channels.len().next_multiple_of(S::LANES));
-        let packed = &mut packed[..depth * width];
+    fn pack<S: Simd>(&self, simd: S, b: &[f32], panels: &[Range<usize>], packed: &mut [f32]) {
+        /// Rows are too far apart for the processor to see the pattern.
+        const ROWS_AHEAD: usize = 8;
+        let ([_, depth, columns], panel_len) = (self.sizes, self.panel_len());
         if self.transposed[1] {
-            // Lanes past the last column are never stored, but stale denormals there would be slow.
-            if width != channels.len() {
-                packed.fill(0.0);
+            for (channels, packed) in panels.iter().zip(packed.chunks_mut(panel_len)) {
+                let width = channels.len().next_multiple_of(S::LANES);
+                // Lanes past the last column are never stored, but stale denormals there would be slow.
+                if width != channels.len() {
+                    packed[..depth * width].fill(0.0);
+                }
+                transpose_into(&b[channels.start * depth..channels.end * depth], depth, packed, width);
             }
-            return transpose_into(&b[channels.start * depth..channels.end * depth], depth, packed, width);
+            return;
         }
-        for step in 0..depth {
-            let (from, to) = (&b[step * columns..][channels.clone()], &mut packed[step * width..][..width]);
-            for start in (0..from.len()).step_by(S::LANES) {
-                // SAFETY: the lanes read lie within `from`, and `to` is that rounded up to whole vectors.
-                unsafe {
-                    let values = simd.load_first(from.as_ptr().add(start), S::LANES.min(from.len() - start));
-                    simd.store(to.as_mut_ptr().add(start), values);
+        for (step, row) in b.chunks_exact(columns).enumerate() {
+            for (index, channels) in panels.iter().enumerate() {
+                let width = channels.len().next_multiple_of(S::LANES);
+                let (from, to) = (&row[channels.clone()], &mut packed[index * panel_len + step * width..][..width]);
+                for start in (0..from.len()).step_by(S::LANES) {
+                    prefetch(from.as_ptr().wrapping_add(ROWS_AHEAD * columns + start).cast());
+                    // SAFETY: the lanes read lie within `from`, and `to` is that rounded up to whole vectors.
+                    unsafe {
+                        let values = simd.load_first(from.as_ptr().add(start), S::LANES.min(from.len() - start));
+                        simd.store(to.as_mut_ptr().add(start), values);
+                    }
                 }
             }
         }

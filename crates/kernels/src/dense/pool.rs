@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use tensorite_cpu::{Isa, Pool, dispatch};
+use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use super::Geometry;
+use super::memory::opaque;
 
 /// An element of an image: `f32`, `i8` or `u8`.
 pub trait Pixel: bytemuck::Pod + Send + Sync {
@@ -77,6 +78,10 @@ pub fn pool<T: Pixel>(isa: Isa, threads: &Pool, g: &Geometry, average: bool, inp
             };
         }
         match g.in_channels {
+            4.. if size_of::<T>() == 4 && !average => {
+                let (input, rows) = (bytemuck::cast_slice(input), bytemuck::cast_slice_mut(rows));
+                dispatch!(isa.narrowed_to(g.in_channels), simd => largest_floats(simd, g, input, first, rows))
+            }
             64.. => by_blocks_of!(64),
             16.. => by_blocks_of!(16),
             _ => pool_rows::<T, 1>(g, average, input, first, rows),
@@ -95,16 +100,68 @@ fn taps_inside(g: &Geometry, axis: usize, index: usize) -> (usize, usize) {
     (start + taps.start * dilation - g.padding[axis], taps.len())
 }
 
-/// Channels go in blocks that stay in registers, the last overlapping the one before.
+/// Calls `pixel(output, corner, [height, width], steps)` with the part of each window that lies inside the image.
 #[inline(always)]
-fn pool_rows<T: Pixel, const BLOCK: usize>(g: &Geometry, average: bool, input: &[T], first: usize, output: &mut [T]) {
+fn each_window<T>(
+    g: &Geometry,
+    first: usize,
+    output: &mut [T],
+    pixel: impl Fn(&mut [T], usize, [usize; 2], [usize; 2]),
+) {
     let channels = g.in_channels;
+    let steps = [g.dilation[0] * g.input[1] * channels, g.dilation[1] * channels];
     for (row, output) in (first..).zip(output.chunks_exact_mut(g.output[1] * channels)) {
         let (item, (top, height)) = (row / g.output[0], taps_inside(g, 0, row % g.output[0]));
         for (x, output) in output.chunks_exact_mut(channels).enumerate() {
             let (left, width) = taps_inside(g, 1, x);
-            let corner = ((item * g.input[0] + top) * g.input[1] + left) * channels;
-            let steps = [g.dilation[0] * g.input[1] * channels, g.dilation[1] * channels];
+            pixel(output, ((item * g.input[0] + top) * g.input[1] + left) * channels, [height, width], steps);
+        }
+    }
+}
+
+/// There is at least a vector of channels. The last vector overlaps the one before.
+#[inline(always)]
+fn largest_floats<S: Simd>(simd: S, g: &Geometry, input: &[f32], first: usize, output: &mut [f32]) {
+    let (channels, zero) = (g.in_channels, simd.splat(0.0));
+    assert!(channels >= S::LANES);
+    each_window(
+        g,
+        first,
+        output,
+        #[inline(always)]
+        |output, corner, [height, width], steps| {
+            if height == 0 || width == 0 {
+                return output.fill(f32::NEG_INFINITY);
+            }
+            let window = input[corner..][..(height - 1) * steps[0] + (width - 1) * steps[1] + channels].as_ptr();
+            for vector in 0..channels.div_ceil(S::LANES) {
+                let channel = (vector * S::LANES).min(channels - S::LANES);
+                // A vector maximum may drop NaN. A sum of numbers that are not positive is NaN only if one of them is.
+                let (mut largest, mut probe) = (simd.splat(f32::NEG_INFINITY), zero);
+                for y in 0..height {
+                    for x in 0..width {
+                        // SAFETY: the vector lies within the window.
+                        let value = unsafe { simd.load(window.add(y * steps[0] + opaque(x) * steps[1] + channel)) };
+                        (largest, probe) = (simd.at_least(largest, value), simd.add(probe, simd.at_most(value, zero)));
+                    }
+                }
+                // SAFETY: the vector lies within the pixel.
+                unsafe { simd.store(output.as_mut_ptr().add(channel), simd.sub(largest, simd.at_least(probe, zero))) };
+            }
+        },
+    );
+}
+
+/// Channels go in blocks that stay in registers, the last overlapping the one before.
+#[inline(always)]
+fn pool_rows<T: Pixel, const BLOCK: usize>(g: &Geometry, average: bool, input: &[T], first: usize, output: &mut [T]) {
+    let channels = g.in_channels;
+    each_window(
+        g,
+        first,
+        output,
+        #[inline(always)]
+        |output, corner, [height, width], steps| {
             for channel in (0..channels).step_by(BLOCK).map(|channel| channel.min(channels - BLOCK)) {
                 macro_rules! fold {
                     ($initial:expr, |$total:ident, $value:ident| $combine:expr) => {{
@@ -129,6 +186,6 @@ fn pool_rows<T: Pixel, const BLOCK: usize>(g: &Geometry, average: bool, input: &
                     output.copy_from_slice(&fold!(T::LOWEST, |largest, value| largest.larger(value)));
                 }
             }
-        }
-    }
+        },
+    );
 }

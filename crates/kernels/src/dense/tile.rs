@@ -135,7 +135,7 @@ impl<D: Dot> Multiplier for D {
             } else if const { D::FLOAT } {
                 match vectors {
                     2 => cover::<D, 2, 6, 3>(dot, job, pixels),
-                    _ => cover::<D, 3, 4, 2>(dot, job, pixels),
+                    _ => cover::<D, 3, 3, 2>(dot, job, pixels),
                 }
             } else if const { D::TEMPORARIES <= 1 } {
                 cover::<D, 2, 6, 3>(dot, job, pixels);
@@ -217,7 +217,7 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
             };
         }
         // Small tiles are bound by the instructions around their products, so they take two steps a turn.
-        let paired = const { ROWS >= 4 && ROWS * VECTORS <= 16 && (D::FLOAT || D::Simd::REGISTERS == 16) };
+        let paired = const { ROWS >= 3 && ROWS * VECTORS <= 16 && (D::FLOAT || D::Simd::REGISTERS == 16) };
         for &[mut offset, end] in job.runs {
             if paired && !(end - offset).is_multiple_of(2 * STEP) {
                 step!(offset);
