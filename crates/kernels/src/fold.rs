@@ -57,7 +57,7 @@ pub fn accumulate<T: Copy>(totals: &mut [T], row: &[T], combine: impl Fn(T, T) -
 
 /// Combines one or more elements, in an order that depends only on their number.
 #[inline(always)]
-fn row<T: Copy>(elements: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
+pub fn row<T: Copy>(elements: &[T], combine: impl Fn(T, T) -> T + Copy) -> T {
     const LANES: usize = 16;
     let (vectors, mut rest) = elements.as_chunks::<LANES>();
     let mut total = elements[0];

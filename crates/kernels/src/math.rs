@@ -40,6 +40,13 @@ pub fn max<T: PartialOrd + Copy>(a: T, b: T) -> T {
     if is_nan(b) { b } else { at_least(a, b) }
 }
 
+/// [`max`] or [`min`] with no choice left for the compiler to turn into a masked store, which is slow on AMD's processors.
+#[inline(always)]
+pub fn extreme<const LARGEST: bool>(a: f32, b: f32) -> f32 {
+    let number = if LARGEST { at_least(a, b) } else { at_most(a, b) };
+    f32::from_bits(number.to_bits() | if b.is_nan() { f32::NAN.to_bits() } else { 0 })
+}
+
 /// The smaller number, or NaN if either is.
 #[inline(always)]
 pub fn min<T: PartialOrd + Copy>(a: T, b: T) -> T {

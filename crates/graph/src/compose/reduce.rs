@@ -61,7 +61,7 @@ impl dyn Builder + '_ {
 
     /// The vector norm `sum(|x|^order)^(1 / order)` over `axes`; infinite orders give the extreme magnitudes.
     pub fn norm(&self, x: &Value, order: f64, axes: &[i64], keep_dims: bool) -> Result<Value> {
-        ensure!(order > 0.0 || order < 0.0, "a norm cannot have order {order}");
+        ensure!(order.abs() > 0.0, "a norm cannot have order {order}");
         self.widened(x, &|x| {
             let reduce = |kind, x: &Value| self.reduce(kind, x, axes, keep_dims);
             if order == 2.0 && !x.dtype().is_complex() {

@@ -7,8 +7,8 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_buffer::DType;
 use tensorite_cpu::{Isa, dispatch};
 use tensorite_graph::TensorType;
-use tensorite_kernels::copy;
 use tensorite_kernels::map::map1;
+use tensorite_kernels::{copy, fold, math};
 
 use super::convert::{Convert, working_type};
 use super::rows::{Rows, row_len};
@@ -52,6 +52,13 @@ pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -
     let key_bytes = rows.batch * len * inner * width;
     let pieces = [key_bytes, if turn { key_bytes } else { 0 }];
     rows.kernel(isa, room(&pieces), move |rows, positions, mut scratch| {
+        if dtype == DType::F32 && inner == 1 && !turn {
+            let (rows, positions) = (cast_slice(rows), cast_slice_mut(positions));
+            return match largest {
+                true => dispatch!(isa, _ => find_extreme::<true>(rows, len, positions)),
+                false => dispatch!(isa, _ => find_extreme::<false>(rows, len, positions)),
+            };
+        }
         let [keys, turned] = pieces.map(|len| carve(&mut scratch, len));
         let (mut keys, mut inner, positions) = (&mut keys[..rows.len()], inner, cast_slice_mut(positions));
         write_keys(isa, dtype, largest, true, rows, keys);
@@ -66,16 +73,35 @@ pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -
     })
 }
 
+/// Only the piece that holds the answer is searched one element at a time.
+#[inline(always)]
+fn first_position<T: Copy>(row: &[T], wanted: impl Fn(T) -> bool) -> i64 {
+    let mut start = 0;
+    for piece in row.as_chunks::<32>().0 {
+        if piece.iter().fold(0u32, |found, &x| found | if wanted(x) { !0 } else { 0 }) != 0 {
+            break;
+        }
+        start += piece.len();
+    }
+    (start + row[start..].iter().take_while(|&&x| !wanted(x)).count()) as i64
+}
+
+/// Long rows of floats, the usual case, are searched with no keys.
+#[inline(always)]
+fn find_extreme<const LARGEST: bool>(rows: &[f32], len: usize, positions: &mut [i64]) {
+    for (row, position) in rows.chunks_exact(len).zip(positions) {
+        let best = fold::row(row, math::extreme::<LARGEST>);
+        *position = if best.is_nan() { first_position(row, f32::is_nan) } else { first_position(row, |x| x == best) };
+    }
+}
+
 /// Finds the first least key along the middle axis of `[outer, len, inner]` keys, which it overwrites.
 #[inline(always)]
 fn find_least<K: Pod + Ord>(keys: &mut [K], len: usize, inner: usize, positions: &mut [i64]) {
     for (block, positions) in keys.chunks_exact_mut(len * inner).zip(positions.chunks_exact_mut(inner)) {
         if inner == 1 {
             let least = block.iter().fold(block[0], |least, &key| least.min(key));
-            // Only the piece that holds the answer is searched one key at a time.
-            let lacks_it = |piece: &&[K; 32]| !piece.iter().fold(false, |found, &key| found | (key == least));
-            let start = 32 * block.as_chunks().0.iter().take_while(lacks_it).count();
-            positions[0] = (start + block[start..].iter().take_while(|&&key| key != least).count()) as i64;
+            positions[0] = first_position(block, |key| key == least);
             continue;
         }
         let (least, later) = block.split_at_mut(inner);

@@ -56,6 +56,8 @@ macro_rules! folds {
 fn fold_for(kind: Reduce, dtype: DType) -> Result<Fold> {
     use std::ops::{Add, Mul};
     Ok(match (dtype, kind) {
+        (DType::F32, Reduce::Max) => fold!(vector, f32::NEG_INFINITY, math::extreme::<true>),
+        (DType::F32, Reduce::Min) => fold!(vector, f32::INFINITY, math::extreme::<false>),
         (DType::F32, _) => folds!(kind, vector, f32, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
         (DType::F64, _) => folds!(kind, plain, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
         (DType::I32, _) => folds!(kind, vector, i32, [MIN, MAX], i32::wrapping_add, i32::wrapping_mul),

@@ -86,9 +86,14 @@ impl Chain {
         let widest = self.values.iter().map(|value| value.width).max().unwrap_or(1);
         let output_width = self.values[self.values.len() - 1].width;
         let wholes = self.values.iter().filter(|value| matches!(value.source, Source::Whole(_)));
-        let uncached =
-            self.count * (output_width + wholes.map(|value| value.width).sum::<usize>()) >= 2 * UNCACHED_BYTES;
-        let chunk = self.choose_chunk(if uncached { UNCACHED_CHUNK_BYTES } else { CHUNK_BYTES } / widest);
+        let traffic = self.count * (output_width + wholes.map(|value| value.width).sum::<usize>());
+        // One step streams steadily, which the processor's own prefetcher follows.
+        let (uncached, chunk_bytes) = match self.values.iter().filter(|value| !value.operands().is_empty()).count() {
+            1 => (false, 2 * CHUNK_BYTES),
+            _ if traffic >= 2 * UNCACHED_BYTES => (true, UNCACHED_CHUNK_BYTES),
+            _ => (false, CHUNK_BYTES),
+        };
+        let chunk = self.choose_chunk(chunk_bytes / widest);
         let scratch_bytes = self.assign_slots((chunk * widest).next_multiple_of(64));
         Prepared { values: self.values, isa, chunk, uncached, scratch_bytes }
     }
