@@ -29,7 +29,14 @@ impl MatMul {
     pub fn new(isa: Isa, sizes: [usize; 3], transposed: [bool; 2], pairs: Vec<[usize; 2]>) -> MatMul {
         assert!(!sizes.contains(&0));
         let multiplier = float_multiplier(isa);
-        MatMul { isa, panels: split_channels(sizes[2], 1, &*multiplier), multiplier, sizes, transposed, pairs }
+        MatMul {
+            isa,
+            panels: split_channels(sizes[2], 1, sizes[0], &*multiplier),
+            multiplier,
+            sizes,
+            transposed,
+            pairs,
+        }
     }
 
     /// The floats in the widest packed panel, and a line more, so that panels start in different cache sets.

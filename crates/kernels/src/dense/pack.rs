@@ -18,10 +18,15 @@ pub(super) struct Panel {
 }
 
 /// Splits each group's output channels into panels of nearly equal width.
-pub(super) fn split_channels(channels: usize, groups: usize, multiplier: &dyn Multiplier) -> Vec<Range<usize>> {
+pub(super) fn split_channels(
+    channels: usize,
+    groups: usize,
+    pixels: usize,
+    multiplier: &dyn Multiplier,
+) -> Vec<Range<usize>> {
     let (per_group, lanes) = (channels / groups, multiplier.lanes());
     let vectors = per_group.div_ceil(lanes);
-    let count = multiplier.panels(vectors);
+    let count = multiplier.panels(vectors, pixels);
     let edge = move |panel: usize| ((vectors * panel).div_ceil(count) * lanes).min(per_group);
     let of_group =
         |group| (0..count).map(move |panel| group * per_group + edge(panel)..group * per_group + edge(panel + 1));

@@ -70,7 +70,7 @@ impl Product {
             let mut packer = IntegerPacker::new(isa, weights, &stretches, channels);
             let storage = packer.choose_storage(g.out_pixels(), isa.lanes());
             let multiplier = integer_multiplier(isa, storage);
-            let split = split_channels(channels, g.groups, &*multiplier).into_iter();
+            let split = split_channels(channels, g.groups, g.out_pixels(), &*multiplier).into_iter();
             let panels: Vec<_> = split.map(|channels| packer.pack(channels, storage, isa.lanes())).collect();
             (multiplier, panels, storage.activations(), packer.sums)
         };
@@ -79,7 +79,7 @@ impl Product {
                 // Half-empty vectors do no more work than full ones of half the width, and are slower to store.
                 let isa = isa.narrowed_to((2 * channels / g.groups - 1).max(8));
                 let multiplier = float_multiplier(isa);
-                let split = split_channels(channels, g.groups, &*multiplier).into_iter();
+                let split = split_channels(channels, g.groups, g.out_pixels(), &*multiplier).into_iter();
                 let panels = split.map(|channels| pack_floats(weights, &stretches, channels, isa.lanes())).collect();
                 let bias = Aligned::per_channel(channels, |channel| bias.get(channel).copied().unwrap_or(0.0));
                 let finish = Finish::Float(Epilogue::new(activation));

@@ -95,8 +95,8 @@ pub(super) struct Job<'a> {
 pub(super) trait Multiplier: Send + Sync {
     fn lanes(&self) -> usize;
 
-    /// The number of panels for this many vectors of output channels.
-    fn panels(&self, vectors: usize) -> usize;
+    /// The number of panels for this many vectors of output channels, in a layer with this many pixels.
+    fn panels(&self, vectors: usize, pixels: usize) -> usize;
 
     /// Computes the next `pixels` pixels of `job`.
     ///
@@ -110,9 +110,9 @@ impl<D: Dot> Multiplier for D {
         D::Simd::LANES
     }
 
-    fn panels(&self, vectors: usize) -> usize {
-        match (D::Simd::REGISTERS, D::FLOAT) {
-            (32, _) => vectors.div_ceil(4),
+    fn panels(&self, vectors: usize, pixels: usize) -> usize {
+        match (D::Simd::REGISTERS == 32 || pixels == 1, D::FLOAT) {
+            (true, _) => vectors.div_ceil(4),
             // An odd vector joins a panel, since alone it would need a load for each product.
             (_, true) => (vectors / 2).max(1),
             _ => vectors.div_ceil(2),
@@ -132,11 +132,15 @@ impl<D: Dot> Multiplier for D {
                 }
             } else if vectors == 1 {
                 cover::<D, 1, 8, 4>(dot, job, pixels);
+            } else if vectors == 4 {
+                tiles::<D, 1, 4>(dot, job, pixels);
             } else if const { D::FLOAT } {
                 match vectors {
                     2 => cover::<D, 2, 6, 3>(dot, job, pixels),
                     _ => cover::<D, 3, 3, 2>(dot, job, pixels),
                 }
+            } else if vectors == 3 {
+                tiles::<D, 1, 3>(dot, job, pixels);
             } else if const { D::TEMPORARIES <= 1 } {
                 cover::<D, 2, 6, 3>(dot, job, pixels);
             } else {

@@ -89,7 +89,10 @@ impl Winograd {
         let stride = points.map(outputs);
         let output = [0, 1].map(|axis| g.output[axis].div_ceil(stride[axis]));
         let groups = points[0] * points[1];
-        let geometry = Geometry { groups, ..Geometry::pointwise(1, groups * g.in_channels, groups * g.out_channels) };
+        let geometry = Geometry {
+            groups,
+            ..Geometry::pointwise(output[0] * output[1], groups * g.in_channels, groups * g.out_channels)
+        };
         let middle = Layer {
             geometry,
             numbers: Numbers::Float { weights: &map_weights(isa, &g, points, weights), bias: &[] },
