@@ -11,7 +11,7 @@ use tensorite_kernels::dense::{
     self, Activation, Convolution, Geometry, Layer, MatMul, Numbers, Resize, Scaling, Weights8,
 };
 
-use crate::lower::{Operand, holding, whole};
+use crate::lower::{holding, whole};
 use crate::{Context, Kernel};
 
 /// A kernel that is one function, with working memory for each thread.
@@ -47,9 +47,9 @@ macro_rules! by_pixel_type {
     }};
 }
 
-pub(crate) fn lower(op: &Op, inputs: &[Operand<'_>], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
-    let (input, dtype) = (inputs[0].ty, output.dtype());
-    if inputs.iter().any(|input| input.ty.count() == 0) {
+pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
+    let (input, dtype) = (inputs[0], output.dtype());
+    if inputs.iter().any(|input| input.count() == 0) {
         return match op {
             Op::MatMul { .. } => Ok(per_thread(0, |_, _, output| output.fill(0))),
             _ => Err(Error::invalid(format_args!("{} of the empty tensor {input} cannot fill {output}", op.name()))),
@@ -57,7 +57,7 @@ pub(crate) fn lower(op: &Op, inputs: &[Operand<'_>], output: &TensorType, isa: I
     }
     Ok(match op {
         Op::Conv(conv) => {
-            let (conv, types) = (conv.clone(), [input.clone(), inputs[1].ty.clone(), output.clone()]);
+            let (conv, types) = (conv.clone(), [input.clone(), inputs[1].clone(), output.clone()]);
             // The weights change from run to run, so each run packs them. Plans fuse the other kind beforehand.
             whole(0, move |context, inputs, output| {
                 let layer = layer(&conv, types.each_ref(), inputs[1], inputs.get(2).copied().unwrap_or_default());
@@ -72,7 +72,7 @@ pub(crate) fn lower(op: &Op, inputs: &[Operand<'_>], output: &TensorType, isa: I
             // It lists the pairs of matrices, and the panels of columns.
             let (batch, matrix) = output.shape().split_at(output.shape().len() - 2);
             let charge = Charge::new(batch.iter().product::<usize>() + matrix[1] / 2, size_of::<[usize; 2]>())?;
-            holding(charge, mat_mul(isa, [transpose_a, transpose_b], [input, inputs[1].ty], output))
+            holding(charge, mat_mul(isa, [transpose_a, transpose_b], [input, inputs[1]], output))
         }
         Op::Pool { average, window } => {
             let (geometry, average) = (geometry(window, input, output, 1), *average);

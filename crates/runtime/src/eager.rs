@@ -8,7 +8,7 @@ use tensorite_buffer::{Buffer, Charge, DType};
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, State, Strided, TensorType, Value, infer};
 
-use crate::lower::{Operand, elementwise, lower};
+use crate::lower::{elementwise, lower};
 use crate::{Context, Kernel};
 
 /// The most working memory that a thread keeps for its next op.
@@ -81,7 +81,7 @@ impl Workbench {
         if let Some(found) = self.recent.iter().rfind(|kept| kept.op == *op && kept.inputs.iter().eq(types())) {
             return run_kernel(&*found.kernel, inputs, output, pool, &mut self.scratch);
         }
-        let operands: SmallVec<[_; 4]> = types().map(|ty| Operand { ty, constant: None }).collect();
+        let operands: SmallVec<[_; 4]> = types().collect();
         let kernel = lower(op, &operands, output.ty(), Isa::current())?;
         run_kernel(&*kernel, inputs, output, pool, &mut self.scratch)?;
         // A routine may own much, and must not outlive its model.

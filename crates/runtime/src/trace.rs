@@ -114,6 +114,9 @@ fn scales_in(op: &Op) -> usize {
     }
 }
 
+/// A constant, an op, and their result.
+type Rearrangement = (Array, Op, Array);
+
 struct Tracer<'a> {
     machine: &'a Machine,
     charge: RefCell<Charge>,
@@ -121,7 +124,7 @@ struct Tracer<'a> {
     /// Constant nodes by the address of their data, so that weights used many times are packed once.
     constants: RefCell<HashMap<*const u8, SmallVec<[ValueId; 1]>>>,
     /// Rearranged constants of inlined functions, with what they were made from: each turn of a loop reuses them.
-    rearranged: RefCell<HashMap<*const u8, Vec<(Array, Op, Array)>>>,
+    rearranged: RefCell<HashMap<*const u8, Vec<Rearrangement>>>,
     step: Cell<usize>,
     calls: Cell<usize>,
     depth: Cell<usize>,

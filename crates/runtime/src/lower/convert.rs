@@ -134,13 +134,16 @@ struct Widened {
     isa: Isa,
 }
 
+/// Prepares a kernel for some operands and a result.
+type Lowering<'a> = dyn Fn(&[&TensorType], &TensorType) -> Result<Box<dyn Kernel>> + 'a;
+
 /// Prepares an op on the working type with `lower`, and converts the operands that `converted` marks, and the result.
 pub(super) fn widened(
     inputs: &[&TensorType],
     converted: &[bool],
     output: &TensorType,
     isa: Isa,
-    lower: &dyn Fn(&[&TensorType], &TensorType) -> Result<Box<dyn Kernel>>,
+    lower: &Lowering<'_>,
 ) -> Result<Box<dyn Kernel>> {
     let (stored, working) = (output.dtype(), working_type(output.dtype()));
     if stored == working {

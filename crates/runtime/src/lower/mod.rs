@@ -14,7 +14,7 @@ pub(crate) mod tests;
 use smallvec::SmallVec;
 use tensorite_buffer::{Charge, DType, cast_bytes, dequantize_bytes, quantize_bytes};
 use tensorite_cpu::Isa;
-use tensorite_graph::{Array, Error, Op, Result, TensorType};
+use tensorite_graph::{Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
 
 pub(crate) use self::{convert::Convert, product::broadcast_index, reduce::inner_count, reduce::reduce, rows::softmax};
@@ -23,25 +23,16 @@ use crate::{Context, Kernel};
 /// The fewest elements of a cheap op that are worth a thread.
 const GRAIN: usize = 1 << 14;
 
-/// What is known of an operand when its op is prepared.
-#[derive(Clone, Copy)]
-pub struct Operand<'a> {
-    pub ty: &'a TensorType,
-    /// Its data, if every run has the same.
-    pub constant: Option<&'a Array>,
-}
-
 /// Prepares an op whose result, of type `output`, is not empty. Kernels take no strings.
-pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
-    let types: SmallVec<[&TensorType; 3]> = inputs.iter().map(|input| input.ty).collect();
+pub fn lower(op: &Op, types: &[&TensorType], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
     if output.dtype() == DType::String || types.iter().any(|ty| ty.dtype() == DType::String) {
         return Err(Error::unsupported(format_args!("{} has no kernel for strings", op.name())));
     }
     let (to, count) = (output.dtype(), output.count());
     Ok(match op {
-        Op::Unary(_) | Op::Binary(_) | Op::Select => elementwise::lower(op, &types, output, isa)?,
+        Op::Unary(_) | Op::Binary(_) | Op::Select => elementwise::lower(op, types, output, isa)?,
         Op::Quantize(..) | Op::Dequantize(_) if elementwise::joins_chains(op, types[0].dtype()) => {
-            elementwise::lower(op, &types, output, isa)?
+            elementwise::lower(op, types, output, isa)?
         }
         &Op::Cast(_, mode) => {
             let from = types[0].dtype();
@@ -66,11 +57,11 @@ pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Resu
             Ok(())
         }),
         Op::Strided(pattern) => layout::strided(pattern, width(to)),
-        Op::Concat { axis } => layout::concat(*axis, &types, output),
+        Op::Concat { axis } => layout::concat(*axis, types, output),
         Op::Pad(amounts) => layout::pad(amounts, types[0], output),
         Op::Gather { axis, batch_dims } => index::gather(*axis, *batch_dims, types[0], types[1]),
         Op::GatherNd => index::gather_nd(types[0], types[1]),
-        Op::ScatterNd(combine) => index::scatter_nd(*combine, &types, isa)?,
+        Op::ScatterNd(combine) => index::scatter_nd(*combine, types, isa)?,
         Op::Reduce(kind, axes) => reduce(*kind, axes, types[0], None, isa)?,
         &Op::Scan { kind, axis, exclusive, reverse } => reduce::scan(kind, axis, [exclusive, reverse], output, isa)?,
         Op::ArgReduce { largest, axis } => order::arg_reduce(*largest, *axis, types[0], isa),
@@ -79,13 +70,14 @@ pub fn lower(op: &Op, inputs: &[Operand], output: &TensorType, isa: Isa) -> Resu
         Op::Fft { inverse } => rows::fft(*inverse, output, isa)?,
         Op::Fold { window, size } => product::fold(window, *size, types[0], output, isa)?,
         &Op::MatMul { transpose_a, transpose_b } if to != DType::F32 => {
-            product::mat_mul([transpose_a, transpose_b], &types, output, isa)?
+            product::mat_mul([transpose_a, transpose_b], types, output, isa)?
         }
         Op::Conv(_) | Op::Pool { .. } | Op::Resize { .. } | Op::MatMul { .. } => {
-            crate::dense::lower(op, inputs, output, isa)?
+            crate::dense::lower(op, types, output, isa)?
         }
         Op::Routine(routine) => {
-            let (routine, types): (_, Vec<TensorType>) = (routine.clone(), types.into_iter().cloned().collect());
+            let (routine, types): (_, Vec<TensorType>) =
+                (routine.clone(), types.iter().map(|&ty| ty.clone()).collect());
             whole(0, move |_, inputs, output| {
                 routine.run(&types.iter().collect::<SmallVec<[&TensorType; 8]>>(), inputs, output)
             })

@@ -11,7 +11,7 @@ use tensorite_kernels::parallel::Split;
 
 use super::convert::widened;
 use super::layout::strided;
-use super::{GRAIN, Operand, in_parts, lower, width};
+use super::{GRAIN, in_parts, lower, width};
 use crate::Kernel;
 
 pub(super) fn mat_mul(
@@ -24,7 +24,7 @@ pub(super) fn mat_mul(
         Ok(match output.dtype() {
             DType::F32 => {
                 let op = Op::MatMul { transpose_a: transposed[0], transpose_b: transposed[1] };
-                lower(&op, &[inputs[0], inputs[1]].map(|ty| Operand { ty, constant: None }), output, isa)?
+                lower(&op, &inputs[..2], output, isa)?
             }
             DType::F64 => multiply(transposed, inputs, output, isa, |sum: f64, a, b| sum + a * b),
             DType::C128 => multiply(transposed, inputs, output, isa, |sum: Complex64, a, b| sum + a * b),

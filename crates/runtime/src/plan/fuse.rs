@@ -6,7 +6,7 @@ use tensorite_graph::{Function, Graph, Node, Op, Result, Strided, ValueId, strid
 use super::fuse_conv::fuse_convolutions;
 use super::{fuse_attention, fuse_elementwise};
 use crate::Kernel;
-use crate::lower::{Operand, lower};
+use crate::lower::lower;
 
 /// A kernel that computes one node, perhaps from tensors several nodes back.
 pub(super) struct Fused {
@@ -54,14 +54,13 @@ impl Planner {
     /// Runs one node on its own kernel.
     fn unfused(&self, id: ValueId, op: &Op) -> Result<Fused> {
         let node = self.node(id);
-        let operand = |&input: &ValueId| Operand { ty: &self.node(input).ty, constant: self.node(input).constant() };
-        let operands: Vec<_> = node.inputs().iter().map(operand).collect();
+        let operands = self.graph.types(node.inputs());
         Ok(Fused {
             kernel: lower(op, &operands, &node.ty, self.isa)?,
             inputs: node.inputs().to_vec(),
             name: op.name().to_string(),
             step: node.step,
-            multiply_adds: op.multiply_adds(&self.graph.types(node.inputs()), &node.ty),
+            multiply_adds: op.multiply_adds(&operands, &node.ty),
         })
     }
 }

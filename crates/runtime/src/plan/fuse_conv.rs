@@ -108,7 +108,9 @@ fn release_weights(planner: &mut Planner, blocks: &[ConvBlock]) {
 
 /// Layers by their weights' node, so that an unrolled loop packs each once.
 #[derive(Default)]
-struct PackedLayers(HashMap<ValueId, Vec<(ConvBlock, Arc<dyn Convolution>)>>);
+struct PackedLayers(HashMap<ValueId, Vec<PackedBlock>>);
+
+type PackedBlock = (ConvBlock, Arc<dyn Convolution>);
 
 impl PackedLayers {
     fn prepare(&mut self, planner: &Planner, block: &ConvBlock) -> Result<(Charge, Arc<dyn Convolution>)> {

@@ -82,7 +82,7 @@ mod tests {
     fn random_pattern(rng: &mut fastrand::Rng, mut count: usize) -> Strided {
         let mut shape = Vec::new();
         while count > 1 {
-            shape.push(rng.choice((2..=count).filter(|size| count % size == 0).collect::<Vec<_>>()).unwrap());
+            shape.push(rng.choice((2..=count).filter(|size| count.is_multiple_of(*size)).collect::<Vec<_>>()).unwrap());
             count /= shape[shape.len() - 1];
         }
         let (mut axes, mut offset) = (Vec::new(), 0);

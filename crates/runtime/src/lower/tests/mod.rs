@@ -15,7 +15,7 @@ use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Op, Result, TensorType, infer};
 
 use self::guarded::Guarded;
-use super::{Operand, lower};
+use super::lower;
 use crate::{Context, Kernel};
 
 const INTEGERS: [DType; 8] = {
@@ -48,7 +48,7 @@ fn run_on(isa: Isa, op: &Op, inputs: &[&Array]) -> Result<Array> {
     if ty.count() == 0 {
         return Array::zeros(ty);
     }
-    let operands: Vec<_> = inputs.iter().map(|input| Operand { ty: input.ty(), constant: None }).collect();
+    let operands: Vec<_> = inputs.iter().map(|input| input.ty()).collect();
     run_kernel(&*lower(op, &operands, &ty, isa)?, inputs, &ty)
 }
 
