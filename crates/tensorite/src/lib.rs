@@ -38,6 +38,9 @@ pub use tensorite_graph::{Error, ErrorKind, Metadata, Result, TensorMetadata};
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/buffers.md")]
+#[doc = include_str!("../../../docs/files.md")]
 #[doc = include_str!("../../../docs/tensors.md")]
 #[doc = include_str!("../../../docs/models.md")]
 #[doc = include_str!("../../../docs/safety.md")]
