@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -40,7 +40,7 @@ def _dense(column: Any, info: TensorInfo) -> NDArray[Any] | None:
         return values
     if len({len(row) for row in values.flat}) > 1:
         return None
-    return cast("NDArray[Any]", np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1))
+    return np.frombuffer(b"".join(values.flat), info.dtype).reshape(*shape, -1)
 
 
 def _has_batch_axis(info: TensorInfo) -> bool:
@@ -50,7 +50,7 @@ def _has_batch_axis(info: TensorInfo) -> bool:
 def _shaped(rows: NDArray[Any], info: TensorInfo) -> NDArray[Any]:
     """Gives rows the input's shape. They may come flat, and with or without its first axis."""
     if info.shape is None:
-        return rows[0]
+        return rows.reshape(rows.shape[1:])
     wanted = list(info.shape)
     if _has_batch_axis(info) and len(wanted) == 1:
         return rows.reshape(-1)
