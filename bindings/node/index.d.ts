@@ -66,6 +66,20 @@ export interface SharedModel {
 
 export type Bytes = ArrayBufferView | ArrayBufferLike;
 
+/** What a model may ask for. Past a limit comes an error that names it. */
+export interface Limits {
+  /** The bytes that loading, and then running, may take: 8 GiB by default. */
+  memory?: number;
+  /** The axes of a tensor: 32 by default, and at most. */
+  rank?: number;
+  /** How deep branches, loops and calls may nest: 64 by default. */
+  nesting?: number;
+  /** How deep a model.json may nest: 128 by default. */
+  jsonDepth?: number;
+  /** How long one run may take: no limit by default. */
+  timeoutMs?: number;
+}
+
 export interface LoadOptions {
   /** All cores by default. */
   threads?: number;
@@ -73,6 +87,7 @@ export interface LoadOptions {
   signature?: string;
   /** The shards that go with the bytes of a model.json, in the manifest's order. */
   weights?: Bytes | readonly Bytes[];
+  limits?: Limits;
 }
 
 /** Opens a .tflite file, a TF.js model.json or its folder, the bytes of either file, or a shared model. */

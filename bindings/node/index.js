@@ -7,6 +7,7 @@ const { pathOf } = require('./lib/paths');
 const { converterLike, isInput, store } = require('./lib/values');
 
 const MAX_THREADS = 1024;
+const LIMITS = ['memory', 'rank', 'nesting', 'jsonDepth', 'timeoutMs'];
 
 /** @param {Stored[]} stored */
 const release = (stored) => stored.forEach(({ handle }) => addon.free(handle));
@@ -105,14 +106,21 @@ function toBytes(value, what) {
 }
 
 /** @param {any} source @param {import('./index').LoadOptions} options */
-function loadModel(source, { threads, signature, weights, ...unknown } = {}) {
+function loadModel(source, { threads, signature, weights, limits, ...unknown } = {}) {
   const [stray] = Object.keys(unknown);
-  if (stray) throw new TypeError(`the options are threads, signature and weights, not ${JSON.stringify(stray)}`);
+  if (stray) throw new TypeError(`the options are threads, signature, weights and limits, not ${JSON.stringify(stray)}`);
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)) {
     throw new RangeError(`threads must be an integer from 1 to ${MAX_THREADS}, but is ${threads}`);
   }
-  const options = { threads, signature };
-  if (typeof source?.sharedModel === 'number') return new Model(addon.Runner.fromShared(source.sharedModel, options));
+  for (const [name, value = 0] of Object.entries(limits ?? {})) {
+    if (!LIMITS.includes(name)) throw new TypeError(`the limits are ${LIMITS.join(', ')}, not ${JSON.stringify(name)}`);
+    if (typeof value !== 'number' || !(value >= 0)) throw new RangeError(`limits.${name} must be 0 or more, but is ${value}`);
+  }
+  const options = { threads, signature, limits };
+  if (typeof source?.sharedModel === 'number') {
+    if (limits) throw new TypeError('a shared model keeps the limits that it was loaded with');
+    return new Model(addon.Runner.fromShared(source.sharedModel, options));
+  }
   if (typeof source === 'string' || source instanceof URL) {
     if (/^https?:\/\//.test(`${source}`)) throw new TypeError(`${source}: fetch the model first, and pass its bytes`);
     return new Model(addon.Runner.fromPath(pathOf(`${source}`), options));

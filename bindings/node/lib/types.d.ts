@@ -1,6 +1,6 @@
 // The types of the package's own code. Its users see only index.d.ts and tfjs.d.ts.
 import type { DataType, TensorInfo } from '@tensorflow/tfjs-core';
-import type { Port } from '../index';
+import type { Limits, Port } from '../index';
 import type { TensoriteBackend } from './backend';
 
 export type { DataType, TensorInfo };
@@ -37,6 +37,7 @@ export type Kernels = Record<string, Kernel>;
 interface RunnerOptions {
   threads?: number;
   signature?: string;
+  limits?: Limits;
 }
 
 /** See src/model.rs. */

@@ -9,7 +9,9 @@ use std::time::Duration;
 use napi::bindgen_prelude::{AsyncTask, Uint8ArraySlice};
 use napi::{Env, Task};
 use napi_derive::napi;
-use tensorite::{Canceller, Error, Interpreter, InterpreterOptions, Model, Result, Tensor, TensorInfo};
+use tensorite::{
+    Canceller, Error, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor, TensorInfo,
+};
 
 use crate::store::{self, Stored};
 use crate::thrown;
@@ -57,6 +59,30 @@ pub struct Description {
 pub struct Options {
     pub threads: Option<u32>,
     pub signature: Option<String>,
+    pub limits: Option<GivenLimits>,
+}
+
+/// The limits that differ from the defaults.
+#[napi(object)]
+#[derive(Clone, Copy, Default)]
+pub struct GivenLimits {
+    pub memory: Option<f64>,
+    pub rank: Option<f64>,
+    pub nesting: Option<f64>,
+    pub json_depth: Option<f64>,
+    pub timeout_ms: Option<f64>,
+}
+
+impl Options {
+    fn for_loading(&self) -> LoadOptions {
+        let (given, mut limits) = (self.limits.unwrap_or_default(), Limits::default());
+        limits.memory = given.memory.map_or(limits.memory, |bytes| bytes as u64);
+        limits.rank = given.rank.map_or(limits.rank, |axes| axes as usize);
+        limits.nesting = given.nesting.map_or(limits.nesting, |depth| depth as usize);
+        limits.json_depth = given.json_depth.map_or(limits.json_depth, |depth| depth as usize);
+        limits.timeout = given.timeout_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok());
+        LoadOptions::default().limits(limits)
+    }
 }
 
 /// The models that any thread may open, by the id of the runner that shared each.
@@ -88,7 +114,7 @@ pub struct Runner {
 impl Runner {
     #[napi(factory, catch_unwind)]
     pub fn from_path(path: String, options: Options) -> napi::Result<Runner> {
-        Runner::new(Model::load(path), options).map_err(thrown)
+        Runner::new(Model::load_with(path, &options.for_loading()), options).map_err(thrown)
     }
 
     /// A .tflite file, or with `weights` a model.json.
@@ -99,8 +125,8 @@ impl Runner {
         options: Options,
     ) -> napi::Result<Runner> {
         let model = match weights {
-            Some(weights) => Model::from_tfjs(&bytes, &weights),
-            None => Model::from_bytes(bytes.to_vec()),
+            Some(weights) => Model::from_tfjs_with(&bytes, &weights, &options.for_loading()),
+            None => Model::from_bytes_with(bytes.to_vec(), &options.for_loading()),
         };
         Runner::new(model, options).map_err(thrown)
     }

@@ -70,6 +70,17 @@ test('dispose stops a long asynchronous run', async () => {
   await Promise.all(runs.map((run) => assert.rejects(run, /cancelled|disposed/)));
 });
 
+test('limits stop a run, and leave the model usable', () => {
+  const model = loadModel(fixture('countdown'), { limits: { timeoutMs: 500 } });
+  assert.throws(() => model.predict(BigInt64Array.of(10n ** 9n)), /limit of 0\.5 s/);
+  assert.deepEqual(model.predict(BigInt64Array.of(1n)), BigInt64Array.of(0n));
+  const small = loadModel(fixture('dense'), { limits: { memory: 1e6 } });
+  assert.throws(() => small.predict(new Float32Array(1e6)), /limit/);
+  assert.deepEqual(small.predict(ONES), SCORES);
+  assert.throws(() => loadModel(fixture('dense'), { limits: { timeout: 1 } }), /timeoutMs, not "timeout"/);
+  assert.throws(() => loadModel(fixture('dense'), { limits: { memory: -1 } }), /limits\.memory/);
+});
+
 test('a shared model has its own state, and outlives the one that shared it', () => {
   const first = loadModel(fixture('counter'), { signature: 'add' });
   const token = structuredClone(first.share());
