@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Literal
 
 import ml_dtypes
 import numpy as np
@@ -42,9 +43,11 @@ def sample(dtype: str, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def check_numpy(binary: str, folder: Path) -> None:
+    orders: list[Literal["C", "F"]] = ["C", "F"]
+    ends: list[Literal["little", "big"]] = ["little", "big"]
     arrays = {
-        f"{dtype}/{len(shape)}/{order}{index}": sample(dtype, shape).astype(np.dtype(dtype).newbyteorder(end), order)
-        for dtype, shape, order, (index, end) in itertools.product(TYPES, SHAPES, "CF", enumerate("<>"))
+        f"{dtype}/{len(shape)}/{order}{end}": sample(dtype, shape).astype(np.dtype(dtype).newbyteorder(end), order)
+        for dtype, shape, order, end in itertools.product(TYPES, SHAPES, orders, ends)
     }
     arrays["bytes"] = np.array([[b"ab", b""], [b"c", b"\xff"]], order="F")
     np.savez_compressed(folder / "in.npz", allow_pickle=False, **arrays)

@@ -101,7 +101,7 @@ def promotion() -> None:
 
 
 def products() -> None:
-    equations = {
+    equations: dict[str, list[tuple[int, ...]]] = {
         "ij,jk->ki": [(2, 3), (3, 2)],
         "ii": [(3, 3)],
         "iij->ji": [(2, 2, 3)],

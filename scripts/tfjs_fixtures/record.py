@@ -3,7 +3,7 @@
 import base64
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,8 @@ def type_name(array: Array) -> str:
 
 def describe(value: Any) -> Json:
     array = narrow(value)
-    short = {"f": lambda x: float(f"{x:.7g}"), "O": bytes.decode}.get(array.dtype.kind, int)
+    forms: dict[str, Callable[[Any], Any]] = {"f": lambda x: float(f"{x:.7g}"), "O": bytes.decode}
+    short = forms.get(array.dtype.kind, int)
     return {"dtype": type_name(array), "shape": array.shape, "data": [short(x) for x in array.flat]}
 
 

@@ -87,9 +87,9 @@ def best_of_rows(x: Any) -> Any:
 
 
 def control_flow(style: str) -> None:
-    vectors = [[np.float32([a, b])] for a in (1.5, -1) for b in (2, -2)]
+    vectors = [[np.array([a, b], np.float32)] for a in (1.5, -1) for b in (2, -2)]
     add(f"{style} nested branches", nested_branches, *vectors)
-    add(f"{style} branch in loop", collatz, *([np.int32(n)] for n in (1, 6, 27)))
+    add(f"{style} branch in loop", collatz, *([np.array(n, np.int32)] for n in (1, 6, 27)))
     add(f"{style} nested loops", nested_loops, [floats(4)], [floats(2)])
     add(f"{style} loop in branch", loop_in_branch, *vectors)
     add(f"{style} recurrence", recurrence, [floats(4, 3)], [floats(70, 3)])
@@ -111,9 +111,9 @@ def lists(x: Any) -> Any:
 
 
 def others() -> None:
-    x, counts = floats(4, 3), np.int32([[1, 0], [2, 6]])
+    x, counts = floats(4, 3), np.array([[1, 0], [2, 6]], np.int32)
     add("lists", lists, [x])
-    add("case", lambda i, x: tf.switch_case(i, [lambda: x, lambda: -x]), *([np.int32(i), x] for i in (0, 1, 5)))
+    add("case", lambda i, x: tf.switch_case(i, [lambda: x, lambda: -x]), *([np.array(i, np.int32), x] for i in (0, 1, 5)))
     add("call", lambda x: tf.function(lambda y: tf.math.top_k(y * 2, 2))(x), [x])
     add("stateful call", tf.function(lambda x: tf.debugging.check_numerics(x, "x") + 1), [x])
     add("one-hot axis", lambda i: tf.one_hot(i, 3, axis=1), [counts])
@@ -121,7 +121,7 @@ def others() -> None:
     add("new axis", lambda x: x[..., None, -3:], [floats(2, 3, 4)])
     add("reversed and shrunk", lambda x: x[3::-2, :9:2, 1], [floats(4, 5, 3)])
     branches = [lambda: tf.debugging.check_numerics(tf.constant(x), "x"), lambda: tf.constant(-x)]
-    add("stateful case", lambda i: tf.switch_case(i, branches), [np.int32(0)], [np.int32(1)])
+    add("stateful case", lambda i: tf.switch_case(i, branches), [np.array(0, np.int32)], [np.array(1, np.int32)])
     add("bitwise and", lambda i: tf.bitwise.bitwise_and(i, 3), [counts])
     add("select rows", lambda x: v1.where(x[:3, 0] > 0, x[:3], -x[:3]), [x])
     add("float floor division", lambda x: x // 0.75, [x])
