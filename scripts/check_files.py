@@ -55,7 +55,7 @@ def check_numpy(binary: str, folder: Path) -> None:
     with np.load(folder / "out.npz") as written:
         for name, array in arrays.items():
             expect(written[name], array, name)
-    for name in ["int16/3/F1", "complex64/3/C1", "float64/0/C0", "bool/2/F0"]:
+    for name in ["int16/3/Fbig", "complex64/3/Cbig", "float64/0/Clittle", "bool/2/Flittle"]:
         np.save(folder / "in.npy", arrays[name])
         convert(binary, folder / "in.npy", folder / "out.npy")
         expect(np.load(folder / "out.npy"), arrays[name], name)

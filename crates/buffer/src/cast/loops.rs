@@ -192,6 +192,10 @@ pub(super) fn saturate_float(from: DType, to: DType) -> Loop {
                 const EXACT: bool = T::BITS < <$float>::MANTISSA_DIGITS;
                 const LOW: $float = T::MIN as $float;
                 const HIGH: $float = if EXACT { T::MAX as $float } else { (T::MAX as $float).next_down() };
+                // Arm converts as Rust does, and its maximum lets a signalling NaN through.
+                if cfg!(target_arch = "aarch64") {
+                    return x as T;
+                }
                 let number = if LOW < 0.0 && x.is_nan() { 0.0 } else { x };
                 let raised = if number > LOW { number } else { LOW };
                 let clamped = if raised < HIGH { raised } else { HIGH };
