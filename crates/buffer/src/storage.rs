@@ -34,6 +34,14 @@ pub fn live_bytes() -> usize {
     LIVE_BYTES.load(Relaxed)
 }
 
+/// Frees the blocks that are kept for reuse, when what comes next has more need of the memory.
+#[doc(hidden)]
+pub fn free_spare_blocks() {
+    if let Ok(mut spare) = SPARE.try_lock() {
+        spare.fill_with(|| None);
+    }
+}
+
 /// One allocation with room for a [`Header`] and `len` aligned bytes, all of which are initialised.
 struct Block {
     base: NonNull<u8>,

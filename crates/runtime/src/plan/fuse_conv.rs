@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tensorite_buffer::Charge;
+use tensorite_buffer::{Charge, free_spare_blocks};
 use tensorite_graph::{Array, Result, Source, ValueId};
 use tensorite_kernels::dense::{Convolution, prepare_chain, prepare_fastest};
 
@@ -29,6 +29,7 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
     let mut packed = PackedLayers::default();
     for chain in chains {
         // Each block is dropped once it is packed, and with it any weights that were converted for it.
+        free_spare_blocks();
         let [head, Some(main), tail] = chain.map(|index| blocks[index?].take()) else { continue };
         let members: Vec<_> = head.iter().chain([&main]).chain(&tail).collect();
         let (first, last) = (members[0], members[members.len() - 1]);
