@@ -26,6 +26,8 @@ pub struct Pool {
 struct Crew {
     shared: Arc<Shared>,
     workers: Vec<Thread>,
+    /// The process that has the workers.
+    process: u32,
 }
 
 #[derive(Default)]
@@ -159,7 +161,7 @@ impl Crew {
         };
         // A thread that the system refuses is not an error: the others take its share.
         let workers = (1..threads).map_while(spawn).map(|handle| handle.thread().clone()).collect();
-        Crew { shared, workers }
+        Crew { shared, workers, process: std::process::id() }
     }
 
     fn run(&self, count: usize, task: &Task<'_>) {
@@ -180,7 +182,12 @@ impl Crew {
         let mut spins = 0u32;
         while shared.joined.load(SeqCst) != 0 {
             spins = spins.saturating_add(1);
-            if spins < 2000 { std::hint::spin_loop() } else { thread::yield_now() }
+            match spins {
+                ..2000 => std::hint::spin_loop(),
+                // A fork copies the count, but not the workers.
+                2000 if std::process::id() != self.process => shared.joined.store(0, SeqCst),
+                _ => thread::yield_now(),
+            }
         }
         let worker_panicked = shared.panicked.swap(false, Relaxed);
         shared.in_use.store(false, Release);
