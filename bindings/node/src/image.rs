@@ -26,7 +26,7 @@ pub fn decode_image(bytes: Uint8ArraySlice, channels: u32, animated: bool) -> na
 
 fn decode(bytes: &[u8], channels: usize, animated: bool) -> Result<Stored> {
     let format = image::guess_format(bytes)?;
-    if format == ImageFormat::Jpeg && !jpeg_ends(bytes) {
+    if format == ImageFormat::Jpeg && !tensorite_formats::jpeg_ends(bytes) {
         return Err("the JPEG file is cut short".into());
     }
     let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
@@ -46,20 +46,6 @@ fn decode(bytes: &[u8], channels: usize, animated: bool) -> Result<Stored> {
         samples.extend(samples_of(frame?.into_buffer().into(), shape[3]));
     }
     stored(&samples, &shape)
-}
-
-/// Whether the end marker follows the start of the pixels. The decoder would fill what is missing with grey.
-fn jpeg_ends(bytes: &[u8]) -> bool {
-    const START_OF_SCAN: u8 = 0xda;
-    // Segments are skipped whole, since a thumbnail has an end marker too.
-    let mut rest = bytes.get(2..).unwrap_or_default();
-    while let &[0xff, marker, high, low, ..] = rest
-        && marker != START_OF_SCAN
-    {
-        let length = if marker == 0xff { 1 } else { 2 + usize::from(u16::from_be_bytes([high, low])) };
-        rest = rest.get(length..).unwrap_or_default();
-    }
-    rest.windows(2).rev().any(|pair| pair == [0xff, 0xd9])
 }
 
 fn check_size(shape: [usize; 4]) -> Result<()> {

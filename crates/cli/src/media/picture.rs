@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use image::imageops::{self, FilterType};
-use image::{DynamicImage, ImageDecoder, ImageReader, Limits, Rgb, RgbImage, Rgba};
-use tensorite::{DType, Quantization, Tensor};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgb, RgbImage, Rgba};
+use tensorite::{Buffer, DType, Quantization, Tensor};
+use tensorite_formats::jpeg_ends;
 
 use crate::args::Preparation;
 use crate::runner::Port;
@@ -26,6 +27,8 @@ fn decode(path: &Path) -> Result<DynamicImage> {
     let reader = ImageReader::open(path)?.with_guessed_format()?;
     let is_known = reader.format().is_some_and(|format| format.reading_enabled());
     ensure!(is_known, "this is not a JPEG, PNG, BMP or WebP picture, a .wav file or a tensor file such as .npy");
+    let is_cut = reader.format() == Some(ImageFormat::Jpeg) && !jpeg_ends(Buffer::map_file(path)?.as_bytes());
+    ensure!(!is_cut, "the JPEG file is cut short; download or save it again");
     let mut decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
     let fits = Limits::default().reserve(decoder.total_bytes()).is_ok();

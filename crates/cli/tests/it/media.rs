@@ -21,6 +21,17 @@ fn the_example_needs_no_flags() {
 }
 
 #[test]
+fn a_half_downloaded_jpeg_is_refused() {
+    let desk = Desk::new();
+    desk.echo_model(&[("x", &[1, -1, -1, 3])]);
+    RgbImage::from_fn(64, 64, |x, y| Rgb([(x * y) as u8; 3])).save(desk.path("in.jpg")).unwrap();
+    assert_eq!(seen(&desk, "in.jpg").0, [1, 64, 64, 3]);
+    let whole = std::fs::read(desk.path("in.jpg")).unwrap();
+    std::fs::write(desk.path("in.jpg"), &whole[..whole.len() - 100]).unwrap();
+    desk.fails(1, "run echo.json in.jpg", "cut short");
+}
+
+#[test]
 fn pictures_take_the_layout_and_range_of_the_input() {
     let desk = Desk::new();
     let picture = RgbaImage::from_fn(2, 1, |x, _| if x == 0 { Rgba([255, 0, 0, 255]) } else { Rgba([0; 4]) });
