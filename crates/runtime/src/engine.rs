@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tensorite_buffer::Limits;
 use tensorite_cpu::Isa;
-use tensorite_graph::{Error, Function, Program, Result};
+use tensorite_graph::{Error, ErrorKind, Function, Program, Result};
 
 use crate::frame::Frame;
 use crate::machine::Machine;
@@ -91,7 +91,14 @@ impl Engine {
         if let Some(segment) = kept.iter().find(|segment| segment.fits(frame)) {
             return Ok(Arc::clone(segment));
         }
-        let segment = Arc::new(trace(machine, frame, start)?);
+        let segment = Arc::new(match trace(machine, frame, start) {
+            // Plans for earlier shapes give way, rather than use up the memory limit.
+            Err(error) if error.kind() == ErrorKind::Limit && !kept.is_empty() => {
+                kept.clear();
+                trace(machine, frame, start)?
+            }
+            traced => traced?,
+        });
         kept.truncate(PLANS_KEPT - 1);
         kept.push_front(Arc::clone(&segment));
         Ok(segment)

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use tensorite::{DType, ErrorKind, Limits, LoadOptions, Model, Result, Tensor};
 
 use crate::models::path;
-use crate::writer::{graph, placeholder};
+use crate::writer::{Tflite, graph, placeholder};
 
 pub fn limited(change: impl FnOnce(&mut Limits)) -> LoadOptions {
     let mut limits = Limits::default();
@@ -34,6 +34,16 @@ fn each_interpreter_has_its_own_memory_and_outlives_a_refusal() -> Result<()> {
     assert_past(second.predict(&[&too_large]), "memory limit of 1048576");
     assert_eq!(second.predict(&[&fitting])?, kept[0]);
     Ok(())
+}
+
+#[test]
+fn old_plans_give_way_to_new_ones() -> Result<()> {
+    let (fully_connected, mut file) = (9, Tflite::default());
+    let (x, weights) = (file.tensor(0, &[1, 256], &[]), file.tensor(0, &[256, 256], &[0; 1 << 18]));
+    let y = file.op(fully_connected, &[x, weights], 0);
+    let model = Model::from_bytes_with(file.finish(&[x], &[y]), &limited(|limits| limits.memory = 1 << 20))?;
+    let mut interpreter = model.interpreter()?;
+    (1..9).try_for_each(|rows| interpreter.predict(&[&Tensor::ones(&[rows, 256], DType::F32)?]).map(drop))
 }
 
 #[test]
