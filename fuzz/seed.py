@@ -19,14 +19,18 @@ TABLES = ["1,2\n3,4\n", "a;b\r\n1,5;-2e3\r\n", '"x"\t"y"\ntrue\tnan\n', "# note\
 
 def cases(crate: str) -> Iterator[dict[str, Any]]:
     for path in sorted(ROOT.glob(f"crates/{crate}/tests/fixtures/*.jsonl.gz")):
-        yield from (case for case in map(json.loads, gzip.open(path)) if "model" in case)
+        with gzip.open(path) as lines:
+            yield from (case for case in map(json.loads, lines) if "model" in case)
 
 
 def models() -> Iterator[tuple[str, bytes]]:
     yield from (("tflite", bytes.fromhex(case["model"])) for case in cases("tflite"))
     yield from (("tflite", path.read_bytes()) for path in sorted(ROOT.glob("crates/tensorite/tests/models/*.tflite")))
     for case in cases("tfjs"):
-        yield "tfjs", json.dumps(case["model"], separators=(",", ":")).encode() + b"\0" + base64.b64decode(case["weights"])
+        yield (
+            "tfjs",
+            json.dumps(case["model"], separators=(",", ":")).encode() + b"\0" + base64.b64decode(case["weights"]),
+        )
 
 
 def saved(save: Callable[..., None], *arrays: np.ndarray) -> bytes:
@@ -36,7 +40,8 @@ def saved(save: Callable[..., None], *arrays: np.ndarray) -> bytes:
 
 
 def numpy_files() -> Iterator[tuple[str, bytes]]:
-    arrays = [GRID.astype(code) for code in "? i1 u1 <u2 >i4 <i4 <i8 <f2 <f4 >f8 <c8 S3 <U2".split()]
+    codes = ["?", "i1", "u1", "<u2", ">i4", "<i4", "<i8", "<f2", "<f4", ">f8", "<c8", "S3", "<U2"]
+    arrays = [GRID.astype(code) for code in codes]
     for array in [*arrays, np.asfortranarray(arrays[8]), np.zeros((0, 3), "f4"), np.array(1, "f4")]:
         yield "npy", saved(np.save, array)
         yield from (("npz", saved(save, array, GRID)) for save in (np.savez, np.savez_compressed))
@@ -60,13 +65,15 @@ def nd4j_files() -> Iterator[tuple[str, bytes]]:
 
 def json_files() -> Iterator[tuple[str, bytes]]:
     for kind, size in [("F32", 4), ("BF16", 2), ("BOOL", 1), ("I64", 8)]:
-        tensors = {str(at): {"dtype": kind, "shape": [2, 3], "data_offsets": [at, at + 6 * size]} for at in (0, 6 * size)}
+        tensors = {
+            str(at): {"dtype": kind, "shape": [2, 3], "data_offsets": [at, at + 6 * size]} for at in (0, 6 * size)
+        }
         header = json.dumps({"__metadata__": {"a": "b"}, **tensors}).encode()
         yield "safetensors", struct.pack("<Q", len(header)) + header + bytes(12 * size)
     levels = [{"dtype": "float16"}, {"dtype": "uint8", "scale": 0.5, "min": -1}]
     kinds: list[dict[str, Any]] = [{"dtype": kind} for kind in ("float32", "int32", "bool", "string", "complex64")]
-    for kind in kinds + [{"dtype": "float32", "quantization": stored} for stored in levels]:
-        group = {"paths": ["input.weights.bin"], "weights": [{"name": "w", "shape": [2, 1], **kind}]}
+    for entry in kinds + [{"dtype": "float32", "quantization": stored} for stored in levels]:
+        group = {"paths": ["input.weights.bin"], "weights": [{"name": "w", "shape": [2, 1], **entry}]}
         yield "weights", json.dumps({"weightsManifest": [group]}).encode() + b"\0" + b"\4\0\0\0" * 4
 
 

@@ -84,7 +84,10 @@ class Tfjs:
         self.shards = {name: path.parent / name for group in self.json["weightsManifest"] for name in group["paths"]}
         self.size = path.stat().st_size + sum(shard.stat().st_size for shard in self.shards.values())
         everything = list(members(self.json))
-        self.places = [everything, [(owner, key) for owner, key in everything if re.fullmatch(r"-?\d+", str(owner[key])[:30])]]
+        self.places = [
+            everything,
+            [(owner, key) for owner, key in everything if re.fullmatch(r"-?\d+", str(owner[key])[:30])],
+        ]
 
     def replacement(self, old: Any, key: Any, rng: random.Random) -> Any:
         if re.fullmatch(r"-?\d+", str(old)[:30]):
