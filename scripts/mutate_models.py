@@ -10,7 +10,6 @@ import argparse
 import json
 import random
 import re
-import resource
 import shlex
 import shutil
 import struct
@@ -20,6 +19,9 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -122,15 +124,9 @@ class Tfjs:
 
 def outcome_of(line: list[str], options: argparse.Namespace) -> tuple[str, str]:
     """How a command ended, and what it said."""
-    cap = options.memory << 20
+    capped = ["sh", "-c", f'ulimit -v {options.memory << 10} && exec "$@"', "sh", *line]
     try:
-        ended = subprocess.run(
-            line,
-            capture_output=True,
-            timeout=options.timeout + 60,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
-            check=False,
-        )
+        ended = subprocess.run(capped, capture_output=True, timeout=options.timeout + 60, check=False)
     except subprocess.TimeoutExpired:
         return "FAILED: outlived its deadline", ""
     said = ended.stderr.decode(errors="replace")
@@ -142,36 +138,42 @@ def outcome_of(line: list[str], options: argparse.Namespace) -> tuple[str, str]:
     return f"exit 1, {cause}", said
 
 
+def try_mutants(options: argparse.Namespace, listing: list[str], model: Tflite | Tfjs, count: int) -> Counter[str]:
+    (name, _, *inputs), tally = listing, Counter[str]()
+    for number in range(options.first, options.first + count):
+        rng = random.Random(f"{name} {number}")
+        with tempfile.TemporaryDirectory() as folder:
+            mutant = str(model.write_mutant(Path(folder), rng))
+            # Without files, inputs take the shapes that the mutant declares.
+            run = ["run", mutant, *(inputs if rng.random() < 0.7 else ["--zeros"]), "-o", f"{folder}/out.npz"]
+            words = [*(run if rng.random() < 0.9 else ["inspect", mutant]), "--timeout", str(options.timeout)]
+            outcome, said = outcome_of([options.command, *words], options)
+            if outcome.startswith("FAILED"):
+                kept = shutil.copytree(folder, options.keep / f"{name}-{number}", dirs_exist_ok=True)
+                print(outcome, shlex.join(words).replace(folder, str(kept)), said[:500], sep="\n    ")
+        tally[outcome] += 1
+    print(f"{name}: {count} mutants, {tally['exit 0']} with exit 0", flush=True)
+    return tally
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--first", type=int, default=0, help="the number of each model's first mutant")
     parser.add_argument("--memory", type=int, default=1024, help="the cap on address space, in MiB")
     parser.add_argument("--timeout", type=float, default=2)
+    parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--command", default="target/release/tensorite")
     parser.add_argument("--keep", type=Path, default=Path("target/mutants"))
-    options, tally, started = parser.parse_args(), Counter[str](), time.monotonic()
-    listed = [(name, Path(path), inputs) for name, path, *inputs in map(shlex.split, sys.stdin)]
-    models = [(Tflite if path.suffix == ".tflite" else Tfjs)(path) for _, path, _ in listed]
+    options, started = parser.parse_args(), time.monotonic()
+    listed = [shlex.split(line) for line in sys.stdin]
+    models = [(Tflite if path.endswith(".tflite") else Tfjs)(Path(path)) for _, path, *_ in listed]
     # Small models run sooner, so they get more of the mutants.
     shares = [max(model.size, 100_000) ** -0.5 for model in models]
     edges = [round(options.count * sum(shares[:end]) / sum(shares)) for end in range(len(shares) + 1)]
-    for (name, _, inputs), model, start, end in zip(listed, models, edges, edges[1:], strict=False):
-        own = Counter[str]()
-        for number in range(options.first, options.first + end - start):
-            rng = random.Random(f"{name} {number}")
-            with tempfile.TemporaryDirectory() as folder:
-                mutant = str(model.write_mutant(Path(folder), rng))
-                # Without files, inputs take the shapes that the mutant declares.
-                run = ["run", mutant, *(inputs if rng.random() < 0.7 else ["--zeros"]), "-o", f"{folder}/out.npz"]
-                words = [*(run if rng.random() < 0.9 else ["inspect", mutant]), "--timeout", str(options.timeout)]
-                outcome, said = outcome_of([options.command, *words], options)
-                if outcome.startswith("FAILED"):
-                    kept = shutil.copytree(folder, options.keep / f"{name}-{number}", dirs_exist_ok=True)
-                    print(outcome, shlex.join(words).replace(folder, str(kept)), said[:500], sep="\n    ")
-            own[outcome] += 1
-        print(f"{name}: {end - start} mutants, {own['exit 0']} with exit 0", flush=True)
-        tally += own
+    counts = [end - start for start, end in pairwise(edges)]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        tally = sum(pool.map(partial(try_mutants, options), listed, models, counts), Counter[str]())
     print(f"{tally.total()} mutants of {len(models)} models in {time.monotonic() - started:.0f} s")
     print(*(f"{count:7} {outcome}" for outcome, count in sorted(tally.items())), sep="\n")
     return int(any(outcome.startswith("FAILED") for outcome in tally))
