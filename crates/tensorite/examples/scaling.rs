@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 use tensorite::{DType, Interpreter, InterpreterOptions, Model, Result, Tensor, io};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const WIDTH: usize = 16;
 
 /// What is timed.
@@ -27,8 +27,9 @@ const CASES: [(&str, Case); 9] = [
     ("TF.js layers, a chain of n layers", |n, _| Ok(tfjs_layers(n))),
     (".npz of n tensors", |n, folder| file(&folder.join(format!("{n}.npz")), n, 1)),
     (".safetensors of n tensors", |n, folder| file(&folder.join(format!("{n}.safetensors")), n, 1)),
-    (".npy of 100 n rows", |n, folder| file(&folder.join(format!("{n}.npy")), 1, 100 * n)),
-    ("ND4J .bin of 100 n rows", |n, folder| file(&folder.join(format!("{n}.bin")), 1, 100 * n)),
+    // Smaller tensors would reuse freed memory, which is neither counted nor faulted in.
+    (".npy of 1,100 n rows", |n, folder| file(&folder.join(format!("{n}.npy")), 1, 1100 * n)),
+    ("ND4J .bin of 1,100 n rows", |n, folder| file(&folder.join(format!("{n}.bin")), 1, 1100 * n)),
     (".csv of n rows", |n, folder| file(&folder.join(format!("{n}.csv")), 1, n)),
 ];
 
