@@ -51,17 +51,25 @@ def flex_calls() -> Iterator[tuple[str, dict[str, Any]]]:
     image, volume, rows = floats(1, 5, 6, 2), floats(1, 4, 3, 5, 2), ints([[2], [0]])
     plane = {"strides": [1, 2, 1, 1], "padding": "SAME"}
     space = {"strides": [1, 2, 1, 2, 1], "padding": "SAME"}
+    corners = floats(2, 30, 3, 2, low=-0.1, high=0.5)
+    boxes, scores = np.concatenate([corners, corners + 0.6], -1), floats(2, 30, 3, low=0, high=1)
+    thresholds = {"iou_threshold": np.array(0.4, np.float32), "score_threshold": np.array(0.3, np.float32)}
+    candidates = {"boxes": boxes[0, :, 0], "scores": scores[0, :, 0], "max_output_size": ints(12), **thresholds}
     table: dict[str, dict[str, Any]] = {
         "Abs Ceil Cos Cosh Erf Exp Expm1 Floor Neg Round Sigmoid Sign Sin Sinh Square Tanh Atan ZerosLike": {"x": x},
-        "Tan Asin Acos": {"x": unit},
+        "Asinh Rint": {"x": x},
+        "Acosh": {"x": positive + 1},
+        "Tan Asin Acos Atanh": {"x": unit},
         "Log Log1p Reciprocal Rsqrt Sqrt": {"x": positive},
         "IsNan IsInf IsFinite": {"x": np.array([1, np.nan, -np.inf], np.float32)},
-        "Elu Relu Relu6 Selu Softplus": {"features": 2 * x},
+        "Elu Relu Relu6 Selu Softplus Softsign": {"features": 2 * x},
         "LeakyRelu": {"features": x, "alpha": 0.3},
         "Softmax LogSoftmax": {"logits": x},
         "Add AddV2 Atan2 Div FloorDiv FloorMod Maximum Minimum Mul RealDiv SquaredDifference Sub": {"x": x, "y": y},
         "Equal NotEqual Greater GreaterEqual Less LessEqual": {"x": counts, "y": ints([3, 7, 9])},
         "BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift": {"x": counts, "y": ints([3, 1, 2])},
+        "DivNoNan": {"x": x, "y": unit * flags},
+        "ClipByValue": {"t": x, "clip_value_min": unit, "clip_value_max": unit + 1},
         "Pow": {"x": positive, "y": y},
         "LogicalAnd LogicalOr": {"x": flags, "y": unit > 0},
         "LogicalNot": {"x": flags},
@@ -81,9 +89,15 @@ def flex_calls() -> Iterator[tuple[str, dict[str, Any]]]:
         "Any All": {"input": flags, "axis": ints(0)},
         "ArgMax ArgMin": {"input": x, "dimension": ints(1)},
         "TopKV2": {"input": x, "k": ints(2)},
-        "Cumsum": {"x": x, "axis": ints(1), "exclusive": True, "reverse": True},
+        "Cumsum Cumprod": {"x": x, "axis": ints(1), "exclusive": True, "reverse": True},
         "SegmentSum": {"data": x, "segment_ids": ints([0, 2, 2])},
         "UnsortedSegmentSum": {"data": x, "segment_ids": ints([2, 0, 2]), "num_segments": ints(4)},
+        "UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd": {
+            "data": x, "segment_ids": ints([1, 0, 1]), "num_segments": ints(2),
+        },
+        "Einsum": {"inputs": (image, volume), "equation": "bhwc,bxyhc->wyx"},
+        "BatchMatMul": {"x": image, "y": floats(1, 5, 6, 3), "adj_x": True},
+        "BatchMatMulV3": {"x": image, "y": floats(2, 3), "Tout": tf.float32},
         "MatMul": {"a": x, "b": unit, "transpose_a": True},
         "BatchMatMulV2": {"x": image, "y": floats(3, 2), "adj_y": True},
         "BiasAdd": {"value": x, "bias": y},
@@ -93,10 +107,37 @@ def flex_calls() -> Iterator[tuple[str, dict[str, Any]]]:
         },
         "DepthwiseConv2dNative": {"input": image, "filter": floats(3, 2, 2, 2), "strides": [1, 2, 2, 1], "padding": "SAME"},
         "Conv3D": {"input": volume, "filter": floats(2, 2, 3, 2, 3), **space},
+        "Conv2DBackpropInput": {"input_sizes": ints([1, 9, 6, 3]), "filter": floats(3, 2, 3, 2), "out_backprop": image, **plane},
+        "Conv3DBackpropInputV2": {
+            "input_sizes": ints([1, 8, 3, 9, 3]), "filter": floats(3, 2, 2, 3, 2), "out_backprop": volume, **space,
+        },
+        "Dilation2D": {"input": image, "filter": floats(2, 3, 2), "rates": [1, 1, 2, 1], **plane},
+        "ExtractImagePatches": {"images": image, "ksizes": [1, 2, 3, 1], "rates": [1, 1, 2, 1], **plane},
+        "LRN": {"input": floats(1, 2, 3, 7), "depth_radius": 2, "alpha": 0.3},
+        "ResizeBilinear ResizeNearestNeighbor": {"images": image, "size": ints([7, 4]), "half_pixel_centers": True},
+        "CropAndResize": {
+            "image": image, "boxes": boxes[0, :5, 0], "box_ind": ints([0] * 5), "crop_size": ints([3, 4]),
+            "extrapolation_value": 2.0,
+        },
+        "NonMaxSuppressionV3": candidates,
+        "NonMaxSuppressionV4": {**candidates, "pad_to_max_output_size": True},
+        "NonMaxSuppressionV5": {**candidates, "soft_nms_sigma": np.array(0.5, np.float32)},
+        "CombinedNonMaxSuppression": {
+            "boxes": boxes, "scores": scores, "max_output_size_per_class": ints(4), "max_total_size": ints(11), **thresholds,
+        },
         "MaxPool": {"input": image, "ksize": [1, 2, 3, 1], **plane},
         "AvgPool": {"value": image, "ksize": [1, 2, 3, 1], **plane},
         "MaxPool3D AvgPool3D": {"input": volume, "ksize": [1, 3, 2, 2, 1], **space},
-        "Identity Shape": {"input": x},
+        "Identity Shape Size Rank": {"input": x},
+        "OneHot": {"indices": counts, "depth": ints(4), "on_value": floats(), "off_value": floats()},
+        "DepthToSpace SpaceToDepth": {"input": floats(1, 2, 4, 8), "block_size": 2},
+        "ReverseSequence": {"input": x, "seq_lengths": ints([2, 4, 0]), "seq_dim": 1},
+        "Roll": {"input": image, "shift": ints([-2, 7, 2]), "axis": ints([1, 2, -1])},
+        "MatrixDiag": {"diagonal": x},
+        "MatrixSetDiag": {"input": x, "diagonal": y[:3]},
+        "SparseToDense": {
+            "sparse_indices": ints([[0, 1], [2, 0]]), "output_shape": ints([3, 2]), "sparse_values": y[:2], "default_value": floats(),
+        },
         "Squeeze": {"input": floats(1, 3, 1), "axis": [-1]},
         "ExpandDims": {"input": x, "axis": ints(-1)},
         "Reshape": {"tensor": x, "shape": ints([2, -1])},

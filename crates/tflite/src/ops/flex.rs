@@ -1,8 +1,12 @@
 //! TensorFlow ops that the converter leaves in a model, for which LiteRT needs all of TensorFlow linked in.
 
-use tensorite_graph::compose::{ItemShape, List, Padding, SliceMasks, Sliding, size_of, sizes_of};
+use tensorite_buffer::DType;
+use tensorite_graph::compose::{
+    ItemShape, List, Padding, Sampling, SliceMasks, Sliding, axis_of, dims_of, size_of, sizes_of,
+};
 use tensorite_graph::{Binary, Builder, Error, Reduce, Result, Unary, Value, bail, ensure};
 
+use super::movement::reverse_sequence;
 use super::{CUSTOM, Definition, Many, One, many, raw, real};
 use crate::call::Call;
 use crate::node_def::NodeDef;
@@ -18,16 +22,19 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("Floor", "FLOOR"), ("FloorDiv", "FLOOR_DIV"), ("FloorMod", "FLOOR_MOD"), ("GatherNd", "GATHER_ND"),
     ("Greater", "GREATER"), ("GreaterEqual", "GREATER_EQUAL"), ("Imag", "IMAG"), ("LeftShift", "STABLEHLO_SHIFT_LEFT"),
     ("Less", "LESS"), ("LessEqual", "LESS_EQUAL"), ("Log", "LOG"), ("LogSoftmax", "LOG_SOFTMAX"),
-    ("LogicalAnd", "LOGICAL_AND"), ("LogicalNot", "LOGICAL_NOT"), ("LogicalOr", "LOGICAL_OR"), ("Maximum", "MAXIMUM"),
-    ("Minimum", "MINIMUM"), ("Mul", "MUL"), ("Neg", "NEG"), ("NotEqual", "NOT_EQUAL"), ("Pad", "PAD"),
-    ("PadV2", "PADV2"), ("Pow", "POW"), ("RFFT2D", "RFFT2D"), ("Range", "RANGE"), ("Real", "REAL"), ("RealDiv", "DIV"),
-    ("Relu", "RELU"), ("Relu6", "RELU6"), ("Reshape", "RESHAPE"), ("ReverseV2", "REVERSE_V2"),
-    ("RightShift", "RIGHT_SHIFT"), ("Round", "ROUND"), ("Rsqrt", "RSQRT"), ("ScatterNd", "SCATTER_ND"),
+    ("LogicalAnd", "LOGICAL_AND"), ("LogicalNot", "LOGICAL_NOT"), ("LogicalOr", "LOGICAL_OR"),
+    ("MatrixDiag", "MATRIX_DIAG"), ("MatrixSetDiag", "MATRIX_SET_DIAG"), ("Maximum", "MAXIMUM"), ("Minimum", "MINIMUM"),
+    ("Mul", "MUL"), ("Neg", "NEG"), ("NotEqual", "NOT_EQUAL"), ("Pad", "PAD"), ("PadV2", "PADV2"), ("Pow", "POW"),
+    ("RFFT2D", "RFFT2D"), ("Range", "RANGE"), ("Rank", "RANK"), ("Real", "REAL"), ("RealDiv", "DIV"), ("Relu", "RELU"),
+    ("Relu6", "RELU6"), ("Reshape", "RESHAPE"), ("ReverseV2", "REVERSE_V2"), ("RightShift", "RIGHT_SHIFT"),
+    ("Rint", "ROUND"), ("Round", "ROUND"), ("Rsqrt", "RSQRT"), ("ScatterNd", "SCATTER_ND"),
     ("SegmentSum", "SEGMENT_SUM"), ("Select", "SELECT"), ("SelectV2", "SELECT_V2"), ("Shape", "SHAPE"),
     ("Sigmoid", "LOGISTIC"), ("Sign", "SIGN"), ("Sin", "SIN"), ("Slice", "SLICE"), ("Softmax", "SOFTMAX"),
-    ("SpaceToBatchND", "SPACE_TO_BATCH_ND"), ("Split", "SPLIT"), ("SplitV", "SPLIT_V"), ("Sqrt", "SQRT"),
-    ("Square", "SQUARE"), ("SquaredDifference", "SQUARED_DIFFERENCE"), ("Sub", "SUB"), ("Tanh", "TANH"),
-    ("Tile", "TILE"), ("TopKV2", "TOPK_V2"), ("Transpose", "TRANSPOSE"), ("Unique", "UNIQUE"),
+    ("SpaceToBatchND", "SPACE_TO_BATCH_ND"), ("SparseToDense", "SPARSE_TO_DENSE"), ("Split", "SPLIT"),
+    ("SplitV", "SPLIT_V"), ("Sqrt", "SQRT"), ("Square", "SQUARE"), ("SquaredDifference", "SQUARED_DIFFERENCE"),
+    ("Sub", "SUB"), ("Tanh", "TANH"), ("Tile", "TILE"), ("TopKV2", "TOPK_V2"), ("Transpose", "TRANSPOSE"),
+    ("Unique", "UNIQUE"), ("UnsortedSegmentMax", "UNSORTED_SEGMENT_MAX"),
+    ("UnsortedSegmentMin", "UNSORTED_SEGMENT_MIN"), ("UnsortedSegmentProd", "UNSORTED_SEGMENT_PROD"),
     ("UnsortedSegmentSum", "UNSORTED_SEGMENT_SUM"), ("Where", "WHERE"), ("ZerosLike", "ZEROS_LIKE"),
 ];
 
@@ -51,6 +58,9 @@ pub const OPS: &[Definition] = &[
     math("FlexAtan", |b, c| b.unary(Unary::Atan, &c[0])),
     math("FlexSinh", |b, c| b.unary(Unary::Sinh, &c[0])),
     math("FlexCosh", |b, c| b.unary(Unary::Cosh, &c[0])),
+    math("FlexAsinh", |b, c| b.unary(Unary::Asinh, &c[0])),
+    math("FlexAcosh", |b, c| b.unary(Unary::Acosh, &c[0])),
+    math("FlexAtanh", |b, c| b.unary(Unary::Atanh, &c[0])),
     math("FlexExpm1", |b, c| b.unary(Unary::Expm1, &c[0])),
     math("FlexLog1p", |b, c| b.unary(Unary::Log1p, &c[0])),
     math("FlexReciprocal", |b, c| b.unary(Unary::Reciprocal, &c[0])),
@@ -59,6 +69,9 @@ pub const OPS: &[Definition] = &[
     math("FlexIsInf", |b, c| b.unary(Unary::IsInf, &c[0])),
     math("FlexIsFinite", |b, c| b.unary(Unary::IsFinite, &c[0])),
     math("FlexSelu", |b, c| b.selu(&c[0])),
+    math("FlexSoftsign", |b, c| b.softsign(&c[0])),
+    math("FlexDivNoNan", |b, c| b.div_no_nan(&c[0], &c[1])),
+    math("FlexClipByValue", |b, c| b.clip(&c[0], &c[1], &c[2])),
     math("FlexLeakyRelu", |b, c| b.leaky_relu(&c[0], node(c)?.float("alpha").unwrap_or(0.2).into())),
     math("FlexComplex", |b, c| b.binary(Binary::Complex, &c[0], &c[1])),
     math("FlexConj", |b, c| b.conj(&c[0])),
@@ -74,18 +87,36 @@ pub const OPS: &[Definition] = &[
     math("FlexMin", |b, c| reduce(b, c, Reduce::Min)),
     math("FlexAny", |b, c| reduce(b, c, Reduce::Max)),
     math("FlexAll", |b, c| reduce(b, c, Reduce::Min)),
-    math("FlexCumsum", |b, c| b.cumsum(&c[0], c.int(1)?, node(c)?.flag("exclusive"), node(c)?.flag("reverse"))),
+    math("FlexCumsum", |b, c| scan(b, c, Reduce::Sum)),
+    math("FlexCumprod", |b, c| scan(b, c, Reduce::Product)),
+    math("FlexEinsum", |b, c| b.einsum(&String::from_utf8_lossy(node(c)?.text("equation")), c.from(0))),
     math("FlexMatMul", |b, c| b.matmul(&c[0], &c[1], node(c)?.flag("transpose_a"), node(c)?.flag("transpose_b"))),
+    math("FlexBatchMatMul", batch_matmul),
     math("FlexBatchMatMulV2", batch_matmul),
+    math("FlexBatchMatMulV3", batch_matmul),
     math("FlexBiasAdd", |b, c| channels_last(c).and_then(|_| b.add(&c[0], &c[1]))),
     math("FlexConv2D", |b, c| b.conv2d_hwio(&c[0], &c[1], None, sliding(c)?)),
     math("FlexDepthwiseConv2dNative", |b, c| b.depthwise_conv2d(&c[0], &c[1], None, sliding(c)?)),
     math("FlexConv3D", |b, c| b.conv3d(&c[0], &c[1], None, sliding(c)?)),
+    math("FlexConv2DBackpropInput", |b, c| b.conv2d_transpose(&c[2], &c[1], None, inner(&c.sizes(0)?)?, sliding(c)?)),
+    math("FlexConv3DBackpropInputV2", |b, c| b.conv3d_transpose(&c[2], &c[1], None, inner(&c.sizes(0)?)?, sliding(c)?)),
+    math("FlexDilation2D", |b, c| b.dilation2d(&c[0], &c[1], sliding_with_rates(c)?)),
+    math("FlexLRN", local_response_normalization),
+    math("FlexResizeBilinear", |b, c| b.resize_bilinear(&b.cast(&c[0], DType::F32)?, c.array(1)?, sampling(c)?)),
+    data("FlexResizeNearestNeighbor", |b, c| b.resize_nearest(&c[0], c.array(1)?, sampling(c)?)),
+    math("FlexCropAndResize", crop_and_resize),
+    data("FlexExtractImagePatches", image_patches),
     math("FlexMaxPool", |b, c| b.max_pool(&c[0], spatial(c, "ksize")?, sliding(c)?)),
     math("FlexAvgPool", |b, c| b.avg_pool(&c[0], spatial(c, "ksize")?, sliding(c)?)),
     math("FlexMaxPool3D", |b, c| b.pool3d(&c[0], false, spatial(c, "ksize")?, sliding(c)?)),
     math("FlexAvgPool3D", |b, c| b.pool3d(&c[0], true, spatial(c, "ksize")?, sliding(c)?)),
     data("FlexIdentity", |_, c| Ok(c[0].clone())),
+    data("FlexSize", |b, c| b.constant(vec![c[0].count() as i64], &[])),
+    data("FlexOneHot", |b, c| b.one_hot(&c[0], index(c, 1)?, &c[2], &c[3], node(c)?.int("axis"))),
+    data("FlexDepthToSpace", |b, c| b.depth_to_space(&c[0], block_size(c)?)),
+    data("FlexSpaceToDepth", |b, c| b.space_to_depth(&c[0], block_size(c)?)),
+    data("FlexReverseSequence", |b, c| reverse_sequence(b, c, node(c)?.int("seq_dim"), node(c)?.int("batch_dim"))),
+    data("FlexRoll", roll),
     data("FlexSqueeze", |b, c| b.squeeze(&c[0], &node(c)?.ints("squeeze_dims"))),
     data("FlexStridedSlice", strided_slice),
     data("FlexConcatV2", concat),
@@ -116,12 +147,16 @@ pub const OPS: &[Definition] = &[
     several("FlexTensorListConcatV2", concat_list),
 ];
 
-fn node<'a>(c: &Call<'a>) -> Result<NodeDef<'a>> {
+pub fn node<'a>(c: &Call<'a>) -> Result<NodeDef<'a>> {
     NodeDef::read(c.custom_options())
 }
 
 fn reduce(b: &dyn Builder, c: &Call, kind: Reduce) -> Result<Value> {
     b.reduce(kind, &c[0], &c.ints(1)?, node(c)?.flag("keep_dims"))
+}
+
+fn scan(b: &dyn Builder, c: &Call, kind: Reduce) -> Result<Value> {
+    b.scan(kind, &c[0], c.int(1)?, node(c)?.flag("exclusive"), node(c)?.flag("reverse"))
 }
 
 fn batch_matmul(b: &dyn Builder, c: &Call) -> Result<Value> {
@@ -142,9 +177,15 @@ fn spatial<const N: usize>(c: &Call, name: &str) -> Result<[usize; N]> {
     let numbers = sizes_of(&node(c)?.ints(name))?;
     match &numbers[..] {
         [] => Ok([1; N]),
-        [1, inner @ .., 1] if inner.len() == N => Ok(std::array::from_fn(|axis| inner[axis])),
+        [1, .., 1] => inner(&numbers),
         _ => Err(Error::unsupported(format_args!("{name} of {numbers:?} is not supported"))),
     }
+}
+
+/// The numbers between the batch's and the channels'.
+fn inner<const N: usize>(numbers: &[usize]) -> Result<[usize; N]> {
+    ensure!(numbers.len() == N + 2, "expected a number for each of {} axes, but got {numbers:?}", N + 2);
+    Ok(std::array::from_fn(|axis| numbers[axis + 1]))
 }
 
 fn sliding<const N: usize>(c: &Call) -> Result<Sliding<N>> {
@@ -159,6 +200,50 @@ fn sliding<const N: usize>(c: &Call) -> Result<Sliding<N>> {
         }
     };
     Ok(Sliding { stride: spatial(c, "strides")?, dilation: spatial(c, "dilations")?, padding })
+}
+
+fn sliding_with_rates(c: &Call) -> Result<Sliding> {
+    Ok(Sliding { dilation: spatial(c, "rates")?, ..sliding(c)? })
+}
+
+fn image_patches(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let patches = b.patches(&c[0], spatial(c, "ksizes")?, sliding_with_rates(c)?, None)?;
+    let [batch, height, width, rows, columns, channels] = dims_of(&patches, "the patches")?;
+    b.with_shape(&patches, &[batch, height, width, rows * columns * channels])
+}
+
+fn local_response_normalization(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let node = node(c)?;
+    let [bias, alpha, beta] =
+        [("bias", 1.0), ("alpha", 1.0), ("beta", 0.5)].map(|(name, usual)| node.float(name).unwrap_or(usual).into());
+    b.local_response_normalization(&c[0], size_of(node.int("depth_radius"))?, bias, alpha, beta)
+}
+
+fn sampling(c: &Call) -> Result<Sampling> {
+    let node = node(c)?;
+    Ok(Sampling { align_corners: node.flag("align_corners"), half_pixel_centers: node.flag("half_pixel_centers") })
+}
+
+fn crop_and_resize(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let (bilinear, outside) = (node(c)?.text("method") != b"nearest", node(c)?.float("extrapolation_value"));
+    b.crop_and_resize(&c[0], &c[1], &c[2], c.array(3)?, bilinear, outside.unwrap_or(0.0).into())
+}
+
+fn block_size(c: &Call) -> Result<usize> {
+    channels_last(c)?;
+    size_of(node(c)?.int("block_size"))
+}
+
+fn roll(b: &dyn Builder, c: &Call) -> Result<Value> {
+    let (mut x, shifts, axes) = (c[0].clone(), c.ints(1)?, c.ints(2)?);
+    ensure!(shifts.len() == axes.len(), "the shifts {shifts:?} do not suit the axes {axes:?}");
+    for (shift, axis) in shifts.into_iter().zip(axes) {
+        let len = x.shape()[axis_of(axis, x.rank())?] as i64;
+        let mut parts = b.split_sizes(&x, &[-1, shift.checked_rem_euclid(len).unwrap_or(0)], axis)?;
+        parts.reverse();
+        x = b.concat(&parts, axis)?;
+    }
+    Ok(x)
 }
 
 fn strided_slice(b: &dyn Builder, c: &Call) -> Result<Value> {

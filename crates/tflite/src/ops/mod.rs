@@ -6,6 +6,7 @@ mod convolution;
 mod detection;
 mod elementwise;
 mod flex;
+mod flex_boxes;
 mod lookup;
 mod lstm;
 mod mediapipe;
@@ -93,6 +94,7 @@ const FAMILIES: &[&[Definition]] = &[
     detection::OPS,
     elementwise::OPS,
     flex::OPS,
+    flex_boxes::OPS,
     lookup::OPS,
     lstm::OPS,
     mediapipe::OPS,

@@ -22,7 +22,7 @@ pub const OPS: &[Definition] = &[
     raw(70, "EXPAND_DIMS", |b, c| b.expand_dims(&c[0], c.int(1)?)),
     raw(39, "TRANSPOSE", |b, c| b.transpose(&c[0], &c.ints(1)?)),
     raw(105, "REVERSE_V2", |b, c| b.reverse(&c[0], &c.ints(1)?)),
-    raw(112, "REVERSE_SEQUENCE", reverse_sequence),
+    raw(112, "REVERSE_SEQUENCE", |b, c| reverse_sequence(b, c, c.option(0), c.option(1))),
     raw(130, "BROADCAST_TO", |b, c| b.broadcast_to(&c[0], &c.sizes(1)?)),
     raw(69, "TILE", |b, c| b.tile(&c[0], &c.sizes(1)?)),
     raw(26, "SPACE_TO_DEPTH", |b, c| b.space_to_depth(&c[0], c.size_option(0)?)),
@@ -94,8 +94,8 @@ fn strided_slice(b: &dyn Builder, c: &Call) -> Result<Value> {
 }
 
 /// Reverses the first `lengths[i]` steps of each sequence `i`.
-fn reverse_sequence(b: &dyn Builder, c: &Call) -> Result<Value> {
-    let (time, batch) = (axis_of(c.option(0), c[0].rank())?, axis_of(c.option(1), c[0].rank())?);
+pub fn reverse_sequence(b: &dyn Builder, c: &Call, time: i64, batch: i64) -> Result<Value> {
+    let (time, batch) = (axis_of(time, c[0].rank())?, axis_of(batch, c[0].rank())?);
     ensure!(time != batch, "axis {time} cannot hold both the steps and the batch");
     let order: Vec<usize> =
         [batch, time].into_iter().chain((0..c[0].rank()).filter(|&axis| axis != batch && axis != time)).collect();
