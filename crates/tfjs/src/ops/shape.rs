@@ -4,6 +4,7 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::{SliceMasks, size_of};
 use tensorite_graph::{Result, Value, broadcast_shapes, ensure};
 
+use super::text::decoded;
 use super::{Call, Table, cast, neural, one, promote};
 
 pub const OPS: Table = &[
@@ -30,7 +31,7 @@ pub const OPS: Table = &[
     ("BroadcastArgs", |c| {
         broadcast_shapes(&c.sizes(0)?, &c.sizes(1)?).and_then(|shape| one(c.counts(shape.clone(), &[shape.len()])))
     }),
-    ("Tile", |c| one(c.b.tile(c.input(0)?, &c.sizes(1)?))),
+    ("Tile", |c| one(decoded(c.b.tile(c.input(0)?, &c.sizes(1)?)?))),
     ("Reverse", |c| {
         let axes: Vec<i64> =
             (0..).zip(c.ints(1)?).filter(|(_, reversed)| *reversed != 0).map(|(axis, _)| axis).collect();
@@ -53,10 +54,10 @@ pub const OPS: Table = &[
     ("BatchToSpaceND", |c| one(c.b.batch_to_space(c.input(0)?, &c.sizes(1)?, &c.margins(2)?))),
     ("DepthToSpace", |c| one(neural::channels_last(c, c.input(0)?, &|x| c.b.depth_to_space(x, block_size(c)?)))),
     ("SpaceToDepth", |c| one(neural::channels_last(c, c.input(0)?, &|x| c.b.space_to_depth(x, block_size(c)?)))),
-    ("Concat", |c| one(c.b.concat(&promote(c.b, counted(c, c.rest(1)))?, c.int(0)?))),
+    ("Concat", |c| concat(c, counted(c, c.rest(1)), 0)),
     ("ConcatV2", |c| {
         let parts = counted(c, c.inputs.split_last().map_or(&[], |(_, parts)| parts));
-        one(c.b.concat(&promote(c.b, parts)?, c.int(parts.len())?))
+        concat(c, parts, parts.len())
     }),
     ("Pack", |c| {
         // TF.js lets the parts differ in axes of size 1.
@@ -83,13 +84,19 @@ pub const OPS: Table = &[
         };
         one(c.b.strided_slice(c.input(0)?, &c.ints(1)?, &c.ints(2)?, &c.ints(3)?, masks))
     }),
-    ("Gather", |c| one(c.b.gather(c.input(0)?, &c.indices(1)?, 0, 0))),
-    ("GatherV2", |c| one(c.b.gather(c.input(0)?, &c.indices(1)?, c.int(2)?, c.attrs.int("batch_dims", 0)))),
-    ("GatherNd", |c| one(c.b.gather_nd(c.input(0)?, &c.indices(1)?))),
+    ("Gather", |c| one(decoded(c.b.gather(c.input(0)?, &c.indices(1)?, 0, 0)?))),
+    ("GatherV2", |c| one(decoded(c.b.gather(c.input(0)?, &c.indices(1)?, c.int(2)?, c.attrs.int("batch_dims", 0))?))),
+    ("GatherNd", |c| one(decoded(c.b.gather_nd(c.input(0)?, &c.indices(1)?)?))),
     ("ScatterNd", |c| one(c.b.scatter_nd(&coordinates(c, 0)?, c.input(1)?, &c.sizes(2)?))),
     ("TensorScatterUpdate", |c| one(c.b.scatter_into(c.input(0)?, &coordinates(c, 1)?, c.input(2)?, None))),
     ("Where", |c| one(c.b.cast(&c.b.nonzero(c.input(0)?)?, DType::I32))),
 ];
+
+/// Joins `parts` along the axis that operand `axis` gives.
+fn concat(c: &Call, parts: &[Value], axis: usize) -> Result<Vec<Value>> {
+    let joined = c.b.concat(&promote(c.b, parts)?, c.int(axis)?)?;
+    if parts.iter().filter(|part| part.count() > 0).count() > 1 { one(decoded(joined)) } else { Ok(vec![joined]) }
+}
 
 fn block_size(c: &Call) -> Result<usize> {
     size_of(c.attrs.int("block_size", 0))

@@ -1,7 +1,7 @@
 //! Ops on strings.
 
 use regex_lite::{Captures, Regex};
-use tensorite_buffer::{Buffer, Charge, afford};
+use tensorite_buffer::{Buffer, Charge, DType, afford};
 use tensorite_graph::compose::{dims_of, sizes_of};
 use tensorite_graph::{Array, Error, ErrorKind, Result, Value, bail, ensure};
 
@@ -59,6 +59,20 @@ impl Output {
         let strings = starts.zip(&self.ends).map(|(start, &end)| &self.bytes[start..end]);
         Ok(Array::new(Buffer::from_strings(strings)?, shape)?.into())
     }
+}
+
+/// TF.js moves strings as text in some ops, which turns bytes that are not UTF-8 into U+FFFD.
+pub fn decoded(x: Value) -> Result<Value> {
+    if x.dtype() != DType::String || x.array()?.buffer().strings()?.all(|text| str::from_utf8(text).is_ok()) {
+        return Ok(x);
+    }
+    let mut output = Output::default();
+    for text in x.array()?.buffer().strings()? {
+        afford(text.len(), 6)?;
+        output.write(String::from_utf8_lossy(text).as_bytes())?;
+        output.end_string();
+    }
+    output.finish(x.shape())
 }
 
 /// Splits at any of the delimiter's bytes, or into single bytes if it is empty. Gives a sparse matrix.

@@ -98,6 +98,16 @@ fn the_initializer_supplies_tables_by_resource_id() {
 }
 
 #[test]
+fn picking_strings_replaces_broken_characters_as_in_tfjs() {
+    let strings = |items: &[&[u8]]| Array::new(Buffer::from_strings(items).unwrap(), &[items.len()]).unwrap();
+    let text = json!({"name": "text", "op": "Placeholder", "attr": {"dtype": {"type": "DT_STRING"}}});
+    let model = graph(json!([text, input("at"), {"name": "picked", "op": "Gather", "input": ["text", "at"]}]));
+    let inputs = [strings(&[b"f \xc3", "é".as_bytes()]), vector(&[1f32, 0.0])];
+    let outputs = run(&mut start(import(&model, &[]).unwrap()).unwrap(), &inputs).unwrap();
+    assert_eq!(outputs[0].buffer().strings().unwrap().collect::<Vec<_>>(), ["é", "f \u{fffd}"].map(str::as_bytes));
+}
+
+#[test]
 fn ops_without_results_are_not_outputs() {
     let nodes = ["NoOp", "Assert", "TensorArrayCloseV3", "Neg"].map(|op| json!({"name": op, "op": op, "input": ["x"]}));
     let program = import(&graph([&[input("x")], &nodes[..]].concat().into()), &[]).unwrap();
