@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tensorite::io::{Format, TensorFile};
-use tensorite::{CastMode, DType, Tensor};
+use tensorite::io::{Format, TensorFile, decode_text};
+use tensorite::{Buffer, CastMode, DType, Tensor};
 
 use crate::args::{ModelArgs, Preparation};
 use crate::runner::{Port, Runner};
@@ -102,12 +102,17 @@ pub fn assign(ports: &[Port], args: &ModelArgs) -> Result<Vec<Option<Source>>> {
     Ok(sources)
 }
 
-/// Reads a file as what its extension says. Anything but a tensor file or WAV is tried as a picture.
+/// Reads a file as what its extension says. Anything but a tensor file, text or WAV is tried as a picture.
 pub fn load(port: &Port, source: &Source, args: &ModelArgs) -> Result<Input> {
     let (path, dtype, preparation) = (&source.path, port.info.dtype.unwrap_or(DType::F32), &args.preparation);
     let locate = || path.display().to_string();
-    let Some(format) = Format::of_path(path) else {
+    // A .txt file holds a table for an input of numbers, but text for one of strings.
+    let is_tensor = |format: &Format| dtype != DType::String || matches!(format, Format::Npy | Format::Npz);
+    let Some(format) = Format::of_path(path).filter(is_tensor) else {
         ensure!(path.metadata().with_context(locate)?.is_file(), "{} is not a regular file", path.display());
+        if dtype == DType::String {
+            return read_text(port, path).map(Input::Tensor).with_context(locate);
+        }
         #[cfg(feature = "media")]
         return crate::media::load(path, port, dtype, preparation).with_context(locate);
         #[cfg(not(feature = "media"))]
@@ -115,13 +120,25 @@ pub fn load(port: &Port, source: &Source, args: &ModelArgs) -> Result<Input> {
     };
     let mut options = args.limits.for_files();
     options.dtype = matches!(format, Format::Raw | Format::Npy).then_some(dtype);
-    let stored = TensorFile::open_with(path, &options)?.tensors;
+    let takes = || format!("input {:?} takes {dtype} {:?}", port.name, port.info.shape);
+    let stored = TensorFile::open_with(path, &options);
+    let stored = if format == Format::Csv { stored.with_context(takes)? } else { stored? }.tensors;
     ensure!(source.member.is_some() || stored.len() == 1, "{} holds {} tensors, not one", path.display(), stored.len());
     let mut tensor = stored.get(source.member.unwrap_or(0)).with_context(locate)?.load()?;
     if matches!(format, Format::Raw | Format::Csv) {
         tensor = shape_for(port, tensor).with_context(locate)?;
     }
     Ok(Input::Tensor(convert(port, dtype, tensor, preparation).with_context(locate)?))
+}
+
+/// A whole file as one string: text as UTF-8 with plain line ends, and anything else as it is.
+fn read_text(port: &Port, path: &Path) -> Result<Tensor> {
+    tensorite::io::afford(usize::try_from(path.metadata()?.len())?, 4)?;
+    let bytes = std::fs::read(path)?;
+    let is_text = str::from_utf8(&bytes).is_ok() || matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let string = if is_text { decode_text(&bytes)?.replace("\r\n", "\n").into_bytes() } else { bytes };
+    note(format_args!("input {:?}: each file is one string", port.name));
+    Ok(Tensor::from_buffer(Buffer::from_strings([string])?, &vec![1; port.info.shape.len()])?)
 }
 
 /// Gives the input's shape, or a batch of it, to data from a format that has no shapes to speak of.

@@ -10,6 +10,7 @@ use crate::args::ModelArgs;
 use crate::watchdog::guard;
 
 /// One input or output of the chosen entry point.
+#[derive(Clone)]
 pub struct Port {
     pub name: String,
     pub info: TensorInfo,

@@ -3,13 +3,14 @@
 mod findings;
 mod summary;
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anyhow::Result;
 pub use findings::{Class, Finding, Rules};
 use serde_json::{Value, json};
 use summary::Summary;
-use tensorite::Tensor;
+use tensorite::{DType, Tensor};
 
 use crate::runner::Port;
 use crate::terminal::{line, table};
@@ -34,6 +35,25 @@ pub struct Report {
     overall: Vec<Finding>,
 }
 
+/// TensorFlow's classifiers give the names of their classes as strings in the shape of the scores.
+fn with_output_labels<'a>(ports: &'a [Port], outputs: &[(String, Tensor)]) -> Result<Cow<'a, [Port]>> {
+    let mut ports = Cow::Borrowed(ports);
+    let is_row = |names: &&Tensor| names.dtype() == DType::String && names.shape().last() == Some(&names.len());
+    for names in outputs.iter().map(|(_, tensor)| tensor).filter(is_row) {
+        for (position, (_, scores)) in outputs.iter().enumerate() {
+            if scores.shape() == names.shape()
+                && scores.dtype().is_float()
+                && ports[position].metadata.labels.is_empty()
+            {
+                tensorite::io::afford(names.buffer()?.as_bytes().len() + 32 * names.len(), 3)?;
+                let labels = names.buffer()?.strings()?.map(|name| String::from_utf8_lossy(name).into());
+                ports.to_mut()[position].metadata.labels = labels.collect();
+            }
+        }
+    }
+    Ok(ports)
+}
+
 impl Report {
     pub fn add(
         &mut self,
@@ -51,6 +71,7 @@ impl Report {
         tensorite::io::afford(values, if span.is_some() { 32 } else { 20 })?;
         let reals: Vec<_> = outputs.iter().map(|(_, tensor)| summary::reals(tensor)).collect::<Result<_>>()?;
         let shapes = || outputs.iter().map(|(_, tensor)| tensor.shape());
+        let ports = &with_output_labels(ports, outputs)?;
         let findings = rules.interpret(ports, shapes().zip(reals.iter().map(Vec::as_slice)))?;
         self.windows.push(Window {
             span,

@@ -56,6 +56,10 @@ impl Summary {
             Some(values) if values.len() <= PRINTED => {
                 values.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>().join(" ")
             }
+            Some(values) if self.dtype == DType::String => {
+                values[..PRINTED].iter().map(|(text, _)| format!("{text} ")).chain(["...".into()]).collect()
+            }
+            None if self.dtype == DType::String => String::new(),
             _ if self.statistics.nan > 0 => format!("min {low}, max {high}, mean {mean}, {} NaN", self.statistics.nan),
             _ => format!("min {low}, max {high}, mean {mean}"),
         };

@@ -109,3 +109,39 @@ fn inspect_names_ops_that_cannot_run() {
     assert!(desk.run("inspect custom.tflite").split_once("ops that cannot run:").unwrap().1.contains("Twice"));
     desk.fails(1, "run custom.tflite --zeros", "Twice");
 }
+
+/// Writes `model.json` with a string input for each name, and these further nodes.
+fn text_model(desk: &Desk, names: &[&str], others: &[Value]) {
+    let attr = json!({"dtype": {"type": "DT_STRING"}, "shape": {"shape": {"dim": [{"size": "-1"}]}}});
+    let inputs = names.iter().map(|name| json!({"name": name, "op": "Placeholder", "attr": attr}));
+    let nodes: Value = inputs.chain(others.iter().cloned()).collect();
+    desk.write("model.json", &json!({"modelTopology": {"node": nodes}}).to_string());
+}
+
+#[test]
+fn a_text_file_is_one_string_however_it_was_saved() {
+    let desk = desk_with("dense.tflite");
+    text_model(&desk, &["text"], &[json!({"name": "same", "op": "Identity", "input": ["text"]})]);
+    desk.write("plain.rs", "café\nau lait");
+    desk.write("marked.txt", "\u{feff}café\r\nau lait");
+    let wide: Vec<u8> = "\u{feff}café\r\nau lait".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(desk.path("wide.csv"), wide).unwrap();
+    for file in ["plain.rs", "marked.txt", "wide.csv"] {
+        assert_eq!(desk.json(&format!("run model.json {file}"))["outputs"][0]["values"], json!(["café\nau lait"]));
+    }
+    desk.fails(1, "run dense.tflite marked.txt", "takes float32 [1, 2]");
+}
+
+#[test]
+fn an_output_of_strings_labels_the_scores() {
+    let desk = Desk::new();
+    let others = [
+        json!({"name": "x", "op": "Placeholder"}),
+        json!({"name": "scores", "op": "Identity", "input": ["x"]}),
+        json!({"name": "classes", "op": "Identity", "input": ["names"]}),
+    ];
+    text_model(&desk, &["names"], &others);
+    desk.save("x.npy", Tensor::new([0.5f32, 2.0]));
+    desk.save("names.npy", Tensor::from_strings(["no", "yes"], &[2]));
+    assert_eq!(desk.json("run model.json x=x.npy names=names.npy")["classes"][0]["label"], "yes");
+}
