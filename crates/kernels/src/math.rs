@@ -245,6 +245,17 @@ pub fn erf(simd: impl Simd, x: f32) -> f32 {
     (if a < 0.92 { near } else { 1.0 - simd.fma(q, scale, scale) }).copysign(x)
 }
 
+/// The standard normal distribution function, within 3 · 10⁻⁷. As one quotient it is much quicker than [`erf`].
+#[inline(always)]
+pub fn normal_distribution(simd: impl Simd, x: f32) -> f32 {
+    const LIMIT: f32 = 5.3;
+    let near = clamp(x, -LIMIT, LIMIT);
+    let above = [0.398_941_8, 0.052_070_543, 0.005_699_408, 0.000_341_623_9, 6.264_828e-6];
+    let below = [1.0, 0.297_180_83, 0.038_829_833, 0.002_863_487_2, 0.000_122_534_11, 5.298_279e-7];
+    let excess = near * polynomial(simd, near * near, above) / polynomial(simd, near * near, below);
+    0.5 + if x.abs() > LIMIT { 0.5f32.copysign(x) } else { excess }
+}
+
 /// `sin(x + quarter_turns · π/2)` for no turn or one. The argument is reduced in `f64`.
 #[inline(always)]
 fn turned_sin(simd: impl Simd, x: f32, quarter_turns: f64) -> f32 {

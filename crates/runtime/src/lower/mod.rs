@@ -4,6 +4,7 @@ mod convert;
 pub(crate) mod elementwise;
 mod index;
 mod layout;
+mod level_sum;
 mod order;
 mod product;
 mod reduce;
@@ -17,6 +18,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
 
+pub(crate) use self::level_sum::LevelSum;
 pub(crate) use self::{convert::Convert, product::broadcast_index, reduce::inner_count, reduce::reduce, rows::softmax};
 use crate::{Context, Kernel};
 

@@ -26,6 +26,11 @@ pub(super) fn simplify(graph: Graph) -> Result<Graph> {
     Ok(rewriter.graph)
 }
 
+/// Whether two passes, down and then across, read much less than whole windows that overlap.
+fn is_worth_separating(window: &Window) -> bool {
+    window.stride == [1, 1] && window.size.iter().all(|&size| size >= 5)
+}
+
 struct Rewriter {
     graph: Graph,
     /// Constant matrices, and whether they are transposed, as convolution weights.
@@ -44,6 +49,9 @@ impl Rewriter {
                 self.fully_connected(inputs[0], inputs[1], transpose_b, ty)
             }
             Op::Conv(conv) if self.reads_pooled_context(&conv, &inputs) => self.convolve_apart(&conv, &inputs),
+            Op::Pool { average: false, window } if is_worth_separating(&window) => {
+                self.max_pool_by_axis(&window, inputs[0])
+            }
             op => Ok(self.graph.push(ty, Source::Op(op, inputs), self.step)),
         }
     }
@@ -77,6 +85,16 @@ impl Rewriter {
         }
         let copy = self.graph.apply(Op::Strided(pattern), &[input], self.step)?;
         Ok(self.reinterpret(copy, ty))
+    }
+
+    fn max_pool_by_axis(&mut self, window: &Window, mut x: ValueId) -> Result<ValueId> {
+        for axis in [0, 1] {
+            let mut line = Window::POINT;
+            (line.size[axis], line.dilation[axis]) = (window.size[axis], window.dilation[axis]);
+            line.padding[axis] = window.padding[axis];
+            x = self.graph.apply(Op::Pool { average: false, window: Box::new(line) }, &[x], self.step)?;
+        }
+        Ok(x)
     }
 
     /// The single pixel that `id` repeats over an image.

@@ -99,3 +99,12 @@ fn a_pooled_pixel_is_multiplied_once() {
     });
     assert!(!kernels.iter().any(|name| name.contains("Resize") || name.contains("Concat")), "{kernels:?}");
 }
+
+#[test]
+fn a_large_max_pool_takes_one_axis_at_a_time() {
+    let kernels = kernels_of(&[2, 11, 14, 9], 0, |b, x, _| {
+        let window = Window { size: [5, 7], dilation: [2, 1], padding: [[1, 4], [3, 2]], ..Window::POINT };
+        b.emit(Op::Pool { average: false, window: Box::new(window) }, &[x])
+    });
+    assert_eq!(kernels, ["MaxPool"; 2]);
+}

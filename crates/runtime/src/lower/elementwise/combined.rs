@@ -1,4 +1,5 @@
-//! Steps that do several `f32` ops in one pass. Each op still rounds, so the bits are those of separate passes.
+//! Steps that do several `f32` ops in one pass. Each op still rounds, so the bits are those of separate passes,
+//! except where an error is stated.
 
 use tensorite_kernels::math;
 
@@ -27,6 +28,11 @@ pub(crate) fn leak(slope: f32) -> Step {
 /// `x * sigmoid(x)`.
 pub(crate) fn swish() -> Step {
     vector!(simd, |x: f32| x * math::sigmoid(simd, x))
+}
+
+/// `x * (1 + erf(x / √2)) / 2`, within 3 · 10⁻⁷ times `x`.
+pub(crate) fn gelu() -> Step {
+    vector!(simd, |x: f32| x * math::normal_distribution(simd, x))
 }
 
 /// A small whole power by multiplying, within 2 ulp of `Pow`.

@@ -147,6 +147,15 @@ impl<'a> Emitter<'a> {
             .then(|| (quantized::quantize(to, quantization, limits), smallvec![(x, id)]))
     }
 
+    /// The `x` of a node that is `erf(x / √2) / 2 + 1 / 2`.
+    fn normal_distribution_of(&self, id: ValueId) -> Option<ValueId> {
+        let operand = |id, kind, wanted: f32| Some(self.with_scalar(id, kind).filter(|found| found.1 == wanted)?.0);
+        match self.region.op(operand(operand(id, Binary::Add, 0.5)?, Binary::Mul, 0.5)?)? {
+            (Op::Unary(Unary::Erf), &[scaled]) => operand(scaled, Binary::Mul, std::f32::consts::FRAC_1_SQRT_2),
+            _ => None,
+        }
+    }
+
     fn activation(&self, id: ValueId) -> Option<Shortcut> {
         let is_sigmoid_of = |id, x| matches!(self.region.op(id), Some((Op::Unary(Unary::Sigmoid), &[own])) if own == x);
         let (step, x) = match self.region.op(id)? {
@@ -154,6 +163,9 @@ impl<'a> Emitter<'a> {
             (Op::Binary(Binary::Pow), &[x, exponent]) => (combined::power(self.scalar(exponent)?)?, x),
             (Op::Binary(Binary::Mul), &[a, b]) if is_sigmoid_of(b, a) => (combined::swish(), a),
             (Op::Binary(Binary::Mul), &[a, b]) if is_sigmoid_of(a, b) => (combined::swish(), b),
+            (Op::Binary(Binary::Mul), &[x, share]) if self.normal_distribution_of(share) == Some(x) => {
+                (combined::gelu(), x)
+            }
             _ => return None,
         };
         Some((step, smallvec![(x, id)]))

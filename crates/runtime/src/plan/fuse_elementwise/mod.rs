@@ -14,7 +14,7 @@ use tensorite_graph::{Binary, Node, Op, Result, ValueId};
 
 use super::fuse::{Fused, Planner, view_offset};
 use crate::lower::elementwise::{self, joins_chains};
-use crate::lower::{self, Convert, width};
+use crate::lower::{self, Convert, LevelSum, width};
 
 /// The most nodes in one kernel, which keeps its chunks in the first-level cache.
 const MOST_NODES: usize = 32;
@@ -141,12 +141,19 @@ fn along_axis(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
     {
         source = planner.node(source).inputs()[0];
     }
+    let unchanged = || Convert::cast(DType::F32, DType::F32);
+    let fused =
+        |kernel, inputs| Fused { kernel, inputs, name: op.name().to_string(), step: node.step, multiply_adds: 0 };
+    if let (Some(Op::Dequantize(quantization)), &[levels]) = (planner.node(source).op(), planner.node(source).inputs())
+        && let Some(sum) = LevelSum::new(op, ty.shape(), &planner.node(levels).ty, quantization)
+    {
+        return Ok(Some(fused(sum.into_kernel(store.unwrap_or_else(unchanged), planner.isa), vec![levels])));
+    }
     let region = match planner.node(source) {
         before if !is_elementwise(planner, before) => None,
         _ if only_read_once(source) => Some(Region::grow(planner, source)),
         before => matches!(before.op(), Some(Op::Dequantize(_))).then(|| Region { planner, nodes: vec![source] }),
     };
-    let unchanged = || Convert::cast(DType::F32, DType::F32);
     let (load, inputs) = match region {
         Some(region) => emit::chain(&region, source).map(|(chain, inputs)| (Convert::chain(chain), inputs))?,
         None if store.is_some() => (unchanged(), vec![x]),
@@ -157,5 +164,5 @@ fn along_axis(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
         Op::Reduce(kind, axes) => lower::reduce(*kind, axes, ty, ends, planner.isa)?,
         _ => lower::softmax(matches!(op, Op::Softmax { log: true }), ty, ends, planner.isa),
     };
-    Ok(Some(Fused { kernel, inputs, name: op.name().to_string(), step: node.step, multiply_adds: 0 }))
+    Ok(Some(fused(kernel, inputs)))
 }

@@ -101,6 +101,38 @@ fn activations_fuse_through_reshapes_and_slices() {
 }
 
 #[test]
+fn gelu_in_one_step_stays_close_to_its_definition() {
+    for (spread, tolerance) in [(0.05, 3e-6), (1e20, 0.0)] {
+        let mut case = Case::new(7);
+        let mut x = case.input(DType::F32, &[20_000]);
+        let with = |case: &mut Case, kind, x, scalar| {
+            let scalar = case.scalar(scalar);
+            case.op(Op::Binary(kind), &[x, scalar])
+        };
+        x = with(&mut case, Binary::Mul, x, spread);
+        let scaled = with(&mut case, Binary::Mul, x, std::f64::consts::FRAC_1_SQRT_2);
+        let erf = case.op(Op::Unary(Unary::Erf), &[scaled]);
+        let half = with(&mut case, Binary::Mul, erf, 0.5);
+        let share = with(&mut case, Binary::Add, half, 0.5);
+        case.op(Op::Binary(Binary::Mul), &[x, share]);
+        case.check(tolerance);
+    }
+}
+
+#[test]
+fn large_quantized_images_are_summed_as_integers() {
+    for (dtype, shape) in [(DType::I8, [2, 3001, 24]), (DType::U8, [1, 70_001, 1]), (DType::U8, [3, 600, 300])] {
+        for (kind, tolerance) in [(Reduce::Mean, 1e-4), (Reduce::Sum, 1.0)] {
+            let mut case = Case::new(8);
+            let levels = case.input(dtype, &shape);
+            let x = case.dequantize(levels, 0.125, 7);
+            case.op(Op::Reduce(kind, [1][..].into()), &[x]);
+            assert_eq!(case.check(tolerance), [levels]);
+        }
+    }
+}
+
+#[test]
 fn a_value_needed_elsewhere_stays_in_memory() {
     let mut case = Case::new(4);
     let x = case.input(DType::F32, &[9]);
