@@ -60,8 +60,8 @@ impl Scaling {
 pub(super) fn recode(from: &[u8], stored: Encoding, to: &mut [u8], wanted: Encoding) {
     let flip = (stored.offset() ^ wanted.offset()) as u8;
     match wanted {
-        _ if stored == wanted => to.copy_from_slice(from),
         Encoding::Word => by_blocks(from, bytemuck::cast_slice_mut(to), |byte| i16::from(byte ^ flip)),
+        // Even with nothing to flip: `memcpy` takes `rep movsb` for rows, which is slow on AMD's processors.
         _ => by_blocks(from, to, |byte| byte ^ flip),
     }
 }

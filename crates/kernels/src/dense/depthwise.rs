@@ -121,6 +121,7 @@ impl Depthwise {
             };
         }
         match (slides, g.size[1], g.stride[1]) {
+            (true, 1, 1) => run!(1, 1),
             (true, 3, 1) => run!(3, 1),
             (true, 3, 2) => run!(3, 2),
             (true, 5, 1) => run!(5, 1),

@@ -25,7 +25,7 @@ impl Pixel for f32 {
 
     #[inline(always)]
     fn larger(self, other: f32) -> f32 {
-        if other > self || other.is_nan() { other } else { self }
+        crate::math::extreme::<true>(self, other)
     }
 
     #[inline(always)]
@@ -84,6 +84,8 @@ pub fn pool<T: Pixel>(isa: Isa, threads: &Pool, g: &Geometry, average: bool, inp
             }
             64.. => by_blocks_of!(64),
             16.. => by_blocks_of!(16),
+            8.. => pool_rows::<T, 8>(g, average, input, first, rows),
+            3.. => pool_rows::<T, 3>(g, average, input, first, rows),
             _ => pool_rows::<T, 1>(g, average, input, first, rows),
         }
     });

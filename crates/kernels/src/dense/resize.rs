@@ -87,8 +87,10 @@ impl Resize {
         threads * self.scratch_rows().iter().sum::<usize>()
     }
 
+    /// Each has a vector to spare.
     fn scratch_rows(&self) -> [usize; 3] {
-        [self.row_len(), self.row_len(), self.input[1] * self.channels].map(|len| (4 * len).next_multiple_of(LINE))
+        [self.row_len(), self.row_len(), self.input[1] * self.channels]
+            .map(|len| (4 * len).next_multiple_of(LINE) + LINE)
     }
 
     /// Interpolates along each needed input row once, then between two such rows.
@@ -113,7 +115,12 @@ impl Resize {
                 }
                 for ((holds, to), source) in stretched.iter_mut().zip(sources) {
                     if holds.replace(source.as_ptr()) != Some(source.as_ptr()) {
-                        dispatch!(self.isa, _ => floats.iter_mut().zip(source).for_each(|(to, from)| *to = from.real()));
+                        let floats = if size_of::<T>() == 4 {
+                            bytemuck::cast_slice(source)
+                        } else {
+                            dispatch!(self.isa, _ => floats.iter_mut().zip(source).for_each(|(to, from)| *to = from.real()));
+                            &*floats
+                        };
                         dispatch!(self.isa.narrowed_to((2 * self.channels - 1).max(8)), simd => self.stretch(simd, floats, to));
                     }
                 }
@@ -126,25 +133,29 @@ impl Resize {
         });
     }
 
+    /// A pixel's last vector runs over into the next pixel, which is written after it, or into the spare room of `to`.
     #[inline(always)]
     fn stretch<S: Simd>(&self, simd: S, from: &[f32], to: &mut [f32]) {
         let channels = self.channels;
-        for (to, sample) in to.chunks_exact_mut(channels).zip(&self.samples[1]) {
-            let (near, far) = (&from[sample.near * channels..][..channels], &from[sample.far * channels..][..channels]);
-            for start in (0..channels).step_by(S::LANES) {
-                let count = S::LANES.min(channels - start);
-                // SAFETY: the lanes lie within the three pixels.
-                unsafe {
-                    let (near, far) = (
-                        simd.load_first(near.as_ptr().add(start), count),
-                        simd.load_first(far.as_ptr().add(start), count),
-                    );
-                    simd.store_first(
-                        to.as_mut_ptr().add(start),
-                        simd.mul_add(simd.sub(far, near), simd.splat(sample.fraction), near),
-                        count,
-                    );
-                }
+        assert!(from.len() >= self.input[1] * channels && to.len() >= self.row_len() + S::LANES);
+        let (whole, rest) = (channels / S::LANES, channels % S::LANES);
+        for (pixel, sample) in self.samples[1].iter().enumerate() {
+            macro_rules! blend {
+                ($start:expr, $count:expr) => {
+                    // SAFETY: samples lie within the row, whose lengths were just checked.
+                    unsafe {
+                        let near = simd.load_first(from.as_ptr().add(sample.near * channels + $start), $count);
+                        let far = simd.load_first(from.as_ptr().add(sample.far * channels + $start), $count);
+                        let blend = simd.mul_add(simd.sub(far, near), simd.splat(sample.fraction), near);
+                        simd.store(to.as_mut_ptr().add(pixel * channels + $start), blend);
+                    }
+                };
+            }
+            for vector in 0..whole {
+                blend!(vector * S::LANES, S::LANES);
+            }
+            if rest > 0 {
+                blend!(whole * S::LANES, rest);
             }
         }
     }
