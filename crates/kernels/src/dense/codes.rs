@@ -60,25 +60,32 @@ impl Scaling {
 pub(super) fn recode(from: &[u8], stored: Encoding, to: &mut [u8], wanted: Encoding) {
     let flip = (stored.offset() ^ wanted.offset()) as u8;
     match wanted {
-        Encoding::Word => by_blocks(from, bytemuck::cast_slice_mut(to), |byte| i16::from(byte ^ flip)),
+        Encoding::Word => by_blocks(from, bytemuck::cast_slice_mut(to), move |byte| i16::from(byte ^ flip)),
         // Even with nothing to flip: `memcpy` takes `rep movsb` for rows, which is slow on AMD's processors.
-        _ => by_blocks(from, to, |byte| byte ^ flip),
+        _ => by_blocks(from, to, move |byte| byte ^ flip),
     }
 }
 
 /// Maps in whole vectors, the last overlapping the one before, since rows are often too short for a loop's own tail.
 #[inline(always)]
-fn by_blocks<T: Copy + Default>(from: &[u8], to: &mut [T], map: impl Fn(u8) -> T) {
+fn by_blocks<T: Copy + Default>(from: &[u8], to: &mut [T], map: impl Fn(u8) -> T + Copy) {
     const BLOCK: usize = 32;
-    let block = |from: &[u8; BLOCK], to: &mut [T; BLOCK]| {
-        let from = *from;
-        (0..BLOCK).for_each(|i| to[i] = map(from[i]));
+    let (Some(&last), end) = (from.last_chunk::<BLOCK>(), from.len()) else {
+        return to.iter_mut().zip(from).for_each(|(to, &byte)| *to = map(byte));
     };
-    from.as_chunks().0.iter().zip(to.as_chunks_mut().0).for_each(|(from, to)| block(from, to));
-    match (from.last_chunk(), to.last_chunk_mut()) {
-        (Some(from), Some(to)) => block(from, to),
-        _ => to.iter_mut().zip(from).for_each(|(to, &byte)| *to = map(byte)),
+    // Each block is made in a local, so that no store can seem to change what the next byte needs.
+    #[inline(always)]
+    fn block<T: Copy + Default>(from: [u8; BLOCK], map: impl Fn(u8) -> T) -> [T; BLOCK] {
+        let mut to = [T::default(); BLOCK];
+        for index in 0..BLOCK {
+            to[index] = map(from[index]);
+        }
+        to
     }
+    for (&from, to) in from.as_chunks().0.iter().zip(to.as_chunks_mut().0) {
+        *to = block(from, map);
+    }
+    to[end - BLOCK..end].copy_from_slice(&block(last, map));
 }
 
 /// Some channels of consecutive pixels, in a source and in a target.
