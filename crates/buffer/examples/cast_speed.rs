@@ -19,7 +19,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
     let count: usize = arguments.next().ok_or("usage: cast_speed COUNT [FROM:TO]...")?.parse()?;
-    let (isa, rounds) = (Isa::requested()?, (20_000_000 / count.max(1)).clamp(3, 300));
+    let (isa, rounds) = (Isa::requested()?, (20_000_000 / count.max(1)).clamp(7, 300));
     let mut random = fastrand::Rng::with_seed(0);
     let values = Buffer::from_vec((0..count).map(|_| random.f32() * 100.0).collect());
     let (mut source, mut target) = (Buffer::zeros(DType::U8, count * 16)?, Buffer::zeros(DType::U8, count * 16)?);

@@ -261,6 +261,20 @@ pub(super) fn odd_f32(from: DType) -> Loop {
     }
 }
 
+/// A byte is exact in both 16-bit floats, so its `f32` needs only to be cut down.
+pub(super) fn byte_to_half(from: DType, to: DType) -> Loop {
+    #[inline(always)]
+    fn half(x: f32) -> u16 {
+        ((x.abs().to_bits() >> 13).saturating_sub(112 << 10) | x.to_bits() >> 31 << 15) as u16
+    }
+    match (from, to) {
+        (U8, BF16) => each!(|x: u8| (f32::from(x).to_bits() >> 16) as u16),
+        (_, BF16) => each!(|x: i8| (f32::from(x).to_bits() >> 16) as u16),
+        (U8, _) => each!(|x: u8| half(x.into())),
+        _ => each!(|x: i8| half(x.into())),
+    }
+}
+
 pub(super) fn widen_float(isa: Isa, from: DType) -> Loop {
     match from {
         BF16 => each!(|x: u16| u32::from(x) << 16),

@@ -168,6 +168,9 @@ impl Plan {
             }
             return;
         }
+        if (machine.bits(), to.bits()) == (8, 16) {
+            return self.push(loops::byte_to_half(machine, to));
+        }
         // A source that f32 cannot hold is rounded to odd on the way, so that the last step is the only real
         // rounding. Integers that large overflow every narrow float but bfloat16 anyway.
         if machine == F64 || (to == BF16 && machine.is_integer() && machine.bits() >= 32) {
@@ -191,7 +194,7 @@ impl Plan {
         let chunk = match (self.from.bits(), self.to.bits()) {
             _ if self.len == 1 && self.check.is_none() && !uncached => count,
             // Short turns let reading and writing overlap.
-            (64.., 32..) if streamed => CHUNK / 4,
+            (64.., 32..) | (32.., 64..) if streamed => CHUNK / 4,
             (64.., _) | (_, 64..) if uncached => CHUNK / 2,
             _ => CHUNK,
         };
