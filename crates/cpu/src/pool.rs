@@ -1,7 +1,7 @@
 //! A fork-join pool for jobs that last microseconds.
 //!
-//! The caller works too and never waits for a worker that has not joined the job. So a parked or
-//! descheduled worker costs nothing, and a child process finishes its jobs alone after `fork`.
+//! The caller works too and, once the workers have started, never waits for one that has not joined the job.
+//! So a parked or descheduled worker costs nothing, and a child process finishes its jobs alone after `fork`.
 
 use std::cell::UnsafeCell;
 use std::ops::Range;
@@ -42,6 +42,7 @@ struct Shared {
     /// Odd while a job is open.
     epoch: AtomicUsize,
     job: UnsafeCell<(*const Task<'static>, usize)>,
+    started: AtomicUsize,
     joined: AtomicUsize,
     in_use: AtomicBool,
     panicked: AtomicBool,
@@ -149,6 +150,7 @@ impl Crew {
         let shared = Arc::new(Shared {
             epoch: AtomicUsize::new(0),
             job: UnsafeCell::new((idle, 0)),
+            started: AtomicUsize::new(0),
             joined: AtomicUsize::new(0),
             in_use: AtomicBool::new(false),
             panicked: AtomicBool::new(false),
@@ -160,7 +162,11 @@ impl Crew {
             thread::Builder::new().name("tensorite".into()).spawn(move || shared.serve(seat)).ok()
         };
         // A thread that the system refuses is not an error: the others take its share.
-        let workers = (1..threads).map_while(spawn).map(|handle| handle.thread().clone()).collect();
+        let workers: Vec<_> = (1..threads).map_while(spawn).map(|handle| handle.thread().clone()).collect();
+        // A thread allocates as it starts, which must not spill into a later, steady run.
+        while shared.started.load(Acquire) < workers.len() {
+            thread::yield_now();
+        }
         Crew { shared, workers, process: std::process::id() }
     }
 
@@ -220,6 +226,7 @@ impl Shared {
     }
 
     fn serve(&self, thread: usize) {
+        self.started.fetch_add(1, Release);
         let mut last = 0;
         while let Some(epoch) = self.await_job(thread, last) {
             last = epoch;

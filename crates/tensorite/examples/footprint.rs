@@ -2,35 +2,15 @@
 //!
 //!     cargo run --release -p tensorite --example footprint -- MODEL...
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+#[allow(dead_code)]
+#[path = "../tests/it/heap.rs"]
+mod heap;
+
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use heap::{ALLOCATIONS, LIVE};
 use tensorite::{Interpreter, InterpreterOptions, Model, Result};
-
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-// SAFETY: every call goes on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, Relaxed);
-        LIVE_BYTES.fetch_add(layout.size(), Relaxed);
-        // SAFETY: as the caller vouches.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: as the caller vouches.
-        unsafe { System.dealloc(memory, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 fn started(model: &Model) -> Result<Interpreter> {
     let mut interpreter = Interpreter::new(model, InterpreterOptions::default().threads(2))?;
@@ -57,9 +37,9 @@ fn main() -> Result<()> {
         first.run()?;
         let allocations = ALLOCATIONS.load(Relaxed) - before;
 
-        let before = LIVE_BYTES.load(Relaxed);
+        let before = LIVE.load(Relaxed);
         let second = started(&model)?;
-        let added = LIVE_BYTES.load(Relaxed).saturating_sub(before) / 1000;
+        let added = LIVE.load(Relaxed).saturating_sub(before) / 1000;
         let bytes =
             |count: usize, dtype: Option<tensorite::DType>| count * dtype.and_then(|dtype| dtype.size()).unwrap_or(0);
         let ends = model.inputs().iter().chain(model.outputs());

@@ -6,14 +6,16 @@ use std::sync::atomic::Ordering;
 
 use tensorite::{DType, Interpreter, InterpreterOptions, Model, Result, Tensor, memory};
 
-use crate::heap::{ALLOCATIONS, LIVE};
+use crate::heap::{ALLOCATIONS, LIVE, ignore_main_thread};
 use crate::models::{path, random_input};
 
 /// Runs the test called `name` in a process of its own, where this calls `test`.
 pub fn alone(name: &str, test: fn() -> Result<()>) -> Result<()> {
     const MARK: &str = "TENSORITE_TEST_ALONE";
     if std::env::var_os(MARK).is_some() {
-        return test();
+        // A thread of its own, as the harness may call this on the main one.
+        ignore_main_thread();
+        return std::thread::spawn(test).join().unwrap();
     }
     let arguments = ["--exact", name, "--test-threads=1"];
     let child = Command::new(std::env::current_exe()?).args(arguments).env(MARK, "1").output()?;
@@ -37,9 +39,7 @@ fn a_steady_run_allocates_nothing() -> Result<()> {
                 assert!(!interpreter.output_view(0)?.buffer().is_empty());
                 counts.push(ALLOCATIONS.load(Ordering::Relaxed) - before);
             }
-            // A worker thread allocates as it starts, which on a busy machine may be during any run.
-            let disturbed = counts[1..].iter().filter(|&&count| count > 0).count();
-            assert!(counts[0] > 0 && disturbed <= 2 * (threads - 1), "{name} on {threads} threads: {counts:?}");
+            assert!(counts[0] > 0 && counts[1..] == [0; 9], "{name} on {threads} threads: {counts:?}");
         }
         Ok(())
     })
