@@ -173,6 +173,17 @@ pub struct Strided {
     pub offset: usize,
 }
 
+impl Strided {
+    /// Whether it picks consecutive elements, in order.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        let dense = |span: usize, (&size, &stride): (&usize, &isize)| {
+            (size == 1 || stride == span as isize).then(|| span.saturating_mul(size))
+        };
+        self.shape.iter().zip(&self.strides).rev().try_fold(1, dense).is_some()
+    }
+}
+
 /// A window that slides over height and width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use smallvec::SmallVec;
 use tensorite_buffer::{Buffer, Charge, DType};
 use tensorite_cpu::{Isa, Pool};
-use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, State, Strided, TensorType, Value, infer};
+use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, State, TensorType, Value, infer};
 
 use crate::lower::{elementwise, lower};
 use crate::{Context, Kernel};
@@ -130,17 +130,11 @@ fn shared(op: &Op, inputs: &[&Array], ty: &TensorType) -> Result<Option<Buffer>>
         }
         // A packed type may leave part of its last byte unused.
         Op::Reinterpret(_) => inputs[0].buffer().reinterpret(ty.dtype())?.slice(0..ty.count())?,
-        Op::Strided(pattern) if is_contiguous(pattern) => {
+        Op::Strided(pattern) if pattern.is_contiguous() => {
             inputs[0].buffer().slice(pattern.offset..pattern.offset + ty.count())?
         }
         _ => return Ok(None),
     }))
-}
-
-fn is_contiguous(Strided { shape, strides, .. }: &Strided) -> bool {
-    let dense =
-        |span: usize, (&size, &stride): (&usize, &isize)| (size == 1 || stride == span as isize).then(|| span * size);
-    shape.iter().zip(strides).rev().try_fold(1, dense).is_some()
 }
 
 /// Numbers the distinct strings, runs the op on those numbers, and turns a result of numbers back into strings.

@@ -116,12 +116,17 @@ impl Machine {
         let mut arena = self.arena.borrow_mut();
         let outcome = arena.bind(&segment.plan, arguments, &mut outputs).and_then(|mut run| {
             let mut timings = timings;
-            for (index, task) in segment.plan.tasks.iter().enumerate() {
+            let first_timing = timings.as_ref().map_or(0, |timings| timings.len());
+            for (index, part) in segment.plan.schedule() {
+                let task = &segment.plan.tasks[index];
                 self.watch.check()?;
                 let started = timings.is_some().then(Instant::now);
-                run.task(index, &self.pool).map_err(|error| error.within(function.describe(task.step)))?;
+                run.task(index, part, &self.pool).map_err(|error| error.within(function.describe(task.step)))?;
                 if let (Some(timings), Some(started)) = (&mut timings, started) {
-                    timings.push(task.timing(started.elapsed()));
+                    match timings.get_mut(first_timing + index) {
+                        Some(timing) => timing.time += started.elapsed(),
+                        None => timings.push(task.timing(started.elapsed())),
+                    }
                 }
             }
             Ok(())

@@ -73,7 +73,7 @@ impl Arena {
 }
 
 impl Run<'_> {
-    fn address(&self, span: Span) -> *mut u8 {
+    fn address(&self, span: Span, part: usize) -> *mut u8 {
         let block = match span.block {
             Block::Arena => self.base,
             Block::Argument(index) => std::ptr::with_exposed_provenance_mut(self.addresses[index]),
@@ -82,22 +82,23 @@ impl Run<'_> {
             }
             Block::Constant(index) => self.plan.constants[index].bytes().as_ptr().cast_mut(),
         };
-        block.wrapping_add(span.offset)
+        block.wrapping_add(span.offset + part * span.stride)
     }
 
-    pub fn task(&mut self, index: usize, pool: &Pool) -> Result<()> {
+    pub fn task(&mut self, index: usize, part: usize, pool: &Pool) -> Result<()> {
+        assert!(part < self.plan.parts);
         let (task, arena_len) = (&self.plan.tasks[index], self.plan.arena_len);
         self.operands.clear();
         for &span in &task.inputs {
             // SAFETY: the layout keeps each span inside its block, whose size `bind` checked and which is
             // borrowed for as long as `self`. The slice is gone before anything else writes there.
-            self.operands.push(unsafe { std::slice::from_raw_parts(self.address(span), span.len) });
+            self.operands.push(unsafe { std::slice::from_raw_parts(self.address(span, part), span.len) });
         }
         // SAFETY: as above. A result lies in the arena or in an output, apart from every tensor that is
         // still to be read, and the scratch lies past all tensors.
         let (output, scratch) = unsafe {
             (
-                std::slice::from_raw_parts_mut(self.address(task.output), task.output.len),
+                std::slice::from_raw_parts_mut(self.address(task.output, part), task.output.len),
                 std::slice::from_raw_parts_mut(self.base.add(arena_len), self.len - arena_len),
             )
         };

@@ -1,4 +1,4 @@
-//! Checks a fused kernel against its graph run one op at a time.
+//! Checks a fused kernel, or a whole plan, against its graph run one op at a time.
 
 use fastrand::Rng;
 use tensorite_buffer::{DType, Quantization};
@@ -6,6 +6,7 @@ use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Function, Graph, Op, Source, ValueId};
 
 use super::fuse::select_kernels;
+use super::{Arena, Plan};
 use crate::eager::evaluate;
 use crate::lower::tests::{array, numbers, random, run_kernel};
 
@@ -14,11 +15,12 @@ pub struct Case {
     pub rng: Rng,
     graph: Graph,
     values: Vec<Array>,
+    arguments: Vec<Array>,
 }
 
 impl Case {
     pub fn new(seed: u64) -> Case {
-        Case { rng: Rng::with_seed(seed), graph: Graph::default(), values: Vec::new() }
+        Case { rng: Rng::with_seed(seed), graph: Graph::default(), values: Vec::new(), arguments: Vec::new() }
     }
 
     fn push(&mut self, value: Array, source: Source) -> ValueId {
@@ -28,7 +30,13 @@ impl Case {
 
     pub fn input(&mut self, dtype: DType, shape: &[usize]) -> ValueId {
         let value = random(&mut self.rng, dtype, shape, if dtype == DType::U8 { 256.0 } else { 129.0 });
-        self.push(value, Source::Input(0))
+        self.arguments.push(value.clone());
+        self.push(value, Source::Input(self.arguments.len() - 1))
+    }
+
+    pub fn constant(&mut self, shape: &[usize]) -> ValueId {
+        let value = random(&mut self.rng, DType::F32, shape, 2.0);
+        self.push(value.clone(), Source::Constant(value))
     }
 
     pub fn scalar(&mut self, value: f64) -> ValueId {
@@ -59,14 +67,33 @@ impl Case {
             let fused =
                 select_kernels(self.graph.clone(), isa, &Function::default()).unwrap().1.pop().flatten().unwrap();
             let operands: Vec<_> = fused.inputs.iter().map(|&input| &self.values[input]).collect();
-            let found = numbers(&run_kernel(&*fused.kernel, &operands, self.values[root].ty()).unwrap());
-            let mut pairs = found.iter().zip(numbers(&self.values[root]));
-            let wrong =
-                pairs.find(|&(found, wanted)| (found - wanted).abs() > tolerance || found.is_nan() != wanted.is_nan());
-            assert_eq!(wrong, None, "{} on {isa}", fused.name);
+            let found = run_kernel(&*fused.kernel, &operands, self.values[root].ty()).unwrap();
+            assert_eq!(self.first_wrong(root, &found, tolerance), None, "{} on {isa}", fused.name);
             inputs = fused.inputs;
         }
         inputs.sort_unstable();
         inputs
+    }
+
+    /// Checks the plan for a cache of this size, and gives the parts in which it runs its batch.
+    #[track_caller]
+    pub fn check_plan(&self, outputs: &[ValueId], cache_bytes: usize, tolerance: f64) -> usize {
+        let graph = Graph { outputs: outputs.to_vec(), ..self.graph.clone() };
+        let plan = Plan::for_cache(graph, Isa::current(), &Function::default(), cache_bytes).unwrap();
+        let mut results: Vec<_> =
+            outputs.iter().map(|&id| Array::zeros(self.values[id].ty().clone()).unwrap()).collect();
+        let mut arena = Arena::default();
+        arena.reserve(&plan, 1).unwrap();
+        let mut run = arena.bind(&plan, self.arguments.iter(), &mut results).unwrap();
+        plan.schedule().for_each(|(task, part)| run.task(task, part, Pool::serial()).unwrap());
+        for (&id, found) in outputs.iter().zip(&results) {
+            assert_eq!(self.first_wrong(id, found, tolerance), None, "node {id} in {} parts", plan.parts);
+        }
+        plan.parts
+    }
+
+    fn first_wrong(&self, id: ValueId, found: &Array, tolerance: f64) -> Option<(f64, f64)> {
+        let mut pairs = numbers(found).into_iter().zip(numbers(&self.values[id]));
+        pairs.find(|&(found, wanted)| (found - wanted).abs() > tolerance || found.is_nan() != wanted.is_nan())
     }
 }

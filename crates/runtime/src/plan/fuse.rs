@@ -1,7 +1,7 @@
 //! Chooses the kernels that compute a graph, fusing several nodes into one where that pays.
 
 use tensorite_cpu::Isa;
-use tensorite_graph::{Function, Graph, Node, Op, Result, Strided, ValueId, strides_of};
+use tensorite_graph::{Function, Graph, Node, Op, Result, ValueId};
 
 use super::fuse_conv::fuse_convolutions;
 use super::{fuse_attention, fuse_elementwise};
@@ -72,11 +72,7 @@ pub(super) fn view_offset(graph: &Graph, node: &Node) -> Option<usize> {
         Op::Reinterpret(ty) => {
             (ty.dtype().alignment() == graph.nodes[node.inputs()[0]].ty.dtype().alignment()).then_some(0)
         }
-        Op::Strided(Strided { shape, strides, offset }) => {
-            let dense = strides_of(shape);
-            let contiguous = (0..shape.len()).all(|axis| shape[axis] == 1 || strides[axis] == dense[axis]);
-            node.ty.dtype().size().filter(|_| contiguous).map(|size| offset * size)
-        }
+        Op::Strided(pattern) if pattern.is_contiguous() => node.ty.dtype().size().map(|size| pattern.offset * size),
         _ => None,
     }
 }

@@ -2,13 +2,14 @@
 
 use tensorite_graph::{Error, ErrorKind, Graph, Result, Source, ValueId};
 
+use super::batch::Parts;
 use super::fuse::{Fused, view_offset};
 use super::memory::{Request, assign_offsets};
 use super::{Block, Plan, Span, Task};
 use crate::{Context, Kernel};
 
 /// Orders the kernels, and places their results in the caller's outputs or in the arena.
-pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>) -> Result<Plan> {
+pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>, parts: &Parts) -> Result<Plan> {
     let len = |id: ValueId| graph.nodes[id].ty.byte_len();
     // Each node as a byte offset into the node that owns its memory.
     let mut homes: Vec<(ValueId, usize)> = Vec::with_capacity(graph.nodes.len());
@@ -40,7 +41,7 @@ pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>) -> Result<
         match &node.source {
             Source::Input(index) => {
                 argument_lens.resize(argument_lens.len().max(index + 1), 0);
-                argument_lens[*index] = len(id);
+                argument_lens[*index] = len(id) * if parts.divides(id) { parts.count } else { 1 };
                 places[id] = Some((Block::Argument(*index), 0));
             }
             Source::Constant(array) if last_read[id].is_some() => {
@@ -51,7 +52,10 @@ pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>) -> Result<
             _ => {}
         }
     }
-    let request = |&id: &ValueId| Request { size: len(id), first: id, last: last_read[id].unwrap_or(id) };
+    // A joined tensor holds the earlier parts while the later ones are computed.
+    let first_write = |id: ValueId| if parts.joins.contains(&id) { 0 } else { id };
+    temporaries.sort_by_key(|&id| first_write(id));
+    let request = |&id: &ValueId| Request { size: len(id), first: first_write(id), last: last_read[id].unwrap_or(id) };
     let (offsets, arena_len) = assign_offsets(&temporaries.iter().map(request).collect::<Vec<_>>())
         .ok_or_else(|| Error::new(ErrorKind::Limit, "the model's tensors do not fit in memory"))?;
     temporaries.iter().zip(offsets).for_each(|(&id, offset)| places[id] = Some((Block::Arena, offset)));
@@ -60,27 +64,36 @@ pub(super) fn lay_out(graph: &Graph, mut kernels: Vec<Option<Fused>>) -> Result<
         let (owner, within) = homes[id];
         let (block, offset) =
             places[owner].ok_or_else(|| Error::invalid(format_args!("node {id} is never computed")))?;
-        Ok(Span { block, offset: offset + within, len: len(id) })
+        let stride = if parts.divides(owner) { len(owner) } else { 0 };
+        Ok(Span { block, offset: offset + within, len: len(id), stride })
     };
     let task = |id: ValueId, fused: Fused, output: Span| -> Result<Task> {
         let Fused { kernel, inputs, name, step, multiply_adds } = fused;
         let inputs = inputs.into_iter().map(span).collect::<Result<_>>()?;
         Ok(Task { kernel, inputs, output, name, shape: graph.nodes[id].ty.shape().into(), step, multiply_adds })
     };
-    let mut tasks = Vec::new();
+    let (mut tasks, mut repeated) = (Vec::new(), 0);
     for (id, fused) in kernels.iter_mut().enumerate() {
-        if let Some(fused) = fused.take() {
-            tasks.push(task(id, fused, span(id)?)?);
+        let Some(fused) = fused.take() else { continue };
+        let mut task = task(id, fused, span(id)?)?;
+        if parts.joins.contains(&id) {
+            (task.output.len, task.output.stride) = (len(id) / parts.count, len(id) / parts.count);
+            task.name = "Copy".into();
+        } else if id < parts.joins.start {
+            task.shape[0] *= parts.count;
+            task.multiply_adds = task.multiply_adds.saturating_mul(parts.count as u64);
         }
+        repeated += usize::from(id < parts.joins.end);
+        tasks.push(task);
     }
     for (index, id) in copied_outputs {
         let step = graph.nodes[id].step;
         let copy = Fused { kernel: Box::new(CopyBytes), inputs: vec![id], name: "Copy".into(), step, multiply_adds: 0 };
-        tasks.push(task(id, copy, Span { block: Block::Output(index), offset: 0, len: len(id) })?);
+        tasks.push(task(id, copy, Span { block: Block::Output(index), offset: 0, len: len(id), stride: 0 })?);
     }
     tasks.retain(|task| task.output.len > 0);
     let output_lens = graph.outputs.iter().map(|&id| len(id)).collect();
-    Ok(Plan { tasks, constants, argument_lens, output_lens, arena_len })
+    Ok(Plan { tasks, parts: parts.count, repeated, constants, argument_lens, output_lens, arena_len })
 }
 
 struct CopyBytes;

@@ -2,6 +2,7 @@
 
 #[allow(unsafe_code)]
 mod arena;
+mod batch;
 #[cfg(test)]
 mod case;
 mod conv_block;
@@ -16,7 +17,7 @@ mod simplify;
 
 use std::time::Duration;
 
-use tensorite_cpu::Isa;
+use tensorite_cpu::{Isa, l2_bytes};
 use tensorite_graph::{Array, Function, Graph, Result, Shape};
 
 pub(crate) use self::arena::Arena;
@@ -25,6 +26,9 @@ use crate::{Kernel, Timing};
 /// Immutable and shared: the packed weights live in its kernels.
 pub(crate) struct Plan {
     pub tasks: Vec<Task>,
+    /// The first `repeated` tasks run once for each of this many parts of the batch.
+    parts: usize,
+    repeated: usize,
     constants: Vec<Array>,
     /// The byte size of each argument, then of each output.
     argument_lens: Vec<usize>,
@@ -49,6 +53,8 @@ struct Span {
     block: Block,
     offset: usize,
     len: usize,
+    /// How far they move with each part of the batch.
+    stride: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,10 +68,21 @@ enum Block {
 impl Plan {
     /// `function` is where the graph's steps come from, for errors.
     pub fn new(graph: Graph, isa: Isa, function: &Function) -> Result<Plan> {
-        let graph = simplify::simplify(graph)?;
+        Plan::for_cache(graph, isa, function, l2_bytes())
+    }
+
+    fn for_cache(graph: Graph, isa: Isa, function: &Function, cache_bytes: usize) -> Result<Plan> {
+        let (graph, parts) = batch::split(simplify::simplify(graph)?, cache_bytes);
         graph.verify()?;
         let (graph, fused) = fuse::select_kernels(graph, isa, function)?;
-        layout::lay_out(&graph, fused)
+        layout::lay_out(&graph, fused, &parts)
+    }
+
+    /// Each task to run, with its part of the batch.
+    pub fn schedule(&self) -> impl Iterator<Item = (usize, usize)> {
+        let (repeated, rest) = (self.repeated, self.repeated..self.tasks.len());
+        let turns = (0..self.parts).flat_map(move |part| (0..repeated).map(move |task| (task, part)));
+        turns.chain(rest.map(|task| (task, 0)))
     }
 }
 

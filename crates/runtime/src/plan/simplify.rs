@@ -78,9 +78,7 @@ impl Rewriter {
         {
             (input, pattern) = (earlier.inputs()[0], both);
         }
-        let dense = strides_of(&pattern.shape);
-        let in_order = (0..dense.len()).all(|axis| pattern.shape[axis] == 1 || pattern.strides[axis] == dense[axis]);
-        if in_order && self.graph.nodes[input].ty.count() == ty.count() {
+        if pattern.is_contiguous() && self.graph.nodes[input].ty.count() == ty.count() {
             return Ok(self.reinterpret(input, ty));
         }
         let copy = self.graph.apply(Op::Strided(pattern), &[input], self.step)?;
