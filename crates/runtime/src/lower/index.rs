@@ -1,17 +1,21 @@
 //! Ops that move elements to or from positions given by a tensor of indices.
 
+use bytemuck::cast_slice_mut;
 use tensorite_buffer::DType;
 use tensorite_cpu::Isa;
 use tensorite_graph::{Binary, Error, Op, Reduce, Result, Shape, TensorType};
 use tensorite_kernels::copy;
 use tensorite_kernels::map::view;
+use tensorite_kernels::parallel::Split;
 
 use super::convert::widened;
-use super::{around, elementwise, in_parts, moving, no_kernel, whole, width};
+use super::{around, elementwise, in_parts, moving, no_kernel, room, whole, width};
 use crate::Kernel;
 
 /// How many offsets are worked out before their rows are copied.
 const BATCH: usize = 64;
+/// From this many on, slabs that share their indices share their offsets too.
+const MANY_SLABS: usize = 4;
 
 /// Reads tuples of indices into some axes.
 struct Indices {
@@ -68,9 +72,28 @@ fn pick(addressed: Indices, run: usize, picks: usize, sharing: usize) -> Box<dyn
 }
 
 pub(super) fn gather(axis: usize, batch_dims: usize, x: &TensorType, indices: &TensorType) -> Box<dyn Kernel> {
-    let [_, size, inner] = around(x.shape(), axis);
-    let picks = indices.shape()[batch_dims..].iter().product();
-    pick(Indices::new(indices, &[size]), inner * width(x.dtype()), picks, x.shape()[batch_dims..axis].iter().product())
+    let ([outer, size, inner], picks) = (around(x.shape(), axis), indices.shape()[batch_dims..].iter().product());
+    let (addressed, run) = (Indices::new(indices, &[size]), inner * width(x.dtype()));
+    if batch_dims == 0 && outer >= MANY_SLABS {
+        return pick_alike(addressed, run, picks);
+    }
+    pick(addressed, run, picks, x.shape()[batch_dims..axis].iter().product())
+}
+
+/// Copies the same `picks` rows of `run` bytes from every slab, so each thread checks the indices once.
+fn pick_alike(addressed: Indices, run: usize, picks: usize) -> Box<dyn Kernel> {
+    let (slab, offset_bytes) = (addressed.sizes[0] * run, picks * size_of::<usize>());
+    let split = Split { scratch_bytes: room(&[offset_bytes]), ..moving(picks * run) };
+    in_parts(split, move |inputs, first, output, scratch| {
+        let offsets: &mut [usize] = cast_slice_mut(&mut scratch[..offset_bytes]);
+        for (pick, offset) in offsets.iter_mut().enumerate() {
+            *offset = addressed.position(inputs[1], pick)? * run;
+        }
+        for (group, rows) in (first..).zip(output.chunks_exact_mut(picks * run)) {
+            copy::pick_rows(&inputs[0][group * slab..], offsets, run, rows);
+        }
+        Ok(())
+    })
 }
 
 /// The reader of index tuples, their number, and the bytes that each addresses.
