@@ -5,6 +5,7 @@
 mod cache;
 mod isa;
 mod pool;
+pub mod prefetch;
 pub mod simd;
 
 pub use cache::l2_bytes;

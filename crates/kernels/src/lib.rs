@@ -4,11 +4,11 @@
 
 pub mod copy;
 pub mod dense;
+pub mod extreme;
 pub mod fft;
 pub mod fold;
 pub mod lookup;
 pub mod map;
 pub mod math;
 pub mod parallel;
-pub mod prefetch;
 pub mod softmax;

@@ -2,10 +2,10 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_cpu::simd::MAX_LANES;
-use tensorite_cpu::{Isa, Simd, dispatch};
+use tensorite_cpu::{Isa, Simd, dispatch, prefetch};
 
 use crate::fold::accumulate;
-use crate::{copy, math, prefetch};
+use crate::{copy, math};
 
 /// The most elements that are added without the help of `f64`.
 const PART: usize = 4096;
@@ -64,7 +64,7 @@ fn of_rows(simd: impl Simd, input: &[f32], output: &mut [f32], len: usize, log: 
 fn subtract_peak<S: Simd>(simd: S, row: &[f32], shifted: &mut [f32]) {
     assert!(row.len() >= S::LANES && shifted.len() == row.len());
     let (last, from, to) = (row.len() - S::LANES, row.as_ptr(), shifted.as_mut_ptr());
-    // SAFETY: no vector starts after `last`, and `lanes` holds a whole one.
+    // SAFETY: no vector starts after `last`.
     unsafe {
         // A NaN that this misses still reaches the sum.
         let (mut even, mut odd, mut at) = (simd.load(from), simd.load(from.add(last)), S::LANES);
@@ -73,15 +73,7 @@ fn subtract_peak<S: Simd>(simd: S, row: &[f32], shifted: &mut [f32]) {
             odd = simd.at_least(odd, simd.load(from.add(last.min(at + S::LANES))));
             at += 2 * S::LANES;
         }
-        let mut lanes = [0.0; MAX_LANES];
-        simd.store(lanes.as_mut_ptr(), simd.at_least(even, odd));
-        // Integers that sort as the floats do can be combined in any order, so the compiler uses shuffles.
-        let sortable = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
-        let mut peak = i32::MIN;
-        for lane in &lanes[..S::LANES] {
-            peak = peak.max(sortable(lane.to_bits() as i32));
-        }
-        let (peak, mut at) = (simd.splat(f32::from_bits(sortable(peak) as u32)), 0);
+        let (peak, mut at) = (simd.splat(simd.peak(simd.at_least(even, odd))), 0);
         while at < last {
             simd.store(to.add(at), simd.sub(simd.load(from.add(at)), peak));
             at += S::LANES;

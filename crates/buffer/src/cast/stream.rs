@@ -1,16 +1,9 @@
 //! Moving data that is too large for the caches.
 
-/// Asks for `len` bytes a little past `position`. The processor's own prefetcher stops at every page, and idles
-/// while a chunk is in scratch memory.
+/// Asks for `len` bytes a little past `position`.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub(super) fn prefetch_after(position: *const u8, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..len).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch never faults, whatever the address, and SSE is part of the baseline.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(position.wrapping_add(2048 + offset).cast()) };
-    }
+    tensorite_cpu::prefetch::span(position.wrapping_add(2048), len);
 }
 
 /// Whether [`write`] can fill a target that starts here.

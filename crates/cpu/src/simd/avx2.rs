@@ -39,6 +39,12 @@ impl Simd for Avx2 {
             let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
             _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)))
         }
+        fn peak(x: Self::F) -> f32 {
+            let four = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps::<1>(x));
+            let two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+            _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)))
+        }
+        fn equal_lanes(a: Self::F, b: Self::F) -> u32 { _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_EQ_OQ>(a, b)) as u32 }
         fn splat_int(x: i32) -> Self::I { _mm256_set1_epi32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { _mm256_add_epi32(a, b) }
         fn xor_int(a: Self::I, b: Self::I) -> Self::I { _mm256_xor_si256(a, b) }

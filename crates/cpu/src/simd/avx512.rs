@@ -37,6 +37,8 @@ impl Simd for Avx512 {
             _mm512_mask_mul_ps(x, _mm512_cmp_ps_mask::<_CMP_LT_OQ>(x, _mm512_setzero_ps()), x, slope)
         }
         fn sum(x: Self::F) -> f32 { _mm512_reduce_add_ps(x) }
+        fn peak(x: Self::F) -> f32 { _mm512_reduce_max_ps(x) }
+        fn equal_lanes(a: Self::F, b: Self::F) -> u32 { _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(a, b).into() }
         fn splat_int(x: i32) -> Self::I { _mm512_set1_epi32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { _mm512_add_epi32(a, b) }
         fn xor_int(a: Self::I, b: Self::I) -> Self::I { _mm512_xor_si512(a, b) }

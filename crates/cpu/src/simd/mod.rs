@@ -80,6 +80,10 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn leak(self, x: Self::F, slope: Self::F) -> Self::F;
     /// The sum of the lanes.
     fn sum(self, x: Self::F) -> f32;
+    /// The largest lane, if none is NaN.
+    fn peak(self, x: Self::F) -> f32;
+    /// A bit for each lane, lowest first, that is set where the two are equal.
+    fn equal_lanes(self, a: Self::F, b: Self::F) -> u32;
     /// `x` in every lane.
     fn splat_int(self, x: i32) -> Self::I;
     /// Lane-wise wrapping `a + b`.

@@ -28,6 +28,10 @@ impl Simd for Neon {
         fn at_most(x: Self::F, high: Self::F) -> Self::F { vminq_f32(x, high) }
         fn leak(x: Self::F, slope: Self::F) -> Self::F { vbslq_f32(vcltzq_f32(x), vmulq_f32(x, slope), x) }
         fn sum(x: Self::F) -> f32 { vaddvq_f32(x) }
+        fn peak(x: Self::F) -> f32 { vmaxvq_f32(x) }
+        fn equal_lanes(a: Self::F, b: Self::F) -> u32 {
+            vaddvq_u32(vandq_u32(vceqq_f32(a, b), vld1q_u32([1, 2, 4, 8].as_ptr())))
+        }
         fn splat_int(x: i32) -> Self::I { vdupq_n_s32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { vaddq_s32(a, b) }
         fn xor_int(a: Self::I, b: Self::I) -> Self::I { veorq_s32(a, b) }

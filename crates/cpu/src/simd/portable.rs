@@ -67,6 +67,16 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn peak(self, x: Self::F) -> f32 {
+        x[0].max(x[2]).max(x[1].max(x[3]))
+    }
+
+    #[inline(always)]
+    fn equal_lanes(self, a: Self::F, b: Self::F) -> u32 {
+        (0..4).fold(0, |bits, lane| bits | u32::from(a[lane] == b[lane]) << lane)
+    }
+
+    #[inline(always)]
     fn splat_int(self, x: i32) -> Self::I {
         [x; 4]
     }

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use tensorite_cpu::simd::MAX_LANES;
-use tensorite_cpu::{Isa, Pool, Simd, dispatch, l2_bytes};
+use tensorite_cpu::{Isa, Pool, Simd, dispatch, l2_bytes, prefetch};
 
 use super::dot::float_multiplier;
 use super::epilogue::Epilogue;
-use super::memory::{LINE, Shared, prefetch};
+use super::memory::{LINE, Shared};
 use super::pack::{split_channels, transpose_into};
 use super::single::PARALLEL_WORK;
 use super::stage::WHOLE_TILES;
@@ -165,7 +165,7 @@ impl MatMul {
                 let width = channels.len().next_multiple_of(S::LANES);
                 let (from, to) = (&row[channels.clone()], &mut packed[index * panel_len + step * width..][..width]);
                 for start in (0..from.len()).step_by(S::LANES) {
-                    prefetch(from.as_ptr().wrapping_add(ROWS_AHEAD * columns + start).cast());
+                    prefetch::line::<false>(from.as_ptr().wrapping_add(ROWS_AHEAD * columns + start).cast());
                     // SAFETY: the lanes read lie within `from`, and `to` is that rounded up to whole vectors.
                     unsafe {
                         let values = simd.load_first(from.as_ptr().add(start), S::LANES.min(from.len() - start));

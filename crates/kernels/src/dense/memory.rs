@@ -77,17 +77,6 @@ impl Extents {
     }
 }
 
-/// Asks for a line ahead of its use. Any address will do.
-#[inline(always)]
-pub(super) fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    let _ = address;
-}
-
 /// Hides how an index was computed. The compiler otherwise replaces one index by an increment for each pointer.
 #[inline(always)]
 pub(super) fn opaque(#[allow(unused_mut)] mut index: usize) -> usize {

@@ -1,10 +1,10 @@
 //! The register tile: a few pixels times a few vectors of output channels.
 
-use tensorite_cpu::Simd;
+use tensorite_cpu::{Simd, prefetch};
 
 use super::dot::{Dot, Floats};
 use super::epilogue::Epilogue;
-use super::memory::{LINE, opaque, prefetch};
+use super::memory::{LINE, opaque};
 
 /// Bytes of activations in one step.
 pub(super) const STEP: usize = 4;
@@ -229,7 +229,7 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
             }
             while offset != end {
                 if VECTORS > 1 && ROWS > 1 {
-                    prefetch(upcoming);
+                    prefetch::line::<false>(upcoming);
                     upcoming = upcoming.wrapping_add(ahead);
                 }
                 step!(offset);

@@ -5,10 +5,10 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_buffer::DType;
-use tensorite_cpu::{Isa, dispatch};
+use tensorite_cpu::{Isa, Simd, dispatch};
 use tensorite_graph::TensorType;
 use tensorite_kernels::map::map1;
-use tensorite_kernels::{copy, fold, math};
+use tensorite_kernels::{copy, extreme};
 
 use super::convert::{Convert, working_type};
 use super::rows::{Rows, row_len};
@@ -17,6 +17,7 @@ use crate::Kernel;
 
 /// Rows shorter than this are searched side by side, as columns.
 const SHORT: usize = 64;
+const SHORT_FLOATS: usize = 16;
 
 /// Writes the keys of elements of a working type, each as wide as its element.
 #[inline]
@@ -48,15 +49,16 @@ fn ends(dtype: DType) -> [Convert; 2] {
 pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -> Box<dyn Kernel> {
     let ([_, len, inner], dtype) = (around(x.shape(), axis), working_type(x.dtype()));
     let rows = Rows::new(x, [len * inner, inner], ends(x.dtype()));
-    let (width, turn) = (width(dtype), inner == 1 && len < SHORT);
+    let short = if dtype == DType::F32 { SHORT_FLOATS } else { SHORT };
+    let (width, turn) = (width(dtype), inner == 1 && len < short);
     let key_bytes = rows.batch * len * inner * width;
     let pieces = [key_bytes, if turn { key_bytes } else { 0 }];
     rows.kernel(isa, room(&pieces), move |rows, positions, mut scratch| {
         if dtype == DType::F32 && inner == 1 && !turn {
-            let (rows, positions) = (cast_slice(rows), cast_slice_mut(positions));
+            let (rows, positions, isa) = (cast_slice(rows), cast_slice_mut(positions), isa.narrowed_to(len / 2));
             return match largest {
-                true => dispatch!(isa, _ => find_extreme::<true>(rows, len, positions)),
-                false => dispatch!(isa, _ => find_extreme::<false>(rows, len, positions)),
+                true => dispatch!(isa, simd => find_extreme::<_, true>(simd, rows, len, positions)),
+                false => dispatch!(isa, simd => find_extreme::<_, false>(simd, rows, len, positions)),
             };
         }
         let [keys, turned] = pieces.map(|len| carve(&mut scratch, len));
@@ -88,10 +90,9 @@ fn first_position<T: Copy>(row: &[T], wanted: impl Fn(T) -> bool) -> i64 {
 
 /// Long rows of floats, the usual case, are searched with no keys.
 #[inline(always)]
-fn find_extreme<const LARGEST: bool>(rows: &[f32], len: usize, positions: &mut [i64]) {
+fn find_extreme<S: Simd, const LARGEST: bool>(simd: S, rows: &[f32], len: usize, positions: &mut [i64]) {
     for (row, position) in rows.chunks_exact(len).zip(positions) {
-        let best = fold::row(row, math::extreme::<LARGEST>);
-        *position = if best.is_nan() { first_position(row, f32::is_nan) } else { first_position(row, |x| x == best) };
+        *position = extreme::position::<S, LARGEST>(simd, row) as i64;
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tensorite_buffer::{Complex64, DType};
 use tensorite_cpu::{Isa, dispatch};
@@ -12,7 +12,7 @@ use tensorite_graph::{Reduce, Result, Shape, Strided, TensorType, ensure, stride
 use tensorite_kernels::fold::Job;
 use tensorite_kernels::map::map1;
 use tensorite_kernels::parallel::Split;
-use tensorite_kernels::{copy, math};
+use tensorite_kernels::{copy, extreme, math};
 
 use super::convert::{Convert, working_type};
 use super::elementwise::Step;
@@ -53,11 +53,26 @@ macro_rules! folds {
     };
 }
 
+fn fold_extremes<const LARGEST: bool>(isa: Isa, job: Job, output: &mut [u8]) {
+    let Job::Rows { input, len } = job else {
+        let identity = if LARGEST { f32::NEG_INFINITY } else { f32::INFINITY };
+        return dispatch!(isa, _ => job.run(output, identity, math::extreme::<LARGEST>));
+    };
+    let rows = cast_slice_mut::<u8, f32>(output).iter_mut().zip(cast_slice(input).chunks_exact(len));
+    dispatch!(isa, simd => for (total, row) in rows {
+        *total = extreme::of_row::<_, LARGEST>(simd, row);
+    })
+}
+
 fn fold_for(kind: Reduce, dtype: DType) -> Result<Fold> {
     use std::ops::{Add, Mul};
     Ok(match (dtype, kind) {
-        (DType::F32, Reduce::Max) => fold!(vector, f32::NEG_INFINITY, math::extreme::<true>),
-        (DType::F32, Reduce::Min) => fold!(vector, f32::INFINITY, math::extreme::<false>),
+        (DType::F32, Reduce::Max) => fold_extremes::<true>,
+        (DType::F32, Reduce::Min) => fold_extremes::<false>,
+        (DType::I8, Reduce::Max) => fold!(vector, i8::MIN, Ord::max),
+        (DType::I8, Reduce::Min) => fold!(vector, i8::MAX, Ord::min),
+        (DType::U8, Reduce::Max) => fold!(vector, u8::MIN, Ord::max),
+        (DType::U8, Reduce::Min) => fold!(vector, u8::MAX, Ord::min),
         (DType::F32, _) => folds!(kind, vector, f32, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
         (DType::F64, _) => folds!(kind, plain, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
         (DType::I32, _) => folds!(kind, vector, i32, [MIN, MAX], i32::wrapping_add, i32::wrapping_mul),
@@ -116,6 +131,10 @@ macro_rules! resize {
 impl Arithmetic {
     fn new(kind: Reduce, dtype: DType, count: usize) -> Result<Arithmetic> {
         let working = working_type(dtype);
+        if matches!((kind, dtype), (Reduce::Max | Reduce::Min, DType::I8 | DType::U8)) {
+            let ends = [Convert::cast(dtype, dtype), Convert::cast(dtype, dtype)];
+            return Ok(Arithmetic { fold: fold_for(kind, dtype)?, divide: None, ends });
+        }
         if kind == Reduce::Mean && dtype.is_integer() {
             ensure!(count > 0, "integers have no mean along an empty axis");
             let load = match dtype {

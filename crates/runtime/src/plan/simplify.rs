@@ -6,7 +6,8 @@ use smallvec::{SmallVec, smallvec};
 use tensorite_buffer::DType;
 use tensorite_cpu::Pool;
 use tensorite_graph::{
-    Arithmetic, Binary, Conv, Graph, Node, Op, Result, Source, Strided, TensorType, Unary, ValueId, Window, strides_of,
+    Arithmetic, Binary, Conv, Graph, Node, Op, Reduce, Result, Source, Strided, TensorType, Unary, ValueId, Window,
+    strides_of,
 };
 
 use super::rearrange::compose;
@@ -52,6 +53,13 @@ impl Rewriter {
             Op::Pool { average: false, window } if is_worth_separating(&window) => {
                 self.max_pool_by_axis(&window, inputs[0])
             }
+            Op::Reduce(Reduce::Max | Reduce::Min, _) if self.keeps_order_of_levels(inputs[0]) => {
+                let Node { source: Source::Op(dequantize, levels), .. } = self.graph.nodes[inputs[0]].clone() else {
+                    unreachable!("it is a dequantize")
+                };
+                let extreme = self.graph.apply(op, &levels, self.step)?;
+                self.graph.apply(dequantize, &[extreme], self.step)
+            }
             op => Ok(self.graph.push(ty, Source::Op(op, inputs), self.step)),
         }
     }
@@ -83,6 +91,14 @@ impl Rewriter {
         }
         let copy = self.graph.apply(Op::Strided(pattern), &[input], self.step)?;
         Ok(self.reinterpret(copy, ty))
+    }
+
+    /// Whether `id` dequantizes bytes so that a larger one gives a larger real.
+    fn keeps_order_of_levels(&self, id: ValueId) -> bool {
+        let node = &self.graph.nodes[id];
+        let Some(Op::Dequantize(quantization)) = node.op() else { return false };
+        let bytes = matches!(self.graph.nodes[node.inputs()[0]].ty.dtype(), DType::I8 | DType::U8);
+        bytes && node.ty.count() > 0 && matches!(quantization.scales(), [scale] if scale.is_normal() && *scale > 0.0)
     }
 
     fn max_pool_by_axis(&mut self, window: &Window, mut x: ValueId) -> Result<ValueId> {

@@ -2,11 +2,10 @@
 
 use smallvec::SmallVec;
 use tensorite_buffer::DType;
-use tensorite_cpu::Isa;
+use tensorite_cpu::{Isa, prefetch};
 use tensorite_graph::{Result, TensorType};
 use tensorite_kernels::copy::Walk;
 use tensorite_kernels::parallel::Split;
-use tensorite_kernels::prefetch::{self, UNCACHED_BYTES};
 
 use super::Step;
 use crate::Kernel;
@@ -14,6 +13,8 @@ use crate::lower::{GRAIN, in_parts, width};
 
 /// The bytes of one value's chunk.
 const CHUNK_BYTES: usize = 4096;
+/// From this much traffic on, tensors are unlikely to be in the second-level cache.
+const UNCACHED_BYTES: usize = 1 << 20;
 /// Smaller chunks let prefetching overlap with arithmetic.
 const UNCACHED_CHUNK_BYTES: usize = 1536;
 
@@ -90,7 +91,7 @@ impl Chain {
         // One step streams steadily, which the processor's own prefetcher follows.
         let (uncached, chunk_bytes) = match self.values.iter().filter(|value| !value.operands().is_empty()).count() {
             1 => (false, 2 * CHUNK_BYTES),
-            _ if traffic >= 2 * UNCACHED_BYTES => (true, UNCACHED_CHUNK_BYTES),
+            _ if traffic >= UNCACHED_BYTES => (true, UNCACHED_CHUNK_BYTES),
             _ => (false, CHUNK_BYTES),
         };
         let chunk = self.choose_chunk(chunk_bytes / widest);
