@@ -18,9 +18,10 @@ use tensorite_buffer::{CastMode, DType};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Binary, Op, Result, TensorType, Unary};
 use tensorite_kernels::copy;
+use tensorite_kernels::map::view;
 
 use super::convert::working_type;
-use super::{GRAIN, no_kernel, width};
+use super::{GRAIN, in_parts, moving, no_kernel, width};
 use crate::Kernel;
 
 /// Whether a chain can apply `op` to a first operand of this type.
@@ -72,7 +73,21 @@ impl Chain {
     }
 }
 
+/// Scales or shifts many floats in one unbroken stream, with the number in a register.
+fn with_number(op: &Op, inputs: &[&TensorType], isa: Isa) -> Option<Box<dyn Kernel>> {
+    let &Op::Binary(kind @ (Binary::Add | Binary::Mul)) = op else { return None };
+    let number = inputs.iter().position(|ty| ty.count() == 1 && ty.dtype() == DType::F32)?;
+    Some(in_parts(moving(64), move |inputs, first, output, _| {
+        let (value, floats) = (view::<f32>(inputs[number])[0], &inputs[1 - number][64 * first..][..output.len()]);
+        let (scale, shift) = if kind == Binary::Mul { (value, -0.0) } else { (1.0, value) };
+        combined::affine(scale, shift, quantized::UNLIMITED).run(isa, [floats, &[], &[]], output)
+    }))
+}
+
 pub(super) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
+    if let Some(kernel) = with_number(op, inputs, isa) {
+        return Ok(kernel);
+    }
     let mut chain = Chain::new(output.count());
     let operands: SmallVec<[Link; 3]> =
         inputs.iter().enumerate().map(|(index, ty)| chain.operand(index, ty, output.shape())).collect();
