@@ -125,20 +125,40 @@ pub fn expm1(simd: impl Simd, x: f32) -> f32 {
     if x.abs() < 1e-10 { x } else { 2.0 * simd.fma(q, half_scale, half_scale - 0.5) }
 }
 
-/// The logistic function, within 4 ulp, except that results under 2 · 10⁻³⁸ are zero.
+/// Gives `even`, `odd` and `scale` such that `exp(-x) = scale · (even - odd) / (even + odd)`.
+///
+/// A function that divides anyway gets this short approximation, Padé's, for no second division.
+#[inline(always)]
+fn exp_as_quotient(simd: impl Simd, x: f32) -> [f32; 3] {
+    // With the exponent's bias added, one shift makes the power of two.
+    const BIASED: f32 = ROUNDER + 127.0;
+    let rounded = simd.fma(x, -LOG2_E, BIASED);
+    let n = rounded - BIASED;
+    let r = simd.fma(n, LN_2_PARTS[1], simd.fma(n, LN_2_PARTS[0], x));
+    [simd.fma(r * r, 0.1, 1.0), simd.fma(r * r, 1.0 / 120.0, 0.5) * r, f32::from_bits(rounded.to_bits() << 23)]
+}
+
+/// The logistic function, within 4 ulp, except that results under 2 · 10⁻³⁸ may be zero.
 #[inline(always)]
 pub fn sigmoid(simd: impl Simd, x: f32) -> f32 {
-    let small = exp_of_negative(simd, -x.abs());
-    (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+    // At the lower limit the scale is infinite.
+    let [even, odd, scale] = exp_as_quotient(simd, clamp(x, -88.5, 20.0));
+    let (above, below) = (even + odd, even - odd);
+    above / simd.fma(below, scale, above)
+}
+
+/// `x * sigmoid(x)`.
+#[inline(always)]
+pub fn swish(simd: impl Simd, x: f32) -> f32 {
+    x * sigmoid(simd, x)
 }
 
 /// The hyperbolic tangent, within 4 ulp.
 #[inline(always)]
 pub fn tanh(simd: impl Simd, x: f32) -> f32 {
-    let (q, n) = split_exp(simd, 2.0 * at_most(x.abs(), 10.0));
-    let scale = power_of_two(n);
-    let grown = simd.fma(q, scale, scale - 1.0);
-    (grown / (grown + 2.0)).copysign(x)
+    let [even, odd, scale] = exp_as_quotient(simd, 2.0 * at_most(x.abs(), 10.0));
+    let (more, less) = (1.0 + scale, 1.0 - scale);
+    (simd.fma(odd, more, even * less) / simd.fma(odd, less, even * more)).copysign(x)
 }
 
 /// The hyperbolic sine, within 4 ulp.

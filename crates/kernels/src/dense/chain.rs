@@ -10,7 +10,7 @@ use tensorite_cpu::{Isa, Pool, dispatch};
 use super::codes::{Block, Encoding, Requantizer, centre};
 use super::depthwise::{Depthwise, Rows};
 use super::dynamic::{ItemScale, round};
-use super::epilogue::Epilogue;
+use super::epilogue::{Epilogue, swish};
 use super::memory::{Extents, LINE, Shared};
 use super::product::{Product, Target};
 use super::single::PARALLEL_WORK;
@@ -40,6 +40,7 @@ pub(super) struct Chain {
     geometry: Geometry,
     slices: Vec<Depthwise>,
     epilogue: Epilogue,
+    swish: bool,
     /// For a quantized layer: its input, and how its sums are finished.
     quantized: Option<(Scaling, Requantizer)>,
     /// Whether a float input is rounded as quantizing would.
@@ -117,6 +118,7 @@ impl Chain {
             geometry,
             slices: ranges.into_iter().map(|channels| Depthwise::new(isa, layer, channels)).collect(),
             epilogue: if quantized.is_some() { Epilogue::NONE } else { Epilogue::new(&layer.activation) },
+            swish: layer.activation.swish,
             quantized,
             rounds,
             tail,
@@ -225,6 +227,10 @@ impl Chain {
                     let input = self.supply(index, image, windows, fresh.clone(), rings.add(index * layout.ring_step));
                     self.slide(&self.slices[index], input, band.clone(), pending, target);
                 }
+                if self.swish && !slices.is_empty() {
+                    let channels = self.slices[slices.start].channels.start..self.slices[slices.end - 1].channels.end;
+                    swish(self.isa, target.start.cast(), band.len() * g.output[1], target.stride / 4, channels);
+                }
                 if let Some(tail) = &self.tail {
                     let (windows, pixels) =
                         (Windows::evenly(band_memory, layout.band_stride), band.len() * g.output[1]);
@@ -258,6 +264,9 @@ impl Chain {
             unsafe {
                 if let (Some(head), Some(windows)) = (&self.head, &mut windows) {
                     *windows = head.multiply(index, *windows, pixels, Target::plain(to, 4 * stride, Encoding::Float));
+                    if head.swish {
+                        swish(self.isa, to.cast(), pixels, stride, 0..slice.channels.len());
+                    }
                 } else {
                     let size = if self.rounds { 4 } else { 1 };
                     let from =

@@ -126,6 +126,7 @@ impl Depthwise {
             (true, 3, 2) => run!(3, 2),
             (true, 5, 1) => run!(5, 1),
             (true, 5, 2) => run!(5, 2),
+            (true, 7, 1) => run!(7, 1),
             _ => run!(0, 0),
         }
     }

@@ -1,11 +1,14 @@
-//! What happens to float sums while they are still in registers.
+//! What happens to float sums while they are still in registers, or in cache.
 
-use tensorite_cpu::Simd;
+use std::ops::Range;
+
+use tensorite_cpu::{Isa, Simd, dispatch};
 
 use super::Activation;
 use super::memory::Aligned;
+use crate::math;
 
-/// The activation of a float layer, apart from its residual.
+/// The activation of a float layer, apart from its residual and [`swish`].
 pub(super) struct Epilogue {
     slopes: Option<Aligned>,
     hard_swish: bool,
@@ -57,4 +60,18 @@ impl Epilogue {
             }
         }
     }
+}
+
+/// Applies swish to some channels of pixels that are `stride` floats apart. It needs too many registers for a tile.
+///
+/// # Safety
+/// Those floats are initialised, and nothing else uses them meanwhile.
+pub(super) unsafe fn swish(isa: Isa, start: *mut f32, pixels: usize, stride: usize, channels: Range<usize>) {
+    let (rows, len) = if channels.len() == stride { (1, pixels * stride) } else { (pixels, channels.len()) };
+    dispatch!(isa, simd => for row in 0..rows {
+        // SAFETY: as the caller vouches.
+        for x in unsafe { std::slice::from_raw_parts_mut(start.add(row * stride + channels.start), len) } {
+            *x = math::swish(simd, *x);
+        }
+    })
 }

@@ -157,7 +157,7 @@ pub enum Numbers<'a> {
     Float { weights: &'a [f32], bias: &'a [f32] },
     /// 8-bit input and output. Only the activation's clamp applies.
     Quantized { weights: Weights8<'a>, bias: &'a [i32], input: Scaling, output: Scaling },
-    /// Float input, quantized per batch item on each run, and float output. Only the activation's clamp applies.
+    /// Float input, quantized per batch item on each run, and float output. Only clamp and swish apply.
     Dynamic { weights: Weights8<'a>, bias: &'a [f32] },
 }
 
@@ -170,12 +170,14 @@ pub struct Activation {
     pub slopes: Vec<f32>,
     pub hard_swish: bool,
     pub clamp: [f32; 2],
+    /// `x * sigmoid(x)`.
+    pub swish: bool,
 }
 
 impl Activation {
     /// Only a clamp.
     pub fn clamp(clamp: [f32; 2]) -> Activation {
-        Activation { residual_channels: 0, slopes: Vec::new(), hard_swish: false, clamp }
+        Activation { residual_channels: 0, slopes: Vec::new(), hard_swish: false, clamp, swish: false }
     }
 }
 
@@ -202,11 +204,9 @@ impl Layer<'_> {
         assert_eq!(weights, g.out_channels * g.depth());
         assert!([bias, activation.slopes.len()].iter().all(|len| [0, g.out_channels].contains(len)));
         assert!(activation.residual_channels <= g.out_channels);
-        assert!(
-            self.is_float()
-                || *activation == Activation::clamp(activation.clamp)
-                || activation.clamp.iter().any(|x| x.is_nan())
-        );
+        let plain =
+            Activation { swish: activation.swish && self.element_bytes() == 4, ..Activation::clamp(activation.clamp) };
+        assert!(self.is_float() || *activation == plain || activation.clamp.iter().any(|x| x.is_nan()));
     }
 
     fn is_float(&self) -> bool {

@@ -8,7 +8,7 @@ use tensorite_cpu::Isa;
 use super::codes::{Block, Encoding, Requantizer};
 use super::dot::{float_multiplier, integer_multiplier};
 use super::dynamic::{ItemScale, Rescaler};
-use super::epilogue::Epilogue;
+use super::epilogue::{Epilogue, swish};
 use super::memory::Aligned;
 use super::pack::{IntegerPacker, Panel, Stretches, pack_floats, split_channels};
 use super::stage::Stager;
@@ -35,6 +35,8 @@ pub(super) struct Product {
     pub weight_bytes: usize,
     bias: Aligned,
     finish: Finish,
+    /// [`Product::multiply`] leaves this to its caller.
+    pub swish: bool,
     pub residual_channels: usize,
     /// The input's code for zero, unless each batch item has its own.
     pub zero_code: u8,
@@ -117,6 +119,7 @@ impl Product {
             panels,
             bias,
             finish,
+            swish: activation.swish,
             residual_channels: activation.residual_channels,
             zero_code,
         }
@@ -193,10 +196,15 @@ impl Product {
     /// # Safety
     /// As [`Product::multiply`].
     pub unsafe fn multiply_panels(&self, panels: Range<usize>, windows: Windows, pixels: usize, target: Target<'_>) {
-        for index in panels {
+        for index in panels.clone() {
             let start = target.start.wrapping_add(self.panels[index].channels.start * target.encoding.bytes());
             // SAFETY: as the caller vouches.
             unsafe { self.multiply(index, windows, pixels, Target { start, ..target }) };
+        }
+        if self.swish && !panels.is_empty() {
+            let channels = self.panels[panels.start].channels.start..self.panels[panels.end - 1].channels.end;
+            // SAFETY: those floats were just written.
+            unsafe { swish(self.isa, target.start.cast(), pixels, target.stride / 4, channels) };
         }
     }
 }

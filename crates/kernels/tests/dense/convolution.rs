@@ -126,7 +126,7 @@ fn depthwise_layers_alone_and_in_chains() {
         let channels = if has_head { channels.next_multiple_of(4) } else { channels };
         let g = geometry(&mut rng, shape, channels, 1, [taps; 2]);
         let head = Case::new(&mut rng, kind, g);
-        let size = rng.choice([[3, 3], [3, 3], [5, 5], [2, 4], [1, 3]]).unwrap();
+        let size = rng.choice([[3, 3], [3, 3], [5, 5], [7, 7], [2, 4], [1, 3]]).unwrap();
         let g = geometry(&mut rng, [g.batch, g.output[0], g.output[1], channels], channels, channels, size);
         let mut main = Case::new(&mut rng, kind, g);
         main.input = head.output;

@@ -86,6 +86,7 @@ impl Case {
             activation.slopes = if rng.bool() { floats(rng, channels) } else { Vec::new() };
             activation.hard_swish = rng.bool();
         }
+        activation.swish = matches!(kind, Kind::Float | Kind::Dynamic) && rng.usize(0..3) == 0;
         let biases = if rng.usize(0..5) > 0 { channels } else { 0 };
         Case {
             kind,
@@ -191,14 +192,15 @@ impl Case {
                 item.iter_mut().for_each(|x| *x = (*x * factor).round_ties_even().clamp(-zero, 255.0 - zero) / factor);
             }
         }
-        let Activation { residual_channels, slopes, hard_swish, .. } = &self.activation;
+        let Activation { residual_channels, slopes, hard_swish, swish, .. } = &self.activation;
         let finish = |(index, sum): (usize, f64)| {
             let (pixel, channel) = (index / channels, index % channels);
             let mut x = sum as f32 + self.float_bias.get(channel).unwrap_or(&0.0);
             x += if channel < *residual_channels { residual[pixel * residual_channels + channel] } else { 0.0 };
             x *= slopes.get(channel).filter(|_| x < 0.0).unwrap_or(&1.0);
             x *= if *hard_swish { (x + 3.0).clamp(0.0, 6.0) / 6.0 } else { 1.0 };
-            x.clamp(low, high)
+            x = x.clamp(low, high);
+            if *swish { x / (1.0 + (-x).exp()) } else { x }
         };
         let input: Vec<f64> = input.into_iter().map(f64::from).collect();
         cast_slice(&self.sums(&input, &weights).into_iter().enumerate().map(finish).collect::<Vec<f32>>()).to_vec()

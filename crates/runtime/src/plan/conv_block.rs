@@ -66,6 +66,11 @@ impl ConvBlock {
             }
             last = reader;
         }
+        let floats = block.types[2].dtype() == DType::F32;
+        if let Some(product) = ConvBlock::swish_of(planner, last).filter(|&product| floats && !taken[product]) {
+            (block.root, block.activation.swish, taken[product]) = (product, true, true);
+            block.name += " + Swish";
+        }
         Ok(Some(block))
     }
 
@@ -88,6 +93,15 @@ impl ConvBlock {
 
     fn channels(&self) -> usize {
         self.types[2].shape()[3]
+    }
+
+    /// The node that is `x * sigmoid(x)`, if nothing else needs the float `x` or its sigmoid.
+    fn swish_of(planner: &Planner, x: ValueId) -> Option<ValueId> {
+        let (&[product, sigmoid], false) = (&planner.readers[x][..], planner.stored[x]) else { return None };
+        let ops = [product, sigmoid].map(|id| planner.node(id).op());
+        let is_swish = matches!(ops, [Some(Op::Binary(Binary::Mul)), Some(Op::Unary(Unary::Sigmoid))]);
+        (is_swish && planner.sole_reader(sigmoid) == Some(product) && planner.node(x).ty.dtype() == DType::F32)
+            .then_some(product)
     }
 
     /// The amounts of a pad whose fill is `zero`, and what it pads.

@@ -1,7 +1,8 @@
 use fastrand::Rng;
 use smallvec::smallvec;
+use tensorite_buffer::{DType, Quantization};
 use tensorite_cpu::Isa;
-use tensorite_graph::{Arithmetic, Array, Binary, Builder, Conv, Op, Result, Unary, Value, Window};
+use tensorite_graph::{Arithmetic, Array, Binary, Builder, Conv, Op, Reduce, Result, Unary, Value, Window};
 use tensorite_runtime::{Eager, Engine, Options, Session};
 
 use crate::{function, program, random, step};
@@ -56,6 +57,19 @@ fn an_inverted_residual_is_one_kernel() {
     assert_eq!(kernels, ["Conv 1x1 + Clamp, Depthwise 3x3 + HardSwish, Conv 1x1 + Add"]);
 }
 
+fn swish(b: &dyn Builder, x: &Value) -> Result<Value> {
+    b.emit(Op::Binary(Binary::Mul), &[x, &b.emit(Op::Unary(Unary::Sigmoid), &[x])?])
+}
+
+#[test]
+fn swish_does_not_break_a_chain() {
+    let kernels = kernels_of(&[1, 21, 22, 6], 0, |b, x, rng| {
+        let wide = swish(b, &conv(b, x, rng, [20, 1, 6], 0.0)?)?;
+        swish(b, &conv(b, &wide, rng, [20, 3, 1], 0.0)?)
+    });
+    assert_eq!(kernels, ["Conv 1x1 + Swish, Depthwise 3x3 + Swish"]);
+}
+
 /// Sizes are equal on purpose, so that a constant along the wrong axis looks like one per channel.
 #[test]
 fn random_networks_keep_their_results() {
@@ -74,11 +88,12 @@ fn random_networks_keep_their_results() {
                     .choice([Binary::Add, Binary::Add, Binary::Sub, Binary::Mul, Binary::Prelu, Binary::Max])
                     .unwrap();
                 let layer = rng.choice([[12, 1, 12], [12, 3, 1]]).unwrap();
-                earlier.push(match rng.usize(0..10) {
+                earlier.push(match rng.usize(0..12) {
                     0..3 => conv(b, x, rng, layer, 0.0)?,
                     3 => conv(b, x, rng, layer, 0.5)?,
                     4 => b.emit(Op::Unary(Unary::Clamp(rng.f32() - 1.0, rng.f32())), &[x])?,
                     5 => b.matmul(x, &random(rng, &[12, 12]).into(), false, rng.bool())?,
+                    10.. => swish(b, x)?,
                     6 => b.emit(Op::Binary(binary), &[&other, x])?,
                     _ => b.emit(Op::Binary(binary), &[x, &other])?,
                 });
@@ -107,4 +122,19 @@ fn a_large_max_pool_takes_one_axis_at_a_time() {
         b.emit(Op::Pool { average: false, window: Box::new(window) }, &[x])
     });
     assert_eq!(kernels, ["MaxPool"; 2]);
+}
+
+#[test]
+fn extremes_of_quantized_values_are_taken_on_their_levels() {
+    for seed in 0..12 {
+        let kernels = kernels_of(&[3, 37, 70], seed, |b, x, rng| {
+            let (dtype, kind) =
+                (rng.choice([DType::I8, DType::U8]).unwrap(), [Reduce::Max, Reduce::Min][rng.usize(..2)]);
+            let quantization = Quantization::per_tensor(0.02, 60);
+            let levels = b.emit(Op::Quantize(dtype, quantization.clone()), &[x])?;
+            let reals = b.emit(Op::Dequantize(quantization), &[&levels])?;
+            b.emit(Op::Reduce(kind, smallvec![rng.usize(..3)]), &[&reals])
+        });
+        assert!(kernels.last().unwrap().contains("Dequantize"), "{kernels:?}");
+    }
 }

@@ -12,7 +12,7 @@ use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use self::points::{from_points, map_weights, to_points};
 use super::codes::Encoding;
-use super::epilogue::Epilogue;
+use super::epilogue::{Epilogue, swish};
 use super::memory::{Aligned, Extents, LINE, Shared};
 use super::product::{Product, Target};
 use super::single::PARALLEL_WORK;
@@ -41,6 +41,7 @@ pub(super) struct Winograd {
     product: Product,
     bias: Aligned,
     epilogue: Epilogue,
+    swish: bool,
     residual_channels: usize,
     band_rows: usize,
 }
@@ -110,6 +111,7 @@ impl Winograd {
             product,
             bias: Aligned::per_channel(g.out_channels, |channel| bias.get(channel).copied().unwrap_or(0.0)),
             epilogue: Epilogue::new(&layer.activation),
+            swish: layer.activation.swish,
             residual_channels: layer.activation.residual_channels,
             band_rows: band_patches.div_ceil(output[1]).min(output[0]),
         })
@@ -163,6 +165,12 @@ impl Winograd {
                 }
             }
             left -= count;
+        }
+        if self.swish {
+            let ([height, width], channels) = (self.geometry.output, self.geometry.out_channels);
+            let [top, end] = [rows.start, rows.end].map(|row| height.min(row * outputs(ROWS)));
+            // SAFETY: those rows were just written.
+            unsafe { swish(self.isa, output.add(top * width * channels), (end - top) * width, channels, 0..channels) };
         }
     }
 

@@ -27,7 +27,7 @@ pub(crate) fn leak(slope: f32) -> Step {
 
 /// `x * sigmoid(x)`.
 pub(crate) fn swish() -> Step {
-    vector!(simd, |x: f32| x * math::sigmoid(simd, x))
+    vector!(simd, |x: f32| math::swish(simd, x))
 }
 
 /// `x * (1 + erf(x / √2)) / 2`, within 3 · 10⁻⁷ times `x`.
