@@ -8,7 +8,7 @@ use std::ops::Range;
 use tensorite_cpu::{Isa, Pool, dispatch};
 
 use super::codes::{Block, Encoding, Requantizer, centre};
-use super::depthwise::{Depthwise, Rows};
+use super::depthwise::{Depthwise, Ending, Rows};
 use super::dynamic::{ItemScale, round};
 use super::epilogue::{Epilogue, swish};
 use super::memory::{Extents, LINE, Shared};
@@ -26,9 +26,6 @@ const BAND_PIXELS: usize = 96;
 
 /// An image whose slice takes no more than this is done in one band.
 const WHOLE_SLICE_BYTES: usize = 56 << 10;
-
-/// Quantized sums wait to be finished in pieces of about this size.
-const PENDING_BYTES: usize = 6 << 10;
 
 /// Reading a byte that another core wrote costs as much as this many products.
 const SHARED_BYTE_COST: usize = 6;
@@ -64,19 +61,17 @@ struct Image<'a> {
 struct Scratch {
     staging: usize,
     rings: usize,
-    pending: usize,
     band: usize,
     /// Rows in each slice's ring, and bytes from one ring to the next.
     ring_rows: usize,
     ring_step: usize,
-    pending_rows: usize,
     /// Bytes from one pixel of the band to the next.
     band_stride: usize,
 }
 
 impl Scratch {
     fn total(&self) -> usize {
-        [self.rings, self.pending, self.band].into_iter().fold(self.staging, usize::saturating_add)
+        [self.rings, self.band].into_iter().fold(self.staging, usize::saturating_add)
     }
 }
 
@@ -117,7 +112,7 @@ impl Chain {
             head,
             geometry,
             slices: ranges.into_iter().map(|channels| Depthwise::new(isa, layer, channels)).collect(),
-            epilogue: if quantized.is_some() { Epilogue::NONE } else { Epilogue::new(&layer.activation) },
+            epilogue: Epilogue::new(&layer.activation),
             swish: layer.activation.swish,
             quantized,
             rounds,
@@ -153,7 +148,7 @@ impl Chain {
     fn plan_scratch(&mut self) {
         let g = self.geometry;
         let stride = self.slices.iter().map(|slice| self.slice_stride(slice)).max().unwrap_or(0);
-        let (ring_row, pending_row) = (4 * g.input[1] * stride, 4 * g.output[1] * stride);
+        let ring_row = 4 * g.input[1] * stride;
         let whole = if self.has_rings() { g.input[0] * ring_row <= WHOLE_SLICE_BYTES } else { self.tail.is_none() };
         let dense_weights: usize = self.head.iter().chain(&self.tail).map(|product| product.weight_bytes).sum();
         let pixels = match dense_weights {
@@ -171,10 +166,6 @@ impl Chain {
             layout.rings = ring + layout.ring_step * (self.slices.len() - 1);
         }
         layout.staging = self.head.as_ref().map_or(0, |head| head.input.scratch_bytes(layout.ring_rows));
-        if self.quantized.is_some() {
-            layout.pending_rows = (PENDING_BYTES / pending_row).clamp(1, self.band_rows);
-            layout.pending = (layout.pending_rows * pending_row).next_multiple_of(LINE) + LINE;
-        }
         if let Some(tail) = &self.tail {
             let lanes =
                 if tail.input.reads == Encoding::Float { self.isa.narrowed_to(g.out_channels) } else { self.isa }
@@ -202,8 +193,7 @@ impl Chain {
     ) {
         let (g, layout) = (&self.geometry, &self.layout);
         let rings = scratch.wrapping_add(layout.staging);
-        let pending = rings.wrapping_add(layout.rings);
-        let band_memory = pending.wrapping_add(layout.pending);
+        let band_memory = rings.wrapping_add(layout.rings);
         let out_channels = self.tail.as_ref().map_or(g.out_channels, |tail| tail.input.geometry.out_channels);
         let out_stride = out_channels * self.writes.bytes();
         let mut filled = 0;
@@ -225,7 +215,7 @@ impl Chain {
                 let windows = head.map(|head| head.input.stage(image.bytes, &fresh, head.zero_code, staging));
                 for index in slices.clone() {
                     let input = self.supply(index, image, windows, fresh.clone(), rings.add(index * layout.ring_step));
-                    self.slide(&self.slices[index], input, band.clone(), pending, target);
+                    self.slide(&self.slices[index], input, band.clone(), target);
                 }
                 if self.swish && !slices.is_empty() {
                     let channels = self.slices[slices.start].channels.start..self.slices[slices.end - 1].channels.end;
@@ -286,25 +276,14 @@ impl Chain {
     }
 
     /// Computes a slice of a band into `target`, which points at the band's first pixel.
-    unsafe fn slide(&self, slice: &Depthwise, input: Rows, band: Range<usize>, pending: *mut u8, target: Target<'_>) {
-        let (g, first) = (&self.geometry, slice.channels.start);
-        let mut to = target.start.wrapping_add(first * target.encoding.bytes());
-        // SAFETY: as the caller vouches; `pending` holds `pending_rows` rows of the slice, and a vector to spare.
-        unsafe {
-            let Some((_, requantizer)) = &self.quantized else {
-                return slice.run(g, &self.epilogue, input, band, to.cast(), target.stride / 4);
-            };
-            let (channels, stride) = (slice.channels.len(), self.slice_stride(slice));
-            for start in band.clone().step_by(self.layout.pending_rows) {
-                let rows = start..band.end.min(start + self.layout.pending_rows);
-                let pixels = rows.len() * g.output[1];
-                slice.run(g, &self.epilogue, input, rows, pending.cast(), stride);
-                let block =
-                    Block { pixels, channels, from: pending, from_stride: 4 * stride, to, to_stride: target.stride };
-                requantizer.run::<false>(self.isa.narrowed_to(channels), block, first, target.encoding);
-                to = to.wrapping_add(pixels * target.stride);
-            }
-        }
+    unsafe fn slide(&self, slice: &Depthwise, input: Rows, band: Range<usize>, target: Target<'_>) {
+        let to = target.start.wrapping_add(slice.channels.start * target.encoding.bytes());
+        let ending = match &self.quantized {
+            Some((_, requantizer)) => Ending::Quantized(requantizer, target.encoding),
+            None => Ending::Float(&self.epilogue),
+        };
+        // SAFETY: as the caller vouches.
+        unsafe { slice.run(&self.geometry, ending, input, band, to, target.stride) };
     }
 }
 

@@ -179,55 +179,67 @@ impl Requantizer {
         }
     }
 
-    /// Requantizes a block of sums (`i32`, or else `f32`) whose first channel is `first`.
+    /// Writes the sums of `ROWS` pixels, whose first vector starts at `channel`.
     ///
     /// # Safety
-    /// The block is readable, a whole vector of `isa` past each pixel's last channel too, and writable.
-    pub unsafe fn run<const INTEGER: bool>(&self, isa: Isa, block: Block, first: usize, encoding: Encoding) {
-        // SAFETY: as this function's caller vouches.
-        dispatch!(isa, simd => unsafe { self.body::<_, INTEGER>(simd, block, first, encoding) });
-    }
-
+    /// Each vector starts at one of the layer's channels, and `to` is writable. Words go in whole vectors.
     #[inline(always)]
-    unsafe fn body<S: Simd, const INTEGER: bool>(&self, simd: S, block: Block, first: usize, encoding: Encoding) {
+    pub unsafe fn write<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        sums: &[[S::F; VECTORS]; ROWS],
+        channel: usize,
+        to: Spot,
+    ) {
         let (low, high) = (simd.splat(self.limits[0]), simd.splat(self.limits[1]));
-        let (rounder, zero) = (simd.splat(ROUNDER), simd.splat_int(self.zero_code - encoding.offset()));
-        for channel in (0..block.channels).step_by(S::LANES) {
-            let count = S::LANES.min(block.channels - channel);
-            // SAFETY: per-channel values can be read a whole vector at a time; the caller vouches for the block.
-            unsafe {
-                let scale = simd.load(self.scales.as_ptr::<f32>().add(first + channel));
-                macro_rules! each_pixel {
-                    (|$to:ident, $x:ident| $store:expr) => {
-                        for pixel in 0..block.pixels {
-                            let from = block.from.add(pixel * block.from_stride + 4 * channel);
-                            let $to = block.to.add(pixel * block.to_stride + channel * encoding.bytes());
-                            let sum = if INTEGER {
-                                simd.to_float(simd.load_int(from.cast()))
-                            } else {
-                                simd.load(from.cast())
-                            };
-                            let $x = simd.at_most(simd.at_least(simd.mul(sum, scale), low), high);
+        let (rounder, zero) = (simd.splat(ROUNDER), simd.splat_int(self.zero_code - to.encoding.offset()));
+        let scales = self.scales.as_ptr::<f32>().wrapping_add(channel);
+        macro_rules! each_vector {
+            ($type:ty, |$at:ident, $x:ident, $count:pat_param| $store:expr) => {
+                unroll!(vector < VECTORS, among [0 1 2 3] => {
+                    let scale = simd.load(scales.add(vector * S::LANES));
+                    let $count = if vector + 1 < VECTORS { S::LANES } else { to.last_lanes };
+                    unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
+                        if row < to.pixels {
+                            let $at = to.start.add(row * to.stride).cast::<$type>().add(vector * S::LANES);
+                            let $x = simd.at_most(simd.at_least(simd.mul(sums[row][vector], scale), low), high);
                             $store;
                         }
-                    };
+                    });
+                })
+            };
+        }
+        // SAFETY: per-channel values can be read a whole vector at a time; the caller vouches for the rest.
+        unsafe {
+            match to.encoding {
+                Encoding::Float => {
+                    each_vector!(f32, |at, x, count| simd.store_first(
+                        at,
+                        simd.sub(simd.add(x, rounder), rounder),
+                        count
+                    ))
                 }
-                match encoding {
-                    Encoding::Float => {
-                        each_pixel!(|to, x| simd.store_first(to.cast(), simd.sub(simd.add(x, rounder), rounder), count))
-                    }
-                    // Words go only to scratch rows that have room for whole vectors.
-                    Encoding::Word => {
-                        each_pixel!(|to, x| simd.store_words(to.cast(), simd.add_int(simd.round(x), zero)))
-                    }
-                    Encoding::Byte { .. } if count == S::LANES => {
-                        each_pixel!(|to, x| simd.store_bytes(to, simd.add_int(simd.round(x), zero)))
-                    }
-                    Encoding::Byte { .. } => {
-                        each_pixel!(|to, x| simd.store_first_bytes(to, simd.add_int(simd.round(x), zero), count))
-                    }
+                Encoding::Word => each_vector!(i16, |at, x, _| simd.store_words(at, simd.add_int(simd.round(x), zero))),
+                Encoding::Byte { .. } => {
+                    each_vector!(u8, |at, x, count| simd.store_first_bytes(
+                        at,
+                        simd.add_int(simd.round(x), zero),
+                        count
+                    ))
                 }
             }
         }
     }
+}
+
+/// Where a few vectors of a few pixels go.
+#[derive(Clone, Copy)]
+pub(super) struct Spot {
+    pub start: *mut u8,
+    /// Bytes from one pixel to the next.
+    pub stride: usize,
+    pub encoding: Encoding,
+    pub pixels: usize,
+    /// The channels in each pixel's last vector.
+    pub last_lanes: usize,
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tensorite_cpu::{Isa, Simd, dispatch};
 
+use super::codes::{Encoding, Requantizer, Spot};
 use super::epilogue::Epilogue;
 use super::memory::Aligned;
 use super::{Geometry, Layer, Numbers};
@@ -32,6 +33,13 @@ pub(super) struct Depthwise {
     weights: Aligned,
 }
 
+/// How sums are finished and written.
+#[derive(Clone, Copy)]
+pub(super) enum Ending<'a> {
+    Float(&'a Epilogue),
+    Quantized(&'a Requantizer, Encoding),
+}
+
 /// One output row's work.
 struct Row<'a> {
     /// The input rows under the window that are not padding.
@@ -39,7 +47,7 @@ struct Row<'a> {
     /// The first of those rows' weights, in vectors from a channel block's start.
     first_tap: usize,
     in_stride: usize,
-    output: *mut f32,
+    output: *mut u8,
     out_stride: usize,
 }
 
@@ -47,7 +55,7 @@ struct Row<'a> {
 #[derive(Clone, Copy)]
 struct Lattice {
     outputs: usize,
-    /// Floats to the first output, and between outputs.
+    /// Bytes to the first output, and between outputs.
     out_start: usize,
     out_step: usize,
     /// Columns, counted from the first window's first tap, that are not padding.
@@ -98,14 +106,14 @@ impl Depthwise {
     /// Computes whole output rows. `input` and `output` point at this object's first channel.
     ///
     /// # Safety
-    /// `input` holds every row that `rows` read, and `output` has room for their pixels, `out_stride` floats apart.
+    /// `input` holds every row that `rows` read, and `output` has room for their pixels, `out_stride` bytes apart.
     pub unsafe fn run(
         &self,
         g: &Geometry,
-        epilogue: &Epilogue,
+        ending: Ending<'_>,
         input: Rows,
         rows: Range<usize>,
-        output: *mut f32,
+        output: *mut u8,
         out_stride: usize,
     ) {
         // A strip tests only the columns at its ends, so padding must be narrower than the window.
@@ -116,7 +124,7 @@ impl Depthwise {
             ($width:literal, $stride:literal) => {
                 // SAFETY: as the caller vouches.
                 dispatch!(self.isa, simd => unsafe {
-                    self.rows::<_, $width, $stride>(simd, g, epilogue, input, rows, output, out_stride)
+                    self.rows::<_, $width, $stride>(simd, g, ending, input, rows, output, out_stride)
                 })
             };
         }
@@ -138,10 +146,10 @@ impl Depthwise {
         &self,
         simd: S,
         g: &Geometry,
-        epilogue: &Epilogue,
+        ending: Ending<'_>,
         input: Rows,
         rows: Range<usize>,
-        mut output: *mut f32,
+        mut output: *mut u8,
         out_stride: usize,
     ) {
         let mut inputs = [std::ptr::null(); MOST_ROWS];
@@ -174,10 +182,10 @@ impl Depthwise {
             // SAFETY: as the caller vouches.
             unsafe {
                 if const { WIDTH == 0 } {
-                    self.any_row(simd, g, epilogue, &row);
+                    self.any_row(simd, g, ending, &row);
                 } else {
                     for phase in 0..g.dilation[1].min(g.output[1]) {
-                        self.sliding_row::<S, WIDTH, STRIDE>(simd, g, epilogue, &row, Lattice::new(g, &row, phase));
+                        self.sliding_row::<S, WIDTH, STRIDE>(simd, g, ending, &row, Lattice::new(g, &row, phase));
                     }
                 }
             }
@@ -190,7 +198,7 @@ impl Depthwise {
         &self,
         simd: S,
         g: &Geometry,
-        epilogue: &Epilogue,
+        ending: Ending<'_>,
         row: &Row<'_>,
         lattice: Lattice,
     ) {
@@ -201,11 +209,11 @@ impl Depthwise {
             // SAFETY: as the caller vouches; each strip lies within the row.
             done = unsafe {
                 if outputs >= 7 && left > 4 {
-                    self.strip::<S, WIDTH, STRIDE, 7>(simd, g, epilogue, row, lattice, done.min(outputs - 7))
+                    self.strip::<S, WIDTH, STRIDE, 7>(simd, g, ending, row, lattice, done.min(outputs - 7))
                 } else if outputs >= 3 && left > 1 {
-                    self.strip::<S, WIDTH, STRIDE, 3>(simd, g, epilogue, row, lattice, done.min(outputs - 3))
+                    self.strip::<S, WIDTH, STRIDE, 3>(simd, g, ending, row, lattice, done.min(outputs - 3))
                 } else {
-                    self.strip::<S, WIDTH, STRIDE, 1>(simd, g, epilogue, row, lattice, done)
+                    self.strip::<S, WIDTH, STRIDE, 1>(simd, g, ending, row, lattice, done)
                 }
             };
         }
@@ -217,7 +225,7 @@ impl Depthwise {
         &self,
         simd: S,
         g: &Geometry,
-        epilogue: &Epilogue,
+        ending: Ending<'_>,
         row: &Row<'_>,
         lattice: Lattice,
         x: usize,
@@ -255,10 +263,7 @@ impl Depthwise {
                     });
                     taps = taps.add(WIDTH * S::LANES);
                 }
-                epilogue.apply(simd, &mut sums, self.channels.start + channel);
-                for (pixel, [sum]) in sums.into_iter().enumerate() {
-                    simd.store(output.add(pixel * lattice.out_step + channel), sum);
-                }
+                self.finish(simd, ending, sums, channel, output, lattice.out_step);
                 packed = packed.add((1 + g.size[0] * WIDTH) * S::LANES);
             }
             block += S::LANES;
@@ -267,7 +272,7 @@ impl Depthwise {
     }
 
     #[inline(always)]
-    unsafe fn any_row<S: Simd>(&self, simd: S, g: &Geometry, epilogue: &Epilogue, row: &Row<'_>) {
+    unsafe fn any_row<S: Simd>(&self, simd: S, g: &Geometry, ending: Ending<'_>, row: &Row<'_>) {
         const PIXELS: usize = 6;
         let mut x = 0;
         while x < g.output[1] {
@@ -275,9 +280,9 @@ impl Depthwise {
             // SAFETY: as the caller vouches; several pixels go together only where none of them meets padding.
             x += unsafe {
                 if inside && x + PIXELS <= g.output[1] {
-                    self.gather::<S, PIXELS>(simd, g, epilogue, row, x)
+                    self.gather::<S, PIXELS>(simd, g, ending, row, x)
                 } else {
-                    self.gather::<S, 1>(simd, g, epilogue, row, x)
+                    self.gather::<S, 1>(simd, g, ending, row, x)
                 }
             };
         }
@@ -289,7 +294,7 @@ impl Depthwise {
         &self,
         simd: S,
         g: &Geometry,
-        epilogue: &Epilogue,
+        ending: Ending<'_>,
         row: &Row<'_>,
         x: usize,
     ) -> usize {
@@ -313,14 +318,40 @@ impl Depthwise {
                         taps = taps.add(S::LANES);
                     }
                 }
-                epilogue.apply(simd, &mut sums, self.channels.start + channel);
-                for (pixel, [sum]) in sums.into_iter().enumerate() {
-                    simd.store(row.output.add((x + pixel) * row.out_stride + channel), sum);
-                }
+                self.finish(simd, ending, sums, channel, row.output.add(x * row.out_stride), row.out_stride);
                 packed = packed.add((1 + g.size[0] * g.size[1]) * S::LANES);
             }
         }
         PIXELS
+    }
+
+    /// Writes the vector at `channel` of pixels that lie `stride` bytes apart.
+    #[inline(always)]
+    unsafe fn finish<S: Simd, const PIXELS: usize>(
+        &self,
+        simd: S,
+        ending: Ending<'_>,
+        mut sums: [[S::F; 1]; PIXELS],
+        channel: usize,
+        output: *mut u8,
+        stride: usize,
+    ) {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            match ending {
+                Ending::Float(epilogue) => {
+                    epilogue.apply(simd, &mut sums, self.channels.start + channel);
+                    for (pixel, [sum]) in sums.into_iter().enumerate() {
+                        simd.store(output.add(pixel * stride + 4 * channel).cast(), sum);
+                    }
+                }
+                Ending::Quantized(requantizer, encoding) => {
+                    let start = output.add(channel * encoding.bytes());
+                    let spot = Spot { start, stride, encoding, pixels: PIXELS, last_lanes: S::LANES };
+                    requantizer.write(simd, &sums, self.channels.start + channel, spot);
+                }
+            }
+        }
     }
 }
 

@@ -30,50 +30,46 @@ unsafe impl Pod for ItemScale {}
 pub(super) struct Rescaler {
     /// Per channel: the sum of the weights, their scale, and the bias.
     channels: [Aligned; 3],
-    clamp: [f32; 2],
     code_offset: f32,
 }
 
 impl Rescaler {
-    pub fn new(weights: Weights8<'_>, sums: &[i32], bias: &[f32], clamp: [f32; 2], reads: Encoding) -> Rescaler {
+    pub fn new(weights: Weights8<'_>, sums: &[i32], bias: &[f32], reads: Encoding) -> Rescaler {
         let channels = [
             Aligned::per_channel(sums.len(), |channel| sums[channel] as f32),
             Aligned::per_channel(sums.len(), |channel| weights.scale(channel)),
             Aligned::per_channel(sums.len(), |channel| bias.get(channel).copied().unwrap_or(0.0)),
         ];
-        Rescaler { channels, clamp, code_offset: reads.offset() as f32 }
+        Rescaler { channels, code_offset: reads.offset() as f32 }
     }
 
-    /// `scales` has an entry per pixel, or one for all.
+    /// Rescales `ROWS` pixels of `VECTORS` vectors that start at `channel`. The last of `scales` serves later pixels too.
     ///
     /// # Safety
-    /// The block is readable in whole vectors, and writable.
-    pub unsafe fn run(&self, isa: Isa, block: Block, first: usize, scales: &[ItemScale]) {
-        // SAFETY: as the caller vouches.
-        dispatch!(isa, simd => unsafe { self.body(simd, block, first, scales) });
-    }
-
+    /// Each vector starts at one of the layer's channels.
     #[inline(always)]
-    unsafe fn body<S: Simd>(&self, simd: S, block: Block, first: usize, scales: &[ItemScale]) {
-        let (low, high) = (simd.splat(self.clamp[0]), simd.splat(self.clamp[1]));
-        for channel in (0..block.channels).step_by(S::LANES) {
-            let count = S::LANES.min(block.channels - channel);
-            let [sums, scale, bias] =
-                self.channels.each_ref().map(|values| values.as_ptr::<f32>().wrapping_add(first + channel));
-            // SAFETY: per-channel values can be read a whole vector at a time; the caller vouches for the block.
-            unsafe {
-                let (sums, scale, bias) = (simd.load(sums), simd.load(scale), simd.load(bias));
-                for pixel in 0..block.pixels {
-                    let item = scales[pixel.min(scales.len() - 1)];
-                    let raw =
-                        simd.to_float(simd.load_int(block.from.add(pixel * block.from_stride + 4 * channel).cast()));
-                    let centred = simd.mul_add(sums, simd.splat(self.code_offset - item.zero_code), raw);
-                    let real = simd.mul_add(simd.mul(centred, simd.splat(item.scale)), scale, bias);
-                    let to = block.to.add(pixel * block.to_stride + 4 * channel).cast();
-                    simd.store_first(to, simd.at_most(simd.at_least(real, low), high), count);
+    pub unsafe fn apply<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        sums: &mut [[S::F; VECTORS]; ROWS],
+        channel: usize,
+        scales: &[ItemScale],
+    ) {
+        let [weights, scale, bias] = &self.channels;
+        let Some(last) = scales.last() else { return };
+        unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
+            let item = scales.get(row).unwrap_or(last);
+            let (shift, item_scale) = (simd.splat(self.code_offset - item.zero_code), simd.splat(item.scale));
+            unroll!(vector < VECTORS, among [0 1 2 3] => {
+                let at = channel + vector * S::LANES;
+                // SAFETY: per-channel values can be read a whole vector at a time.
+                unsafe {
+                    let centred = simd.mul_add(simd.load(weights.as_ptr::<f32>().add(at)), shift, sums[row][vector]);
+                    let (scale, bias) = (simd.load(scale.as_ptr::<f32>().add(at)), simd.load(bias.as_ptr::<f32>().add(at)));
+                    sums[row][vector] = simd.mul_add(simd.mul(centred, item_scale), scale, bias);
                 }
-            }
-        }
+            });
+        });
     }
 }
 
@@ -124,7 +120,7 @@ impl Convolution for Dynamic {
             }
         });
         // SAFETY: the sizes were checked above, and `codes` is the input with one byte an element.
-        unsafe { self.single.run_scaled(pool, [codes, &[]], scales, output, scratch) };
+        unsafe { self.single.run_scaled(pool, [codes, residual], scales, output, scratch) };
     }
 }
 

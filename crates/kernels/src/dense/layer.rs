@@ -157,7 +157,7 @@ pub enum Numbers<'a> {
     Float { weights: &'a [f32], bias: &'a [f32] },
     /// 8-bit input and output. Only the activation's clamp applies.
     Quantized { weights: Weights8<'a>, bias: &'a [i32], input: Scaling, output: Scaling },
-    /// Float input, quantized per batch item on each run, and float output. Only clamp and swish apply.
+    /// Float input, quantized per batch item on each run, and float output.
     Dynamic { weights: Weights8<'a>, bias: &'a [f32] },
 }
 
@@ -204,13 +204,8 @@ impl Layer<'_> {
         assert_eq!(weights, g.out_channels * g.depth());
         assert!([bias, activation.slopes.len()].iter().all(|len| [0, g.out_channels].contains(len)));
         assert!(activation.residual_channels <= g.out_channels);
-        let plain =
-            Activation { swish: activation.swish && self.element_bytes() == 4, ..Activation::clamp(activation.clamp) };
-        assert!(self.is_float() || *activation == plain || activation.clamp.iter().any(|x| x.is_nan()));
-    }
-
-    fn is_float(&self) -> bool {
-        matches!(self.numbers, Numbers::Float { .. })
+        let plain = *activation == Activation::clamp(activation.clamp) || activation.clamp.iter().any(|x| x.is_nan());
+        assert!(plain || self.element_bytes() == 4);
     }
 
     /// The size of one input or output element.

@@ -11,7 +11,7 @@ use super::memory::{LINE, Shared};
 use super::pack::{split_channels, transpose_into};
 use super::single::PARALLEL_WORK;
 use super::stage::WHOLE_TILES;
-use super::tile::{Job, Multiplier, Windows};
+use super::tile::{Job, Multiplier, Units, Windows};
 use crate::parallel::Shares;
 
 /// `[rows, depth]` times `[depth, columns]`, either perhaps stored transposed, for each of a list of pairs.
@@ -128,8 +128,9 @@ impl MatMul {
                     bias: const { &[0f32; 4 * MAX_LANES] }.as_ptr().cast(),
                     first: 0,
                     channels: channels.len(),
-                    output: output.wrapping_add(first * columns + channels.start),
-                    output_stride: columns,
+                    output: output.wrapping_add(first * columns + channels.start).cast(),
+                    output_stride: 4 * columns,
+                    units: Units::Real,
                     epilogue: const { &Epilogue::NONE },
                     residual: std::ptr::null(),
                     residual_stride: 0,

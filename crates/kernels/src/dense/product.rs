@@ -1,28 +1,24 @@
 //! A dense layer with its weights packed, in pieces that a runner can schedule.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use tensorite_cpu::Isa;
 
-use super::codes::{Block, Encoding, Requantizer};
+use super::codes::{Encoding, Requantizer};
 use super::dot::{float_multiplier, integer_multiplier};
 use super::dynamic::{ItemScale, Rescaler};
 use super::epilogue::{Epilogue, swish};
 use super::memory::Aligned;
 use super::pack::{IntegerPacker, Panel, Stretches, pack_floats, split_channels};
 use super::stage::Stager;
-use super::tile::{Job, Multiplier, Windows};
+use super::tile::{Job, Multiplier, Units, Windows};
 use super::{Geometry, Layer, Numbers};
-
-/// Integer sums that wait in L1 to be finished. It holds whole tiles of every shape.
-const PENDING_SUMS: usize = 1536;
 
 /// Weights at least this large are unlikely to be in cache, so each panel fetches the next.
 const COLD_WEIGHT_BYTES: usize = 32 << 10;
 
 enum Finish {
-    Float(Epilogue),
+    Float,
     Requantize(Requantizer),
     Rescale(Rescaler),
 }
@@ -35,6 +31,7 @@ pub(super) struct Product {
     pub weight_bytes: usize,
     bias: Aligned,
     finish: Finish,
+    epilogue: Epilogue,
     /// [`Product::multiply`] leaves this to its caller.
     pub swish: bool,
     pub residual_channels: usize,
@@ -84,8 +81,7 @@ impl Product {
                 let split = split_channels(channels, g.groups, g.out_pixels(), &*multiplier).into_iter();
                 let panels = split.map(|channels| pack_floats(weights, &stretches, channels, isa.lanes())).collect();
                 let bias = Aligned::per_channel(channels, |channel| bias.get(channel).copied().unwrap_or(0.0));
-                let finish = Finish::Float(Epilogue::new(activation));
-                (multiplier, panels, bias, finish, Encoding::Float, Encoding::Float, 0)
+                (multiplier, panels, bias, Finish::Float, Encoding::Float, Encoding::Float, 0)
             }
             Numbers::Quantized { weights, bias, input, output } => {
                 let (multiplier, panels, reads, sums) = pack_integers(weights);
@@ -106,7 +102,7 @@ impl Product {
             }
             Numbers::Dynamic { weights, bias } => {
                 let (multiplier, panels, reads, sums) = pack_integers(weights);
-                let finish = Finish::Rescale(Rescaler::new(weights, &sums, bias, activation.clamp, reads));
+                let finish = Finish::Rescale(Rescaler::new(weights, &sums, bias, reads));
                 let stored = Encoding::Byte { signed: reads.offset() != 0 };
                 (multiplier, panels, Aligned::per_channel(channels, |_| 0i32), finish, stored, reads, 0)
             }
@@ -119,6 +115,7 @@ impl Product {
             panels,
             bias,
             finish,
+            epilogue: Epilogue::new(activation),
             swish: activation.swish,
             residual_channels: activation.residual_channels,
             zero_code,
@@ -142,52 +139,21 @@ impl Product {
             bias: self.bias.as_ptr::<u8>().wrapping_add(4 * first),
             first,
             channels,
-            output: target.start.cast(),
-            output_stride: target.stride / 4,
-            epilogue: if let Finish::Float(epilogue) = &self.finish { epilogue } else { const { &Epilogue::NONE } },
+            output: target.start,
+            output_stride: target.stride,
+            units: match &self.finish {
+                Finish::Float => Units::Real,
+                Finish::Requantize(requantizer) => Units::Quantized(requantizer, target.encoding),
+                Finish::Rescale(rescaler) => Units::Dynamic(rescaler, target.scales),
+            },
+            epilogue: &self.epilogue,
             residual: target.residual.wrapping_add(first),
             residual_stride: self.residual_channels,
             residual_channels: self.residual_channels.saturating_sub(first).min(channels),
             upcoming: [upcoming, upcoming.wrapping_add(upcoming_bytes)],
         };
-        if let Finish::Float(_) = self.finish {
-            // SAFETY: as the caller vouches.
-            unsafe { self.multiplier.multiply(&mut job, pixels) };
-            return job.windows;
-        }
-
-        #[repr(align(64))]
-        struct Pending(MaybeUninit<[f32; PENDING_SUMS]>);
-        let mut pending = Pending(MaybeUninit::uninit());
-        let sums = pending.0.as_mut_ptr().cast::<f32>();
-        let width = channels.next_multiple_of(self.multiplier.lanes());
-        let (most, mut done) = ((PENDING_SUMS as u32 / width as u32) as usize, 0);
-        job.output_stride = width;
-        while done < pixels {
-            let count = most.min(pixels - done);
-            let to = target.start.wrapping_add(done * target.stride);
-            let block = Block {
-                pixels: count,
-                channels,
-                from: sums.cast(),
-                from_stride: 4 * width,
-                to,
-                to_stride: target.stride,
-            };
-            job.output = sums;
-            // SAFETY: as the caller vouches; the tile writes whole vectors to `pending`, which holds `count` rows.
-            unsafe {
-                self.multiplier.multiply(&mut job, count);
-                match &self.finish {
-                    Finish::Requantize(requantizer) => requantizer.run::<true>(self.isa, block, first, target.encoding),
-                    Finish::Rescale(rescaler) => {
-                        rescaler.run(self.isa, block, first, &target.scales[done.min(target.scales.len() - 1)..]);
-                    }
-                    Finish::Float(_) => {}
-                }
-            }
-            done += count;
-        }
+        // SAFETY: as the caller vouches.
+        unsafe { self.multiplier.multiply(&mut job, pixels) };
         job.windows
     }
 

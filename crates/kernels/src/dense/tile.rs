@@ -2,7 +2,9 @@
 
 use tensorite_cpu::{Simd, prefetch};
 
+use super::codes::{Encoding, Requantizer, Spot};
 use super::dot::{Dot, Floats};
+use super::dynamic::{ItemScale, Rescaler};
 use super::epilogue::Epilogue;
 use super::memory::{LINE, opaque};
 
@@ -68,6 +70,16 @@ impl Windows {
     }
 }
 
+/// What a sum stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Units<'a> {
+    Real,
+    /// A real once rescaled. There is a scale for each pixel, or one for all.
+    Dynamic(&'a Rescaler, &'a [ItemScale]),
+    /// An 8-bit value once requantized, which takes the place of residual and epilogue.
+    Quantized(&'a Requantizer, Encoding),
+}
+
 /// One panel of weights times some pixels. Pointers move on as pixels are done.
 pub(super) struct Job<'a> {
     pub windows: Windows,
@@ -79,9 +91,10 @@ pub(super) struct Job<'a> {
     /// The panel's first output channel, and how many it has.
     pub first: usize,
     pub channels: usize,
-    /// Float sums are written exactly; integer sums in whole vectors.
-    pub output: *mut f32,
+    pub output: *mut u8,
+    /// Bytes from one pixel to the next.
     pub output_stride: usize,
+    pub units: Units<'a>,
     pub epilogue: &'a Epilogue,
     /// Floats to add to the first `residual_channels` of the panel.
     pub residual: *const f32,
@@ -240,13 +253,13 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
             }
         }
         job.upcoming[0] = upcoming;
-        let mut bits = [[dot.simd().splat(0.0); VECTORS]; ROWS];
+        let mut floats = [[dot.simd().splat(0.0); VECTORS]; ROWS];
         for row in 0..ROWS {
             for vector in 0..VECTORS {
-                bits[row][vector] = dot.bits(sums[row][vector]);
+                floats[row][vector] = dot.floats(sums[row][vector]);
             }
         }
-        bits
+        floats
     }
 }
 
@@ -260,30 +273,40 @@ unsafe fn finish<D: Dot, const ROWS: usize, const VECTORS: usize>(
     let lanes = D::Simd::LANES;
     let last = (VECTORS - 1) * lanes;
     let (output, stride, tail) = (job.output, job.output_stride, job.channels - last);
+    job.output = output.wrapping_add(rows * stride);
     // SAFETY: as the caller vouches; rows past `rows` and lanes past the channels are left alone.
     unsafe {
-        if const { D::FLOAT } {
-            if job.residual_channels > 0 {
-                unroll!(vector < VECTORS, among [0 1 2 3] => {
-                    let count = job.residual_channels.saturating_sub(vector * lanes).min(lanes);
-                    unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
-                        let from = job.residual.wrapping_add(row.min(rows - 1) * job.residual_stride + vector * lanes);
-                        sums[row][vector] = simd.add(sums[row][vector], simd.load_first(from, count));
-                    });
-                });
-                job.residual = job.residual.wrapping_add(rows * job.residual_stride);
+        match &mut job.units {
+            _ if const { D::FLOAT } => {}
+            Units::Real => {}
+            Units::Dynamic(rescaler, scales) => {
+                rescaler.apply(simd, sums, job.first, scales);
+                *scales = &scales[rows.min(scales.len() - 1)..];
             }
-            job.epilogue.apply(simd, sums, job.first);
+            &mut Units::Quantized(requantizer, encoding) => {
+                let spot = Spot { start: output, stride, encoding, pixels: rows, last_lanes: tail };
+                return requantizer.write(simd, sums, job.first, spot);
+            }
         }
+        if job.residual_channels > 0 {
+            unroll!(vector < VECTORS, among [0 1 2 3] => {
+                let count = job.residual_channels.saturating_sub(vector * lanes).min(lanes);
+                unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
+                    let from = job.residual.wrapping_add(row.min(rows - 1) * job.residual_stride + vector * lanes);
+                    sums[row][vector] = simd.add(sums[row][vector], simd.load_first(from, count));
+                });
+            });
+            job.residual = job.residual.wrapping_add(rows * job.residual_stride);
+        }
+        job.epilogue.apply(simd, sums, job.first);
         unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
             if row < rows {
-                let to = output.add(row * stride);
+                let to = output.add(row * stride).cast::<f32>();
                 for (vector, &sum) in sums[row][..VECTORS - 1].iter().enumerate() {
                     simd.store(to.add(vector * lanes), sum);
                 }
-                simd.store_first(to.add(last), sums[row][VECTORS - 1], if D::FLOAT { tail } else { lanes });
+                simd.store_first(to.add(last), sums[row][VECTORS - 1], tail);
             }
         });
     }
-    job.output = output.wrapping_add(rows * stride);
 }

@@ -47,7 +47,7 @@ fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&
 
 fn with_residual(rng: &mut Rng, mut case: Case) -> Case {
     let channels = case.geometry.out_channels;
-    if case.kind == Kind::Float && rng.bool() {
+    if !case.is_quantized() && rng.bool() {
         case.activation.residual_channels = if rng.bool() { channels } else { rng.usize(1..=channels) };
     }
     case

@@ -82,7 +82,7 @@ impl Case {
         let bytes = (0..channels * depth).map(|_| byte()).collect();
         let mut activation =
             Activation::clamp(if rng.bool() { [-0.5, 3.0] } else { [f32::NEG_INFINITY, f32::INFINITY] });
-        if kind == Kind::Float && rng.bool() {
+        if matches!(kind, Kind::Float | Kind::Dynamic) && rng.bool() {
             activation.slopes = if rng.bool() { floats(rng, channels) } else { Vec::new() };
             activation.hard_swish = rng.bool();
         }

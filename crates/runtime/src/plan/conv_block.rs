@@ -153,10 +153,8 @@ impl ConvBlock {
             (Some(&Op::Unary(Unary::Clamp(low, high))), ..) if low <= high => self.clamp(low, high),
             (Some(Op::Binary(Binary::Max)), _, Some(low)) => self.clamp(low, f32::INFINITY),
             (Some(Op::Binary(Binary::Min)), _, Some(high)) => self.clamp(f32::NEG_INFINITY, high),
-            (Some(Op::Unary(Unary::HardSwish)), ..) if float && !hard_swish && unclamped => {
-                self.activation.hard_swish = true
-            }
-            (Some(Op::Binary(Binary::Prelu)), Some(slopes), _) if float && inactive && is_first => {
+            (Some(Op::Unary(Unary::HardSwish)), ..) if !hard_swish && unclamped => self.activation.hard_swish = true,
+            (Some(Op::Binary(Binary::Prelu)), Some(slopes), _) if inactive && is_first => {
                 self.activation.slopes = slopes
             }
             (Some(Op::Binary(Binary::Add)), Some(terms), _) if linear => {
@@ -170,7 +168,7 @@ impl ConvBlock {
             {
                 self.scale(&factors)?;
             }
-            (Some(Op::Binary(Binary::Add)), None, _) if float && linear && !self.layer().slides() => {
+            (Some(Op::Binary(Binary::Add)), None, _) if linear && !self.layer().slides() => {
                 let Some(other) = other.filter(|&other| planner.node(other).ty.count() == node.ty.count()) else {
                     return Ok(false);
                 };

@@ -22,7 +22,7 @@ pub(super) trait Dot: Copy + Send + Sync + 'static {
     /// Activations or weights in a register.
     type Operand: Copy;
     type Sum: Copy;
-    /// Whether the sums are floats, which get their epilogue in registers.
+    /// Whether the sums are floats, which need no scaling.
     const FLOAT: bool = false;
     /// The registers that [`Dot::accumulate`] needs besides its operands.
     const TEMPORARIES: usize = 2;
@@ -45,8 +45,8 @@ pub(super) trait Dot: Copy + Send + Sync + 'static {
     unsafe fn weights(self, from: *const u8) -> Self::Operand;
     fn broadcast(self, step: i32) -> Self::Operand;
     fn accumulate(self, sum: Self::Sum, activations: Self::Operand, weights: Self::Operand) -> Self::Sum;
-    /// The bits of the sums, unconverted.
-    fn bits(self, sum: Self::Sum) -> Floats<Self>;
+    /// The sums as the nearest floats.
+    fn floats(self, sum: Self::Sum) -> Floats<Self>;
 }
 
 /// How integer weights are stored, and so which activations they meet.
@@ -147,7 +147,7 @@ impl<S: Simd> Dot for Float<S> {
     }
 
     #[inline(always)]
-    fn bits(self, sum: S::F) -> S::F {
+    fn floats(self, sum: S::F) -> S::F {
         sum
     }
 }
@@ -192,7 +192,7 @@ impl Dot for PortableWords {
     }
 
     #[inline(always)]
-    fn bits(self, sum: [i32; 4]) -> [f32; 4] {
-        Portable.float_of_bits(sum)
+    fn floats(self, sum: [i32; 4]) -> [f32; 4] {
+        Portable.to_float(sum)
     }
 }

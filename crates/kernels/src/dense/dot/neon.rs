@@ -96,7 +96,7 @@ impl<const STORAGE: u8> Dot for Integer<STORAGE> {
     }
 
     #[inline(always)]
-    fn bits(self, sum: int32x4_t) -> float32x4_t {
-        self.0.float_of_bits(sum)
+    fn floats(self, sum: int32x4_t) -> float32x4_t {
+        self.0.to_float(sum)
     }
 }

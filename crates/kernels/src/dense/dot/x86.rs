@@ -94,8 +94,8 @@ macro_rules! level {
                 }
 
                 #[inline(always)]
-                fn bits(self, sum: Ints) -> Floats<Self> {
-                    self.0.float_of_bits(sum)
+                fn floats(self, sum: Ints) -> Floats<Self> {
+                    self.0.to_float(sum)
                 }
             }
         }
