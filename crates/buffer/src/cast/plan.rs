@@ -77,8 +77,12 @@ impl Plan {
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     fn push_best(&mut self, from: DType, to: DType, step: Loop) {
         #[cfg(target_arch = "x86_64")]
-        let step =
-            super::avx2::convert(from, to).filter(|_| self.isa.level() == tensorite_cpu::Level::Avx2).unwrap_or(step);
+        let step = match self.isa.level() {
+            tensorite_cpu::Level::Avx2 => super::avx2::convert(from, to).unwrap_or(step),
+            // Clamping doubles first costs more than wider vectors save.
+            tensorite_cpu::Level::Avx512 if from == F64 && to != I64 => super::avx2::convert(from, to).unwrap_or(step),
+            _ => step,
+        };
         self.push(step);
     }
 
