@@ -8,7 +8,7 @@ use std::f32::consts::{FRAC_PI_2, LOG2_E};
 use tensorite_cpu::Simd;
 
 /// Adding 1.5 · 2²³ rounds a small number to an integer, which is left in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
+pub(crate) const ROUNDER: f32 = 12_582_912.0;
 /// The same for `f64`: 1.5 · 2⁵².
 const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
@@ -72,6 +72,15 @@ fn polynomial<const N: usize>(simd: impl Simd, x: f32, coefficients: [f32; N]) -
         sum = simd.fma(sum, x, coefficients[power]);
     }
     sum
+}
+
+/// Estrin's scheme: three steps deep where Horner's is seven, for a function that waits on its latency.
+#[inline(always)]
+fn shallow_polynomial(simd: impl Simd, x: f32, [a, b, c, d, e, f, g, h]: [f32; 8]) -> f32 {
+    let square = x * x;
+    let low = simd.fma(simd.fma(d, x, c), square, simd.fma(b, x, a));
+    let high = simd.fma(simd.fma(h, x, g), square, simd.fma(f, x, e));
+    simd.fma(high, square * square, low)
 }
 
 /// Gives `q` and `n` such that `exp(x) = (1 + q) · 2ⁿ`; `n` is in the low bits.
@@ -200,9 +209,10 @@ pub fn log(simd: impl Simd, x: f32) -> f32 {
         -0.143_068_76,
         0.087_324_95,
     ];
-    let small = simd.fma(polynomial(simd, f, coefficients), f * f, n * LN_2_PARTS[1]);
+    let small = simd.fma(shallow_polynomial(simd, f, coefficients), f * f, n * LN_2_PARTS[1]);
     let result = simd.fma(n, LN_2_PARTS[0], small + f);
-    let result = if x < f32::INFINITY { result } else { x };
+    // Passes infinity and NaN on. A third comparison of `x` would compile to a dozen integer instructions.
+    let result = at_least(x - f32::MAX, result);
     let result = if x == 0.0 { f32::NEG_INFINITY } else { result };
     if x < 0.0 { f32::NAN } else { result }
 }

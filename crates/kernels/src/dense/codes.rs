@@ -6,9 +6,7 @@ use tensorite_cpu::{Isa, Simd, dispatch};
 
 use super::memory::Aligned;
 use super::{Scaling, Weights8};
-
-/// Adding this to a small float rounds it to an integer, ties to even.
-pub(super) const ROUNDER: f32 = 12_582_912.0;
+use crate::math::ROUNDER;
 
 /// How an element is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

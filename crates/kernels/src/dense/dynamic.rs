@@ -1,13 +1,13 @@
 //! Dynamic-range layers: float activations quantized on each run, to meet 8-bit weights.
 
 use bytemuck::{Pod, Zeroable};
-use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
-use super::codes::{Block, Encoding, ROUNDER};
+use super::codes::{Block, Encoding};
 use super::memory::{Aligned, Extents, LINE, Shared};
 use super::single::Single;
 use super::{Convolution, Geometry, Layer, Weights8};
+use crate::math::ROUNDER;
 
 /// How one batch item was quantized.
 #[derive(Clone, Copy)]
@@ -159,11 +159,10 @@ impl ItemScale {
     pub fn fit<S: Simd>(simd: S, values: &[f32]) -> ItemScale {
         // Several chains hide the latency of the comparisons.
         let (mut lows, mut highs) = ([simd.splat(0.0); 4], [simd.splat(0.0); 4]);
-        let mut lanes = [[0.0; MAX_LANES]; 2];
         let blocks = values.chunks_exact(4 * S::LANES);
         let rest = blocks.remainder();
-        // SAFETY: each vector lies within `values`, and each row of `lanes` holds one.
-        unsafe {
+        // SAFETY: each vector lies within `values`.
+        let (low, high) = unsafe {
             for block in blocks {
                 for chain in 0..4 {
                     let x = simd.load(block.as_ptr().add(chain * S::LANES));
@@ -178,10 +177,8 @@ impl ItemScale {
                 let x = simd.load_first(rest.as_ptr().add(start), count);
                 (low, high) = (simd.at_most(low, x), simd.at_least(high, x));
             }
-            simd.store(lanes[0].as_mut_ptr(), low);
-            simd.store(lanes[1].as_mut_ptr(), high);
-        }
-        let (low, high) = (lanes[0].into_iter().fold(0.0, f32::min), lanes[1].into_iter().fold(0.0, f32::max));
+            (-simd.peak(simd.mul(low, simd.splat(-1.0))), simd.peak(high))
+        };
         let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
         ItemScale {
             factor,

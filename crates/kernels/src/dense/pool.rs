@@ -56,7 +56,7 @@ macro_rules! byte_pixels {
 
             #[inline(always)]
             fn nearest(real: f32) -> $ty {
-                (real + super::codes::ROUNDER).to_bits() as $ty
+                (real + crate::math::ROUNDER).to_bits() as $ty
             }
         }
     )*};
