@@ -1,6 +1,7 @@
 //! Aligned storage for packed weights, and raw addresses that threads share.
 
 use bytemuck::{Pod, Zeroable};
+use tensorite_cpu::prefetch;
 use tensorite_cpu::simd::MAX_LANES;
 
 /// A cache line, and the alignment of scratch memory.
@@ -21,7 +22,10 @@ pub(super) struct Aligned(Vec<Line>);
 
 impl Aligned {
     pub fn zeros(bytes: usize) -> Aligned {
-        Aligned(vec![Line::zeroed(); bytes.div_ceil(LINE)])
+        let mut lines = Vec::with_capacity(bytes.div_ceil(LINE));
+        prefetch::pages(lines.spare_capacity_mut());
+        lines.resize(bytes.div_ceil(LINE), Line::zeroed());
+        Aligned(lines)
     }
 
     /// One value per channel, then zeros, so that a whole vector can be read from any channel on.
