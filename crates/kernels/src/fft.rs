@@ -29,9 +29,19 @@ impl Part for f64 {
     }
 }
 
+/// Rows that fill a vector.
+pub const ABREAST: usize = 16;
+
+/// One point of `N` rows: the real parts, then the imaginary ones.
+type Point<T, const N: usize> = [[T; N]; 2];
+
 #[inline(always)]
-fn times<T: Part>(a: [T; 2], b: [T; 2]) -> [T; 2] {
-    [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]]
+fn times<T: Part, const N: usize>(mut point: Point<T, N>, [real, imaginary]: [T; 2]) -> Point<T, N> {
+    let [x, y] = point;
+    for row in 0..N {
+        (point[0][row], point[1][row]) = (x[row] * real - y[row] * imaginary, x[row] * imaginary + y[row] * real);
+    }
+    point
 }
 
 fn polar<T: Part>(length: f64, angle: f64) -> [T; 2] {
@@ -66,8 +76,8 @@ impl<T: Part> Fft<T> {
                 both[k] = polar(scale / points as f64, -angle(k));
                 both[(points - k) % points] = both[k];
             }
-            let (filter, spare) = both.split_at_mut(points);
-            fft.filter = fft.butterflies(filter, spare, 1).0.to_vec();
+            let (filter, spare) = cast_slice_mut(&mut both).split_at_mut(points);
+            fft.filter = cast_slice(fft.butterflies::<1>(filter, spare, 1).0).to_vec();
         }
         fft
     }
@@ -77,20 +87,42 @@ impl<T: Part> Fft<T> {
         2 * self.len.max(self.filter.len())
     }
 
-    /// Transforms each row.
+    /// Transforms each row. The arithmetic is the same however many there are.
     pub fn run(&self, input: &[[T; 2]], output: &mut [[T; 2]], scratch: &mut [[T; 2]]) {
-        let (rows, width) = (input.len() / self.len, size_of::<[T; 2]>());
-        let (columns, spare) = scratch[..rows * self.scratch_len()].split_at_mut(rows * self.scratch_len() / 2);
-        copy::transpose(cast_slice(input), cast_slice_mut(columns), [rows, self.len], width);
+        for (input, output) in input.chunks(ABREAST * self.len).zip(output.chunks_mut(ABREAST * self.len)) {
+            let rows = input.len() / self.len;
+            let scratch = &mut scratch[..rows * self.scratch_len()];
+            match rows {
+                ABREAST => {
+                    self.run_columns::<ABREAST>(cast_slice(input), cast_slice_mut(output), cast_slice_mut(scratch), 1)
+                }
+                _ => self.run_columns::<1>(cast_slice(input), cast_slice_mut(output), cast_slice_mut(scratch), rows),
+            }
+        }
+    }
+
+    /// Transforms `N * rows` rows, where one of the factors is 1.
+    fn run_columns<const N: usize>(&self, input: &[u8], output: &mut [u8], scratch: &mut [Point<T, N>], rows: usize)
+    where
+        Point<T, N>: Pod,
+    {
+        let (columns, spare) = scratch.split_at_mut(scratch.len() / 2);
+        let parts = if N == 1 { 1 } else { 2 };
+        let (across, width) = (parts * self.len, size_of::<[T; 2]>() / parts);
+        copy::transpose(input, cast_slice_mut(columns), [N * rows, across], width);
         let result = if self.chirp.is_empty() {
             let result = self.butterflies(columns, spare, rows).0;
             if self.scale != 1.0 {
-                result.as_flattened_mut().iter_mut().for_each(|part| *part = *part * T::of(self.scale));
+                result
+                    .as_flattened_mut()
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .for_each(|part| *part = *part * T::of(self.scale));
             }
             result
         } else {
             self.weigh(columns, &self.chirp, rows);
-            columns[input.len()..].fill([T::of(0.0); 2]);
+            columns[self.len * rows..].fill([[T::of(0.0); N]; 2]);
             let (spectrum, spare) = self.butterflies(columns, spare, rows);
             self.weigh(spectrum, &self.filter, rows);
             // A second transform undoes the first, but leaves the points in reverse.
@@ -100,23 +132,25 @@ impl<T: Part> Fft<T> {
             self.weigh(result, &self.chirp, rows);
             result
         };
-        copy::transpose(cast_slice(result), cast_slice_mut(output), [self.len, rows], width);
+        copy::transpose(cast_slice(result), output, [across, N * rows], width);
     }
 
     /// Multiplies each point of `rows` columns by its weight.
-    fn weigh(&self, columns: &mut [[T; 2]], weights: &[[T; 2]], rows: usize) {
-        for (point, &weight) in columns.chunks_exact_mut(rows).zip(weights) {
-            point.iter_mut().for_each(|z| *z = times(*z, weight));
-        }
+    fn weigh<const N: usize>(&self, columns: &mut [Point<T, N>], weights: &[[T; 2]], rows: usize) {
+        dispatch!(self.isa, _ => for (points, &weight) in columns.chunks_exact_mut(rows).zip(weights) {
+            for point in points {
+                *point = times(*point, weight);
+            }
+        })
     }
 
     /// Stockham's transform of `rows` columns. It gives the buffer that holds the result, then the other.
-    fn butterflies<'a>(
+    fn butterflies<'a, const N: usize>(
         &self,
-        mut from: &'a mut [[T; 2]],
-        mut to: &'a mut [[T; 2]],
+        mut from: &'a mut [Point<T, N>],
+        mut to: &'a mut [Point<T, N>],
         rows: usize,
-    ) -> (&'a mut [[T; 2]], &'a mut [[T; 2]]) {
+    ) -> (&'a mut [Point<T, N>], &'a mut [Point<T, N>]) {
         let mut step = 1;
         while step <= self.twiddles.len() {
             dispatch!(self.isa, _ => stage(from, to, &self.twiddles, step, step * rows));
@@ -127,13 +161,22 @@ impl<T: Part> Fft<T> {
 }
 
 #[inline(always)]
-fn stage<T: Part>(from: &[[T; 2]], to: &mut [[T; 2]], twiddles: &[[T; 2]], step: usize, run: usize) {
+fn stage<T: Part, const N: usize>(
+    from: &[Point<T, N>],
+    to: &mut [Point<T, N>],
+    twiddles: &[[T; 2]],
+    step: usize,
+    run: usize,
+) {
     let (low, high) = from.split_at(from.len() / 2);
     let sources = low.chunks_exact(run).zip(high.chunks_exact(run));
     for (index, (to, (low, high))) in to.chunks_exact_mut(2 * run).zip(sources).enumerate() {
         let (twiddle, (sums, differences)) = (twiddles[index * step], to.split_at_mut(run));
-        for ((sum, difference), (a, b)) in sums.iter_mut().zip(differences).zip(low.iter().zip(high)) {
-            (*sum, *difference) = ([a[0] + b[0], a[1] + b[1]], times([a[0] - b[0], a[1] - b[1]], twiddle));
+        for ((sum, difference), (&(mut a), &(mut b))) in sums.iter_mut().zip(differences).zip(low.iter().zip(high)) {
+            for (a, b) in a.as_flattened_mut().iter_mut().zip(b.as_flattened_mut()) {
+                (*a, *b) = (*a + *b, *a - *b);
+            }
+            (*sum, *difference) = (a, times(b, twiddle));
         }
     }
 }

@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_buffer::{Charge, DType};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Result, TensorType};
-use tensorite_kernels::fft::{Fft, Part};
+use tensorite_kernels::fft::{ABREAST, Fft, Part};
 use tensorite_kernels::parallel::Split;
 use tensorite_kernels::{math, softmax as single};
 
@@ -97,8 +97,7 @@ pub(super) fn fft(inverse: bool, ty: &TensorType, isa: Isa) -> Result<Box<dyn Ke
 fn transform<T: Part>(inverse: bool, ty: &TensorType, isa: Isa) -> Box<dyn Kernel> {
     let (len, unchanged) = (row_len(ty), Convert::cast(ty.dtype(), ty.dtype()));
     let (mut rows, fft) = (Rows::new(ty, [len, len], [unchanged.clone(), unchanged]), Fft::<T>::new(isa, len, inverse));
-    // Enough rows side by side to fill a vector.
-    rows.batch = rows.batch.max(16).min(ty.count() / len);
+    rows.batch = rows.batch.next_multiple_of(ABREAST).min(ty.count() / len);
     let scratch = rows.batch * fft.scratch_len() * size_of::<[T; 2]>();
     rows.kernel(isa, scratch, move |rows, results, scratch| {
         fft.run(cast_slice(rows), cast_slice_mut(results), cast_slice_mut(scratch));
