@@ -175,3 +175,15 @@ for op in "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR".split():
     add(op, "f32 f16 qi8 qu8 qi16", partial(resize, op, [7, 4], {}))
     add(f"{op} corners", "f32 qi8", partial(resize, op, [5, 8], {"alignCorners": True}))
     add(f"{op} half pixels", "f32 qu8", partial(resize, op, [2, 9], {"halfPixelCenters": True}))
+
+
+# With this many channels, each position within a stride runs as a convolution of its own.
+for kernel, size, settings in [
+    ([9, 3, 4, 3], [6, 5], STRIDED),
+    ([8, 4, 5, 3], [5, 6], {**STRIDED, "fusedActivationFunction": 1}),
+    ([8, 2, 3, 3], [6, 6], {**STRIDED, "padding": VALID}),
+    ([8, 5, 4, 3], [9, 7], {**STRIDED, "padding": VALID}),
+    ([10, 3, 2, 3], [3, 2], {"strideH": 1, "strideW": 1}),
+    ([8, 2, 3, 3], [4, 4], {"strideH": 1, "strideW": 1, "padding": VALID}),
+]:
+    add(f"TRANSPOSE_CONV {kernel} to {size}", MAIN_PAIRS + " qi16/qi8", partial(transposed, kernel, size, settings))

@@ -19,6 +19,7 @@ mod join;
 mod layout;
 mod linear;
 mod list;
+mod phases;
 mod pool;
 mod ragged;
 mod reduce;
@@ -32,6 +33,7 @@ pub use arguments::{axes_of, axis_of, dims_of, resolve_shape, size_of, sizes_of}
 pub use detection::{Suppression, intersection_over_union};
 pub use image::Sampling;
 pub use list::{ItemShape, List};
+pub use phases::Phases;
 pub use ragged::Partition;
 pub use slice::SliceMasks;
 pub use table::{TableHandle, element_keys};

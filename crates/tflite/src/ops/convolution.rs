@@ -1,11 +1,11 @@
 //! Convolutions, matrix products, pools and resizes.
 
 use tensorite_buffer::DType;
-use tensorite_graph::compose::{Padding, Sampling, Sliding, dims_of, size_of};
+use tensorite_graph::compose::{Padding, Phases, Sampling, Sliding, dims_of, size_of};
 use tensorite_graph::{Builder, Op, Result, Shape, Value, bail, ensure};
 
 use super::elementwise::Activation;
-use super::weights::{Layer, is_hybrid, real_bias, round_to_bytes};
+use super::weights::{Layer, Product, is_hybrid, real_bias, round_to_bytes};
 use super::{Definition, Operands, many, raw, real, stored};
 use crate::call::Call;
 
@@ -89,13 +89,22 @@ fn shuffled(b: &dyn Builder, c: &Call, rows: usize, [out, depth]: [usize; 2]) ->
 
 fn transpose_conv(b: &dyn Builder, c: &Call) -> Result<Value> {
     let [_, height, width, _] = c.array(0)?;
+    let ([_, rows, columns, depth], [out, kh, kw, all]) = (dims_of(&c[2], "the input")?, dims_of(&c[1], "the filter")?);
+    let (sliding, activation) = (sliding(c, [2, 1], None)?, Activation::of(c, 3)?);
+    // The other way multiplies by all taps at once, in floats: the better one if a phase's channels leave vectors empty.
+    let pays = out >= 8 && (sliding.stride == [1, 1] || c[1].dtype().is_integer());
+    if let Some(phases) =
+        Phases::new([rows, columns], [kh, kw], [height, width], sliding)?.filter(|_| pays && depth == all && depth > 0)
+    {
+        let product = Product::new(b, c, &c[2], [2, 3], 0, activation)?;
+        return phases.apply(b, &product.weights, &|weights, sliding| product.convolve(b, weights, sliding));
+    }
     let mut x = c.real(b, 2)?;
     if c[2].dtype().is_float() && c[1].dtype().is_integer() {
         x = round_to_bytes(b, &x, &[1, 2, 3], true)?;
     }
     let (filter, bias) = (b.move_axis(&c.real(b, 1)?, 0, 2)?, real_bias(b, c, 3, c.scale(2), 1)?);
-    let y = b.conv2d_transpose(&x, &filter, bias.as_ref(), [height, width], sliding(c, [2, 1], None)?)?;
-    Activation::of(c, 3)?.apply(b, &y)
+    activation.apply(b, &b.conv2d_transpose(&x, &filter, bias.as_ref(), [height, width], sliding)?)
 }
 
 fn conv_3d(b: &dyn Builder, c: &Call) -> Result<Value> {

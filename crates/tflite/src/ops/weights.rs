@@ -79,38 +79,71 @@ pub struct Layer<'a> {
 impl Layer<'_> {
     /// Applies it to `x`, the first operand as NHWC, in the fastest arithmetic that its types allow.
     pub fn apply(&self, b: &dyn Builder, c: &Call, x: &Value) -> Result<Value> {
-        let (clamp, rest) = match self.activation {
+        let product = Product::new(b, c, x, [0, 2], self.channel_axis, self.activation)?;
+        product.convolve(b, &(self.arrange)(&product.weights)?, self.sliding)
+    }
+}
+
+/// A layer's operands in the fastest arithmetic that their types allow.
+pub struct Product {
+    x: Value,
+    /// In their stored shape.
+    pub weights: Value,
+    bias: Option<Value>,
+    arithmetic: Arithmetic,
+    clamp: [f32; 2],
+    /// What a clamp cannot do.
+    rest: Activation,
+}
+
+impl Product {
+    /// `x` is operand `input` as NHWC, and operand 1 is the weights.
+    pub fn new(
+        b: &dyn Builder,
+        c: &Call,
+        x: &Value,
+        [input, bias]: [usize; 2],
+        channel_axis: usize,
+        activation: Activation,
+    ) -> Result<Product> {
+        let (clamp, rest) = match activation {
             Activation::Clamp(limits) => (limits, Activation::NONE),
             other => (Activation::UNLIMITED, other),
         };
-        let convolve = |x: &Value, weights: &Value, bias: Option<&Value>, arithmetic| {
-            rest.apply(b, &b.conv(x, &(self.arrange)(weights)?, bias, self.sliding, arithmetic, clamp)?)
-        };
-        let bytes = byte_weights(b, c, 1, self.channel_axis)?;
-        let (input, output) = (c.input(0).quantization.as_ref(), c.output(0).quantization.as_ref());
+        let bytes = byte_weights(b, c, 1, channel_axis)?;
+        let (scaling, output) = (c.input(input).quantization.as_ref(), c.output(0).quantization.as_ref());
         let is_8_bit = matches!(x.dtype(), DType::I8 | DType::U8) && c.output(0).dtype == Some(x.dtype());
-        if let (true, Some((bytes, weights)), Some(input), Some(output)) = (is_8_bit, &bytes, input, output)
+        if let (true, Some((bytes, weights)), Some(input), Some(output)) = (is_8_bit, &bytes, scaling, output)
             && rest == Activation::NONE
         {
             let arithmetic =
                 Arithmetic::Quantized { input: input.clone(), weights: weights.clone(), output: output.clone() };
-            return convolve(x, bytes, c[2].present().filter(|bias| bias.count() > 0), arithmetic);
+            let bias = c[bias].present().filter(|bias| bias.count() > 0).cloned();
+            return Ok(Product { x: x.clone(), weights: bytes.clone(), bias, arithmetic, clamp, rest });
         }
 
-        let x = match input {
+        let hybrid = x.dtype().is_float() && c[1].dtype().is_integer();
+        let x = match scaling {
             Some(quantization) if x.dtype().is_integer() => b.dequantize(x, quantization)?,
             _ => b.cast(x, DType::F32)?,
         };
-        let bias = real_bias(b, c, 2, c.scale(0), 1)?;
-        match bytes {
-            Some((bytes, weights)) if is_hybrid(c, 1) && is_symmetric(&bytes, &weights) => {
-                convolve(&x, &bytes, bias.as_ref(), Arithmetic::Dynamic { weights })
+        let bias = real_bias(b, c, bias, c.scale(input), 1)?;
+        let (x, weights, arithmetic) = match bytes {
+            Some((bytes, weights)) if hybrid && is_symmetric(&bytes, &weights) => {
+                (x, bytes, Arithmetic::Dynamic { weights })
             }
             _ => {
-                let x = if is_hybrid(c, 1) { round_to_bytes(b, &x, &[1, 2, 3], true)? } else { x };
-                convolve(&x, &b.cast(&c.real(b, 1)?, DType::F32)?, bias.as_ref(), Arithmetic::Float)
+                let x = if hybrid { round_to_bytes(b, &x, &[1, 2, 3], true)? } else { x };
+                (x, b.cast(&c.real(b, 1)?, DType::F32)?, Arithmetic::Float)
             }
-        }
+        };
+        Ok(Product { x, weights, bias, arithmetic, clamp, rest })
+    }
+
+    /// `weights` are taken from this product's, as `[out, height, width, in / groups]`.
+    pub fn convolve(&self, b: &dyn Builder, weights: &Value, sliding: Sliding) -> Result<Value> {
+        let y = b.conv(&self.x, weights, self.bias.as_ref(), sliding, self.arithmetic.clone(), self.clamp)?;
+        self.rest.apply(b, &y)
     }
 }
 
