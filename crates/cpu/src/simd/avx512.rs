@@ -29,6 +29,7 @@ impl Simd for Avx512 {
         fn add(a: Self::F, b: Self::F) -> Self::F { _mm512_add_ps(a, b) }
         fn sub(a: Self::F, b: Self::F) -> Self::F { _mm512_sub_ps(a, b) }
         fn mul(a: Self::F, b: Self::F) -> Self::F { _mm512_mul_ps(a, b) }
+        fn div(a: Self::F, b: Self::F) -> Self::F { _mm512_div_ps(a, b) }
         fn mul_add(a: Self::F, b: Self::F, c: Self::F) -> Self::F { _mm512_fmadd_ps(a, b, c) }
         // These two return their second operand when either is NaN.
         fn at_least(x: Self::F, low: Self::F) -> Self::F { _mm512_max_ps(low, x) }

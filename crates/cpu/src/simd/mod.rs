@@ -70,6 +70,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn sub(self, a: Self::F, b: Self::F) -> Self::F;
     /// Lane-wise `a * b`.
     fn mul(self, a: Self::F, b: Self::F) -> Self::F;
+    /// Lane-wise `a / b`.
+    fn div(self, a: Self::F, b: Self::F) -> Self::F;
     /// Lane-wise `a * b + c`.
     fn mul_add(self, a: Self::F, b: Self::F, c: Self::F) -> Self::F;
     /// `x` raised to `low`; a NaN in `x` stays.

@@ -23,6 +23,7 @@ impl Simd for Neon {
         fn add(a: Self::F, b: Self::F) -> Self::F { vaddq_f32(a, b) }
         fn sub(a: Self::F, b: Self::F) -> Self::F { vsubq_f32(a, b) }
         fn mul(a: Self::F, b: Self::F) -> Self::F { vmulq_f32(a, b) }
+        fn div(a: Self::F, b: Self::F) -> Self::F { vdivq_f32(a, b) }
         fn mul_add(a: Self::F, b: Self::F, c: Self::F) -> Self::F { vfmaq_f32(c, a, b) }
         fn at_least(x: Self::F, low: Self::F) -> Self::F { vmaxq_f32(x, low) }
         fn at_most(x: Self::F, high: Self::F) -> Self::F { vminq_f32(x, high) }

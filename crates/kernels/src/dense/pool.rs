@@ -78,11 +78,17 @@ pub fn pool<T: Pixel>(isa: Isa, threads: &Pool, g: &Geometry, average: bool, inp
             };
         }
         match g.in_channels {
-            4.. if size_of::<T>() == 4 && !average => {
-                let (input, rows) = (bytemuck::cast_slice(input), bytemuck::cast_slice_mut(rows));
-                dispatch!(isa.narrowed_to(g.in_channels), simd => largest_floats(simd, g, input, first, rows))
+            // A long sum waits on itself, so it takes several vectors at once.
+            4.. if size_of::<T>() == 4 && (!average || g.size.iter().all(|&size| size <= 4)) => {
+                let (input, rows, isa) =
+                    (bytemuck::cast_slice(input), bytemuck::cast_slice_mut(rows), isa.narrowed_to(g.in_channels));
+                match average {
+                    true => dispatch!(isa, simd => pool_floats::<_, true>(simd, g, input, first, rows)),
+                    false => dispatch!(isa, simd => pool_floats::<_, false>(simd, g, input, first, rows)),
+                }
             }
             64.. => by_blocks_of!(64),
+            32.. => by_blocks_of!(32),
             16.. => by_blocks_of!(16),
             8.. => pool_rows::<T, 8>(g, average, input, first, rows),
             3.. => pool_rows::<T, 3>(g, average, input, first, rows),
@@ -112,18 +118,36 @@ fn each_window<T>(
 ) {
     let channels = g.in_channels;
     let steps = [g.dilation[0] * g.input[1] * channels, g.dilation[1] * channels];
+    let whole_end = (g.padding[1] + g.input[1]).saturating_sub(g.span(1)) / g.stride[1] + 1;
     for (row, output) in (first..).zip(output.chunks_exact_mut(g.output[1] * channels)) {
         let (item, (top, height)) = (row / g.output[0], taps_inside(g, 0, row % g.output[0]));
-        for (x, output) in output.chunks_exact_mut(channels).enumerate() {
+        let start = (item * g.input[0] + top) * g.input[1];
+        let mut x = 0;
+        while x < g.output[1] {
             let (left, width) = taps_inside(g, 1, x);
-            pixel(output, ((item * g.input[0] + top) * g.input[1] + left) * channels, [height, width], steps);
+            // Windows that are whole come in a run, and the common sizes are unrolled.
+            let count = if width == g.size[1] { whole_end.min(g.output[1]) - x } else { 1 };
+            let pixels = output[x * channels..][..count * channels].chunks_exact_mut(channels).enumerate();
+            macro_rules! run {
+                ($size:expr) => {
+                    for (index, output) in pixels {
+                        pixel(output, (start + left + index * g.stride[1]) * channels, $size, steps);
+                    }
+                };
+            }
+            match [height, width] {
+                [2, 2] => run!([2, 2]),
+                [3, 3] => run!([3, 3]),
+                size => run!(size),
+            }
+            x += count;
         }
     }
 }
 
 /// There is at least a vector of channels. The last vector overlaps the one before.
 #[inline(always)]
-fn largest_floats<S: Simd>(simd: S, g: &Geometry, input: &[f32], first: usize, output: &mut [f32]) {
+fn pool_floats<S: Simd, const AVERAGE: bool>(simd: S, g: &Geometry, input: &[f32], first: usize, output: &mut [f32]) {
     let (channels, zero) = (g.in_channels, simd.splat(0.0));
     assert!(channels >= S::LANES);
     each_window(
@@ -133,22 +157,27 @@ fn largest_floats<S: Simd>(simd: S, g: &Geometry, input: &[f32], first: usize, o
         #[inline(always)]
         |output, corner, [height, width], steps| {
             if height == 0 || width == 0 {
-                return output.fill(f32::NEG_INFINITY);
+                return output.fill(if AVERAGE { 0.0 } else { f32::NEG_INFINITY });
             }
             let window = input[corner..][..(height - 1) * steps[0] + (width - 1) * steps[1] + channels].as_ptr();
             for vector in 0..channels.div_ceil(S::LANES) {
                 let channel = (vector * S::LANES).min(channels - S::LANES);
-                // A vector maximum may drop NaN. A sum of numbers that are not positive is NaN only if one of them is.
-                let (mut largest, mut probe) = (simd.splat(f32::NEG_INFINITY), zero);
+                // A vector maximum may drop NaN. A sum of squares is NaN only if one of them is.
+                let (mut largest, mut probe, mut sum) = (simd.splat(f32::NEG_INFINITY), simd.splat(1.0), zero);
                 for y in 0..height {
                     for x in 0..width {
                         // SAFETY: the vector lies within the window.
                         let value = unsafe { simd.load(window.add(y * steps[0] + opaque(x) * steps[1] + channel)) };
-                        (largest, probe) = (simd.at_least(largest, value), simd.add(probe, simd.at_most(value, zero)));
+                        (largest, probe) = (simd.at_least(largest, value), simd.mul_add(value, value, probe));
+                        sum = simd.add(sum, value);
                     }
                 }
+                let result = match AVERAGE {
+                    true => simd.div(sum, simd.splat((height * width) as f32)),
+                    false => simd.sub(largest, simd.at_most(probe, zero)),
+                };
                 // SAFETY: the vector lies within the pixel.
-                unsafe { simd.store(output.as_mut_ptr().add(channel), simd.sub(largest, simd.at_least(probe, zero))) };
+                unsafe { simd.store(output.as_mut_ptr().add(channel), result) };
             }
         },
     );
