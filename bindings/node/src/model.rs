@@ -74,14 +74,14 @@ pub struct GivenLimits {
 }
 
 impl Options {
-    fn for_loading(&self) -> LoadOptions {
-        let (given, mut limits) = (self.limits.unwrap_or_default(), Limits::default());
+    fn for_loading(&self) -> Result<LoadOptions> {
+        let (given, mut limits) = (self.limits.unwrap_or_default(), Limits::from_env()?);
         limits.memory = given.memory.map_or(limits.memory, |bytes| bytes as u64);
         limits.rank = given.rank.map_or(limits.rank, |axes| axes as usize);
         limits.nesting = given.nesting.map_or(limits.nesting, |depth| depth as usize);
         limits.json_depth = given.json_depth.map_or(limits.json_depth, |depth| depth as usize);
-        limits.timeout = given.timeout_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok());
-        LoadOptions::default().limits(limits)
+        limits.timeout = given.timeout_ms.map_or(limits.timeout, |ms| Duration::try_from_secs_f64(ms / 1e3).ok());
+        Ok(LoadOptions::default().limits(limits))
     }
 }
 
@@ -114,7 +114,7 @@ pub struct Runner {
 impl Runner {
     #[napi(factory, catch_unwind)]
     pub fn from_path(path: String, options: Options) -> napi::Result<Runner> {
-        Runner::new(Model::load_with(path, &options.for_loading()), options).map_err(thrown)
+        Runner::new(Model::load_with(path, &options.for_loading().map_err(thrown)?), options).map_err(thrown)
     }
 
     /// A .tflite file, or with `weights` a model.json.
@@ -124,9 +124,10 @@ impl Runner {
         weights: Option<Uint8ArraySlice>,
         options: Options,
     ) -> napi::Result<Runner> {
+        let loading = options.for_loading().map_err(thrown)?;
         let model = match weights {
-            Some(weights) => Model::from_tfjs_with(&bytes, &weights, &options.for_loading()),
-            None => Model::from_bytes_with(bytes.to_vec(), &options.for_loading()),
+            Some(weights) => Model::from_tfjs_with(&bytes, &weights, &loading),
+            None => Model::from_bytes_with(bytes.to_vec(), &loading),
         };
         Runner::new(model, options).map_err(thrown)
     }

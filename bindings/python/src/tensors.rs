@@ -92,6 +92,7 @@ pub fn load<'py>(
     let read = || -> Result<Vec<_>> {
         let mut options = ReadOptions::default();
         (options.dtype, options.shape) = (dtype.map(str::parse).transpose()?, shape);
+        options.limits = tensorite::Limits::from_env()?;
         let file = TensorFile::open_with(&path, &options)?;
         let chosen = match name {
             Some(name) => std::slice::from_ref(file.get(name).map_err(|error| error.within(path.display()))?),

@@ -159,3 +159,14 @@ def test_a_replaced_file_is_not_pickled(tmp_path):
 def test_a_spawned_process_takes_a_model():
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert_array_equal(pool.map(Model(DENSE), [X, -X]), dense([X, -X]))
+
+
+def test_the_environment_sets_the_limits(monkeypatch):
+    batch = np.zeros((200_000, 2), np.float32)
+    assert Model(DENSE)(batch).shape == (200_000, 3)
+    monkeypatch.setenv("TENSORITE_MAX_MEMORY", "1M")
+    with pytest.raises(MemoryError, match="TENSORITE_MAX_MEMORY"):
+        Model(DENSE)(batch)
+    monkeypatch.setenv("TENSORITE_MAX_MEMORY", "lots")
+    with pytest.raises(ValueError, match="such as 512M"):
+        Model(DENSE)

@@ -64,10 +64,10 @@ pub enum Error {
     #[error("cannot allocate {bytes} bytes: the system is out of memory")]
     OutOfMemory { bytes: usize },
     /// More memory is needed than [`Limits::memory`](crate::Limits::memory) allows.
-    #[error("{needed} bytes are past the memory limit of {limit} (--max-memory)")]
+    #[error("{needed} bytes are past the memory limit of {limit} (--max-memory or TENSORITE_MAX_MEMORY)")]
     MemoryLimit { needed: usize, limit: usize },
     /// A tensor has more axes than [`Limits::rank`](crate::Limits::rank) allows.
-    #[error("rank {rank} is past the limit of {limit} (--max-rank)")]
+    #[error("rank {rank} is past the limit of {limit} (--max-rank or TENSORITE_MAX_RANK)")]
     RankLimit { rank: usize, limit: usize },
     /// String data is not in TFLite's layout, or does not fit it.
     #[error("bad string data: {0}")]
@@ -84,6 +84,9 @@ pub enum Error {
     /// A file could not be opened or mapped.
     #[error("cannot read {}: {cause}", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
+    /// An environment variable holds something that is no limit.
+    #[error("{name} is {text:?}: {cause}")]
+    BadVariable { name: &'static str, text: String, cause: &'static str },
 }
 
 impl Error {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::{Error, Result};
+
 /// What a model or a tensor file may ask for. Past a limit comes an error of kind `Limit` that names it.
 ///
 /// ```
@@ -36,10 +38,63 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The defaults, as the environment changes them. These hold wherever a program gives no limits of its own.
+    ///
+    /// The variables are `TENSORITE_MAX_MEMORY`, `TENSORITE_MAX_RANK`, `TENSORITE_MAX_NESTING`,
+    /// `TENSORITE_MAX_JSON_DEPTH`, `TENSORITE_MAX_DECOMPRESSED` and `TENSORITE_TIMEOUT`. Sizes are written as `512M` or
+    /// `2G`, and time in seconds.
+    ///
+    /// ```
+    /// # use tensorite_buffer::{Error, Limits};
+    /// let mut limits = Limits::from_env()?;
+    /// limits.rank = 8;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn from_env() -> Result<Limits> {
+        let (usual, count) = (Limits::default(), |text: &str| text.parse().map_err(|_| "expected a whole number"));
+        Ok(Limits {
+            memory: variable("TENSORITE_MAX_MEMORY", Limits::parse_bytes)?.unwrap_or(usual.memory),
+            rank: variable("TENSORITE_MAX_RANK", count)?.unwrap_or(usual.rank),
+            nesting: variable("TENSORITE_MAX_NESTING", count)?.unwrap_or(usual.nesting),
+            json_depth: variable("TENSORITE_MAX_JSON_DEPTH", count)?.unwrap_or(usual.json_depth),
+            decompressed: variable("TENSORITE_MAX_DECOMPRESSED", Limits::parse_bytes)?.unwrap_or(usual.decompressed),
+            timeout: variable("TENSORITE_TIMEOUT", Limits::parse_seconds)?,
+        })
+    }
+
+    /// A number of bytes, perhaps in the binary multiples K, M, G or T.
+    #[doc(hidden)]
+    pub fn parse_bytes(text: &str) -> Result<u64, &'static str> {
+        let text = text.to_ascii_uppercase();
+        let text = text.trim_end_matches(['B', 'I']);
+        let scaled =
+            ['K', 'M', 'G', 'T'].into_iter().zip(1..).find_map(|(unit, power)| Some((text.strip_suffix(unit)?, power)));
+        let (number, power) = scaled.unwrap_or((text, 0));
+        let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+        number
+            .map(|number| (number * 1024f64.powi(power)) as u64)
+            .ok_or("expected a number of bytes, such as 512M or 2G")
+    }
+
+    #[doc(hidden)]
+    pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+        let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        duration.ok_or("expected a number of seconds")
+    }
+
     /// Refuses a tensor with too many axes.
     #[doc(hidden)]
     #[inline]
-    pub fn check_rank(&self, rank: usize) -> crate::Result<()> {
-        if rank <= self.rank { Ok(()) } else { Err(crate::Error::RankLimit { rank, limit: self.rank }) }
+    pub fn check_rank(&self, rank: usize) -> Result<()> {
+        if rank <= self.rank { Ok(()) } else { Err(Error::RankLimit { rank, limit: self.rank }) }
+    }
+}
+
+/// An empty variable counts as unset.
+fn variable<T>(name: &'static str, parse: fn(&str) -> Result<T, &'static str>) -> Result<Option<T>> {
+    let text = std::env::var_os(name).unwrap_or_default();
+    match text.to_string_lossy().trim() {
+        "" => Ok(None),
+        text => parse(text).map(Some).map_err(|cause| Error::BadVariable { name, text: text.into(), cause }),
     }
 }

@@ -53,31 +53,40 @@ pub struct ModelArgs {
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
     /// The most memory for loading a model, and for running it, such as 512M or 2G
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().memory, value_parser = bytes)]
+    #[arg(long, value_name = "BYTES", default_value_t = usual().memory, value_parser = Limits::parse_bytes)]
     pub max_memory: u64,
     /// The most axes of a tensor
-    #[arg(long, value_name = "N", default_value_t = Limits::default().rank)]
+    #[arg(long, value_name = "N", default_value_t = usual().rank)]
     pub max_rank: usize,
     /// How deep a model's branches, loops and calls may nest, up to 256
-    #[arg(long, value_name = "N", default_value_t = Limits::default().nesting)]
+    #[arg(long, value_name = "N", default_value_t = usual().nesting)]
     pub max_nesting: usize,
     /// How deep JSON lists and objects may nest, up to 512
-    #[arg(long, value_name = "N", default_value_t = Limits::default().json_depth)]
+    #[arg(long, value_name = "N", default_value_t = usual().json_depth)]
     pub max_json_depth: usize,
     /// The most that decompressing may add to a file's size
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().decompressed, value_parser = bytes)]
+    #[arg(long, value_name = "BYTES", default_value_t = usual().decompressed, value_parser = Limits::parse_bytes)]
     pub max_decompressed: u64,
     /// Stops loading a model, or a run of it, that takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub timeout: Option<Duration>,
+    #[arg(long, value_name = "SECONDS", value_parser = Limits::parse_seconds)]
+    timeout: Option<Duration>,
+}
+
+/// `main` reports a bad variable.
+fn usual() -> Limits {
+    Limits::from_env().unwrap_or_default()
 }
 
 impl LimitArgs {
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout.or(usual().timeout)
+    }
+
     pub fn for_files(&self) -> ReadOptions {
         let mut options = ReadOptions::default();
         let Limits { memory, rank, nesting, json_depth, decompressed, timeout, .. } = &mut options.limits;
         (*memory, *rank, *nesting) = (self.max_memory, self.max_rank, self.max_nesting);
-        (*json_depth, *decompressed, *timeout) = (self.max_json_depth, self.max_decompressed, self.timeout);
+        (*json_depth, *decompressed, *timeout) = (self.max_json_depth, self.max_decompressed, self.timeout());
         options
     }
 
@@ -100,7 +109,7 @@ pub struct Preparation {
     #[arg(long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1000..=768_000))]
     pub sample_rate: Option<u32>,
     /// The time between the starts of windows of sound [default: one window]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = Limits::parse_seconds)]
     pub hop: Option<Duration>,
     /// Quantizes a file of floats for a quantized input
     #[arg(long)]
@@ -140,7 +149,7 @@ pub struct RunArgs {
 #[derive(Args)]
 pub struct BenchArgs {
     /// How long to measure
-    #[arg(long, value_name = "S", default_value = "2", value_parser = seconds)]
+    #[arg(long, value_name = "S", default_value = "2", value_parser = Limits::parse_seconds)]
     pub seconds: Duration,
     /// Adds the time of each op
     #[arg(long)]
@@ -233,22 +242,6 @@ impl std::error::Error for Usage {}
 
 fn finite(text: &str) -> Result<f32, &'static str> {
     text.trim().parse().ok().filter(|number: &f32| number.is_finite()).ok_or("expected a number")
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("expected a number of seconds")
-}
-
-/// A number of bytes, perhaps in the binary multiples K, M, G or T.
-fn bytes(text: &str) -> Result<u64, &'static str> {
-    let text = text.to_ascii_uppercase();
-    let text = text.trim_end_matches(['B', 'I']);
-    let scaled =
-        ['K', 'M', 'G', 'T'].into_iter().zip(1..).find_map(|(unit, power)| Some((text.strip_suffix(unit)?, power)));
-    let (number, power) = scaled.unwrap_or((text, 0));
-    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
-    number.map(|number| (number * 1024f64.powi(power)) as u64).ok_or("expected a number of bytes, such as 512M or 2G")
 }
 
 fn range(text: &str) -> Result<(f32, f32), &'static str> {

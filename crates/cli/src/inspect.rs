@@ -15,11 +15,11 @@ use crate::watchdog::guard;
 pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
     let (options, limits) = (args.reading.options(), &args.reading.limits);
     if args.weights || options.format.is_some() || options.dtype.is_some() || !io::is_model(&args.file) {
-        return tensors(&guard(limits.timeout, || Ok(TensorFile::open_with(&args.file, &options)?))?, args.json, out);
+        return tensors(&guard(limits.timeout(), || Ok(TensorFile::open_with(&args.file, &options)?))?, args.json, out);
     }
-    let model = guard(limits.timeout, || Ok(Model::load_with(&args.file, &limits.for_models())?))?;
+    let model = guard(limits.timeout(), || Ok(Model::load_with(&args.file, &limits.for_models())?))?;
     // Counting plans the model, which can fail where reading it did not.
-    let work = guard(limits.timeout, || Ok(model.unsupported_ops().is_empty().then(|| model.multiply_adds())))?;
+    let work = guard(limits.timeout(), || Ok(model.unsupported_ops().is_empty().then(|| model.multiply_adds())))?;
     let (multiply_adds, problem) =
         (work.clone().and_then(Result::ok), work.and_then(Result::err).map(|error| error.to_string()));
     let facts = Facts { model, multiply_adds, problem };

@@ -22,18 +22,24 @@ use std::process::ExitCode;
 
 use args::{Cli, Command, Usage};
 use clap::Parser;
+use tensorite::Limits;
 use tensorite::io::Budget;
 
-fn main() -> ExitCode {
+fn execute(command: Command) -> anyhow::Result<()> {
+    Limits::from_env().map_err(|error| Usage(error.to_string()))?;
     let mut out = io::stdout().lock();
-    let outcome = match Cli::parse().command {
+    match command {
         // A model decides the sizes of the inputs that are made for it, and of the reports on its outputs.
         Command::Run(args) => Budget::new(args.model.limits.max_memory).within(|| run::run(&args, &mut out)),
         Command::Bench(args) => Budget::new(args.model.limits.max_memory).within(|| bench::bench(&args, &mut out)),
         Command::Inspect(args) => inspect::inspect(&args, &mut out),
         Command::Convert(args) => convert::convert(&args),
-    };
-    let Err(error) = outcome.and_then(|()| Ok(out.flush()?)) else { return ExitCode::SUCCESS };
+    }?;
+    Ok(out.flush()?)
+}
+
+fn main() -> ExitCode {
+    let Err(error) = execute(Cli::parse().command) else { return ExitCode::SUCCESS };
     // A reader such as `head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

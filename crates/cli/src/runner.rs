@@ -38,7 +38,7 @@ fn ports(names: &[String], infos: &[TensorInfo], main: &[TensorInfo], metadata: 
 
 impl Runner {
     pub fn load(args: &ModelArgs, keep_all_tensors: bool) -> Result<Runner> {
-        let (path, timeout) = (args.model.clone(), args.limits.timeout);
+        let (path, timeout) = (args.model.clone(), args.limits.timeout());
         let model = guard(timeout, || Ok(Model::load_with(&path, &args.limits.for_models())?))?;
         let options = InterpreterOptions::default().threads(args.threads).keep_all_tensors(keep_all_tensors);
         let mut interpreter = Interpreter::new(&model, options).with_context(|| path.display().to_string())?;

@@ -16,7 +16,8 @@ pub fn guard<T>(timeout: Option<Duration>, work: impl FnOnce() -> Result<T>) -> 
     let (_running, finished) = mpsc::channel::<()>();
     std::thread::Builder::new().stack_size(128 << 10).spawn(move || {
         if finished.recv_timeout(timeout.saturating_add(GRACE)) == Err(RecvTimeoutError::Timeout) {
-            tell("error", format_args!("the model is past the limit of {} s (--timeout)", timeout.as_secs_f64()));
+            let seconds = timeout.as_secs_f64();
+            tell("error", format_args!("the model is past the limit of {seconds} s (--timeout or TENSORITE_TIMEOUT)"));
             std::process::exit(1);
         }
     })?;

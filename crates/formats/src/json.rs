@@ -31,7 +31,7 @@ pub(crate) fn parse(text: &[u8], limits: &Limits, malformed: impl Fn(serde_json:
         _ => match depth_of(text) {
             depth if depth > limit => {
                 return Err(Error::limit(format_args!(
-                    "JSON depth {depth} is past the limit of {limit} (--max-json-depth)"
+                    "JSON depth {depth} is past the limit of {limit} (--max-json-depth or TENSORITE_MAX_JSON_DEPTH)"
                 )));
             }
             ..=PARSER_DEPTH => serde_json::from_slice(text).map_err(malformed)?,

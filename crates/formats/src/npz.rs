@@ -25,8 +25,10 @@ pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<Vec<Entry>> {
         let mut archive = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
         // Stored data is no threat however large it is, so the limit is on what the file grows by.
         let limit = options.limits.decompressed;
-        let too_large =
-            || Error::limit(format_args!("it decompresses past the limit of {limit} bytes (--max-decompressed)"));
+        let too_large = || {
+            let setting = "--max-decompressed or TENSORITE_MAX_DECOMPRESSED";
+            Error::limit(format_args!("it decompresses past the limit of {limit} bytes ({setting})"))
+        };
         if archive.decompressed_size().is_some_and(|size| size > u128::from(input.len) + u128::from(limit)) {
             return Err(too_large());
         }

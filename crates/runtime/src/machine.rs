@@ -159,7 +159,7 @@ impl Builder for Machine {
         if self.depth.get() >= limit {
             return Err(Error::new(
                 ErrorKind::Limit,
-                format_args!("subgraphs nest past the limit of {limit} (--max-nesting)"),
+                format_args!("subgraphs nest past the limit of {limit} (--max-nesting or TENSORITE_MAX_NESTING)"),
             ));
         }
         let idle = self.idle.borrow_mut()[index].take();

@@ -44,7 +44,7 @@ impl Watch {
             let seconds = self.timeout.unwrap_or_default().as_secs_f64();
             return Err(Error::new(
                 ErrorKind::Limit,
-                format_args!("the run is past the limit of {seconds} s (--timeout)"),
+                format_args!("the run is past the limit of {seconds} s (--timeout or TENSORITE_TIMEOUT)"),
             ));
         }
         Ok(())

@@ -129,7 +129,9 @@ pub struct TensorFile {
 impl TensorFile {
     /// Opens a tensor file or, given a model, its weights.
     pub fn open(path: impl AsRef<Path>) -> Result<TensorFile> {
-        TensorFile::open_with(path, &ReadOptions::default())
+        let mut options = ReadOptions::default();
+        options.limits = crate::Limits::from_env()?;
+        TensorFile::open_with(path, &options)
     }
 
     /// [`TensorFile::open`], with what the file does not say about itself.

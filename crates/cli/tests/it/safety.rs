@@ -66,7 +66,7 @@ fn names_from_a_model_stay_text_and_stay_inside_an_archive() {
 }
 
 #[test]
-fn each_limit_has_a_flag_that_its_refusal_names() {
+fn each_limit_has_a_flag_and_a_variable_that_its_refusal_names() {
     let desk = desk_with("countdown.tflite");
     desk.echo_model(&[("x", &[1, 1000, 1000])]);
     desk.save("endless.npy", Tensor::scalar(i64::MAX));
@@ -78,8 +78,19 @@ fn each_limit_has_a_flag_that_its_refusal_names() {
         ("run countdown.tflite endless.npy", "--max-nesting 0"),
         ("run countdown.tflite endless.npy", "--timeout 0.1"),
     ] {
-        desk.fails(1, &format!("{line} {flag}"), flag.split(' ').next().unwrap());
+        let (name, value) = flag.split_once(' ').unwrap();
+        desk.fails(1, &format!("{line} {flag}"), name);
+        let variable = format!("TENSORITE{}", name[1..].replace('-', "_").to_uppercase());
+        for (value, status) in [(value, 1), ("lots", 2)] {
+            let output = desk.command(line).env(&variable, value).output().unwrap();
+            let error = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.code() == Some(status) && error.contains(&variable), "{variable}={value}: {error}");
+        }
     }
+    let mut overridden = desk.command("run echo.json --zeros --max-memory 1G");
+    assert!(
+        overridden.env("TENSORITE_MAX_MEMORY", "1K").env("TENSORITE_TIMEOUT", "").output().unwrap().status.success()
+    );
     desk.fails(2, "inspect echo.json --max-decompressed lots", "512M");
 }
 

@@ -83,7 +83,7 @@ impl Model {
     /// assert_eq!(refusal.kind(), ErrorKind::Limit);
     /// ```
     pub fn from_tfjs_with(json: &[u8], weights: &[u8], options: &LoadOptions) -> Result<Model> {
-        let limits = options.limits;
+        let limits = options.limits_in_force()?;
         Budget::new(limits.memory).within(|| {
             Model::from_program(tensorite_tfjs::import_from_memory(json, weights, &limits)?, ModelFormat::Tfjs, limits)
         })
@@ -98,14 +98,14 @@ fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
             return tflite(bytes, options).map_err(locate);
         }
     }
-    let limits = options.limits;
+    let limits = options.limits_in_force()?;
     Budget::new(limits.memory).within(|| {
         Model::from_program(tensorite_tfjs::import(path, &limits)?, ModelFormat::Tfjs, limits).map_err(locate)
     })
 }
 
 fn tflite(bytes: Buffer, options: &LoadOptions) -> Result<Model> {
-    let limits = options.limits;
+    let limits = options.limits_in_force()?;
     Budget::new(limits.memory)
         .within(|| Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite, limits))
 }

@@ -19,11 +19,11 @@ use crate::{Limits, Result, Tensor};
 #[derive(Clone, Default)]
 pub struct LoadOptions {
     pub(super) import: tensorite_tflite::Options,
-    pub(super) limits: Limits,
+    limits: Option<Limits>,
 }
 
 impl LoadOptions {
-    /// What the model may take as it loads, and what each of its interpreters may.
+    /// What the model may take as it loads, and what each of its interpreters may, in place of [`Limits::from_env`].
     ///
     /// ```
     /// # use tensorite::*;
@@ -35,8 +35,12 @@ impl LoadOptions {
     /// ```
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> LoadOptions {
-        self.limits = limits;
+        self.limits = Some(limits);
         self
+    }
+
+    pub(super) fn limits_in_force(&self) -> Result<Limits> {
+        Ok(self.limits.map_or_else(Limits::from_env, Ok)?)
     }
 
     /// Supplies the code for the custom op called `name` in a .tflite file, in place of any built-in one.
