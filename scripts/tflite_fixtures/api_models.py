@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ai_edge_litert import schema_py_generated as schema
+from custom import detection
 from model import Graph, Op, Tensor, bias, fixed, options, pack, random, scaled, serialize, table, weights
 
 # A key, a subgraph, and the names of that subgraph's inputs and outputs.
@@ -105,6 +106,15 @@ def countdown() -> bytes:
     return finish([Graph([loop], [x]), test, body])
 
 
+def detector(regular: bool) -> bytes:
+    """An SSD's last step, from fixed scores and anchors."""
+    op = detection(regular, 2, "f32")
+    offsets, scores, _ = op.inputs
+    assert offsets and scores
+    fixed(scores)
+    return finish([Graph([op], [offsets])])
+
+
 if __name__ == "__main__":
     models = {
         "dense": dense(),
@@ -114,6 +124,8 @@ if __name__ == "__main__":
         "classifier_i8": classifier("qi8"),
         "counter": counter(),
         "countdown": countdown(),
+        "detector": detector(regular=False),
+        "detector_by_class": detector(regular=True),
     }
     for stem, content in models.items():
         (Path(sys.argv[1]) / f"{stem}.tflite").write_bytes(content)

@@ -227,8 +227,13 @@ pub trait Routine: Debug + Send + Sync {
     /// Checks the operands and gives the type of the result.
     fn output(&self, inputs: &[&TensorType]) -> Result<TensorType>;
 
+    /// The working memory that `run` needs for operands that `output` accepted.
+    fn scratch_bytes(&self, _inputs: &[&TensorType]) -> usize {
+        0
+    }
+
     /// Writes all of `output`, from operands that `output` accepted. Bytes are aligned for their type.
-    fn run(&self, types: &[&TensorType], inputs: &[&[u8]], output: &mut [u8]) -> Result<()>;
+    fn run(&self, types: &[&TensorType], inputs: &[&[u8]], output: &mut [u8], scratch: &mut [u8]) -> Result<()>;
 }
 
 /// A routine equals only itself.

@@ -78,10 +78,11 @@ pub fn lower(op: &Op, types: &[&TensorType], output: &TensorType, isa: Isa) -> R
             crate::dense::lower(op, types, output, isa)?
         }
         Op::Routine(routine) => {
-            let (routine, types): (_, Vec<TensorType>) =
-                (routine.clone(), types.iter().map(|&ty| ty.clone()).collect());
-            whole(0, move |_, inputs, output| {
-                routine.run(&types.iter().collect::<SmallVec<[&TensorType; 8]>>(), inputs, output)
+            let (routine, scratch_bytes) = (routine.clone(), routine.scratch_bytes(types));
+            let types: Vec<TensorType> = types.iter().map(|&ty| ty.clone()).collect();
+            whole(scratch_bytes, move |context, inputs, output| {
+                let types: SmallVec<[&TensorType; 8]> = types.iter().collect();
+                routine.run(&types, inputs, output, &mut context.scratch[..scratch_bytes])
             })
         }
     })

@@ -189,7 +189,7 @@ impl Routine for Join {
         Ok(self.0.clone())
     }
 
-    fn run(&self, _: &[&TensorType], inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+    fn run(&self, _: &[&TensorType], inputs: &[&[u8]], output: &mut [u8], _: &mut [u8]) -> Result<()> {
         output.copy_from_slice(inputs[0]);
         Ok(())
     }

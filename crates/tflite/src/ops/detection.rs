@@ -1,9 +1,11 @@
 //! Choosing boxes.
 
+use std::mem;
 use std::sync::Arc;
 
-use tensorite_buffer::{DType, afford};
-use tensorite_graph::compose::{Suppression, dims_of, size_of};
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
+use tensorite_buffer::DType;
+use tensorite_graph::compose::{Suppression, dims_of, intersection_over_union, size_of};
 use tensorite_graph::{Builder, Op, Reduce, Result, Routine, TensorType, Value, bail, ensure};
 
 use super::{CUSTOM, Definition, Operands, many};
@@ -75,11 +77,24 @@ struct Choice {
     background: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Detection {
-    index: usize,
+    score: f64,
     class: usize,
-    score: f32,
+    index: usize,
+}
+
+/// Puts the best first. Of equal scores the earlier class wins, and then the earlier box.
+fn rank(detections: &mut [Detection]) {
+    detections.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then((a.class, a.index).cmp(&(b.class, b.index))));
+}
+
+/// Ranks some detections in the front of `room`.
+fn ranked(room: &mut [Detection], detections: impl Iterator<Item = Detection>) -> &mut [Detection] {
+    let count = room.iter_mut().zip(detections).map(|(slot, detection)| *slot = detection).count();
+    rank(&mut room[..count]);
+    &mut room[..count]
 }
 
 impl Choice {
@@ -98,20 +113,58 @@ impl Choice {
         [top, left, bottom, right]
     }
 
-    fn by_class(&self, most: usize, boxes: &[[f32; 4]], rows: &[&[f32]]) -> Vec<Detection> {
-        let rule = Suppression { limit: most.min(self.rule.limit), ..self.rule };
-        let mut found = Vec::new();
-        for class in 0..rows.first().map_or(0, |row| row.len()) {
-            let scores: Vec<f32> = rows.iter().map(|row| row[class]).collect();
-            found.extend(rule.select(boxes, &scores).into_iter().map(|(index, score)| Detection {
-                index,
-                class,
-                score,
-            }));
+    /// The most detections that are reported.
+    fn most(&self, boxes: usize, columns: usize) -> usize {
+        self.rule.limit.min(self.per_class.map_or(boxes, |most| most.min(boxes) * columns))
+    }
+
+    /// Leaves the boxes of one class that survive in the front of `room`, and gives their number.
+    ///
+    /// Unlike [`Suppression::select`], it lowers no score, and so can work in place.
+    fn suppress(
+        &self,
+        limit: usize,
+        boxes: &[[f32; 4]],
+        scores: impl Iterator<Item = f32>,
+        class: usize,
+        room: &mut [Detection],
+    ) -> usize {
+        let passing = scores.enumerate().filter(|&(_, score)| score > self.rule.score_threshold);
+        let queue = ranked(room, passing.map(|(index, score)| Detection { score: score.into(), class, index }));
+        let mut kept = 0;
+        for next in 0..queue.len() {
+            if kept == limit {
+                break;
+            }
+            let overlap = |better: &Detection| intersection_over_union(boxes[queue[next].index], boxes[better.index]);
+            if !queue[..kept].iter().any(|better| overlap(better) >= self.rule.iou_threshold) {
+                queue[kept] = queue[next];
+                kept += 1;
+            }
         }
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found.truncate(self.rule.limit);
-        found
+        kept
+    }
+
+    /// As [`Choice::suppress`], for each class in turn.
+    fn by_class(
+        &self,
+        limit: usize,
+        boxes: &[[f32; 4]],
+        scores: &[f32],
+        columns: usize,
+        room: &mut [Detection],
+    ) -> usize {
+        let (most, mut count) = (self.most(boxes.len(), columns), 0);
+        for (class, column) in (self.background..columns).enumerate() {
+            let scores = scores.iter().copied().skip(column).step_by(columns);
+            count += self.suppress(limit.min(most), boxes, scores, class, &mut room[count..]);
+            if count > 2 * most {
+                rank(&mut room[..count]);
+                count = most;
+            }
+        }
+        rank(&mut room[..count]);
+        count.min(most)
     }
 }
 
@@ -125,42 +178,45 @@ impl Routine for Choice {
         TensorType::new(DType::F32, &[self.rows().saturating_mul(6).saturating_add(1)])
     }
 
-    fn run(&self, types: &[&TensorType], inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
-        // Each box has its corners and a place in a queue, and by class each score may be a detection.
-        let (boxes, columns) = (types[3].count(), types[2].shape()[1]);
-        afford(2 * boxes + columns * self.per_class.map_or(1, |most| most.min(boxes).min(self.rule.limit)), 64)?;
-        let floats = |index: usize| bytemuck::try_cast_slice::<u8, f32>(inputs[index]).unwrap_or_default();
-        let (offsets, anchors) = (floats(0).as_chunks().0, floats(1).as_chunks().0);
-        let boxes: Vec<_> =
-            offsets.iter().zip(anchors).map(|(&offsets, &anchor)| self.corners(offsets, anchor)).collect();
-        let rows: Vec<_> = floats(2).chunks(columns).map(|row| &row[self.background..]).collect();
+    /// Each box's corners, and room for detections: those kept so far, and a class's boxes or a box's classes.
+    fn scratch_bytes(&self, inputs: &[&TensorType]) -> usize {
+        let (boxes, columns) = (inputs[3].count(), inputs[2].shape()[1]);
+        let detections = 2 * self.most(boxes, columns) + boxes.max(columns);
+        mem::size_of::<[f32; 4]>() * boxes + mem::size_of::<Detection>() * detections
+    }
 
-        let output: &mut [f32] = bytemuck::cast_slice_mut(output);
-        output.fill(0.0);
-        let size = self.rows();
-        let mut write = |row: usize, Detection { index, class, score }| {
-            output[4 * row..][..4].copy_from_slice(&boxes[index]);
-            (output[4 * size + row], output[5 * size + row]) = (class as f32, score);
-        };
+    fn run(&self, types: &[&TensorType], inputs: &[&[u8]], output: &mut [u8], scratch: &mut [u8]) -> Result<()> {
+        let floats = |index: usize| bytemuck::try_cast_slice::<u8, f32>(inputs[index]).unwrap_or_default();
+        let (offsets, anchors, scores) = (floats(0).as_chunks().0, floats(1).as_chunks().0, floats(2));
+        let (boxes, room) = scratch.split_at_mut(size_of_val(offsets));
+        let (boxes, room, columns) = (cast_slice_mut(boxes), cast_slice_mut(room), types[2].shape()[1]);
+        for (corners, (&offsets, &anchor)) in boxes.iter_mut().zip(offsets.iter().zip(anchors)) {
+            *corners = self.corners(offsets, anchor);
+        }
         let count = match self.per_class {
-            Some(most) => {
-                let found = self.by_class(most, &boxes, &rows);
-                found.iter().enumerate().for_each(|(row, &detection)| write(row, detection));
-                found.len()
-            }
-            None => {
-                let kept = self.rule.select(&boxes, floats(3));
-                for (place, &(index, _)) in kept.iter().enumerate() {
-                    let mut classes: Vec<_> = rows[index].iter().copied().enumerate().collect();
-                    classes.sort_by(|a, b| b.1.total_cmp(&a.1));
-                    for (rank, (class, score)) in classes.into_iter().take(self.per_box).enumerate() {
-                        write(place * self.per_box + rank, Detection { index, class, score });
-                    }
-                }
-                kept.len()
-            }
+            Some(limit) => self.by_class(limit, boxes, scores, columns, room),
+            None => self.suppress(self.rule.limit, boxes, floats(3).iter().copied(), 0, room),
         };
+
+        let (output, size) = (cast_slice_mut::<u8, f32>(output), self.rows());
+        output.fill(0.0);
         output[6 * size] = count as f32;
+        let mut write = |row: usize, Detection { score, class, index }| {
+            output[4 * row..][..4].copy_from_slice(&boxes[index]);
+            (output[4 * size + row], output[5 * size + row]) = (class as f32, score as f32);
+        };
+        let (kept, room) = room.split_at_mut(count);
+        for (place, &detection) in kept.iter().enumerate() {
+            if self.per_class.is_some() {
+                write(place, detection);
+                continue;
+            }
+            let classes = scores[detection.index * columns..][self.background..columns].iter().enumerate();
+            let classes = classes.map(|(class, &score)| Detection { score: score.into(), class, ..detection });
+            for (row, &best) in (place * self.per_box..).zip(ranked(room, classes).iter().take(self.per_box)) {
+                write(row, best);
+            }
+        }
         Ok(())
     }
 }

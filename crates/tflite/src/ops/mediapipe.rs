@@ -156,7 +156,7 @@ impl Routine for Crop {
         TensorType::new(DType::F32, &[1, 4, 4])
     }
 
-    fn run(&self, _: &[&TensorType], inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+    fn run(&self, _: &[&TensorType], inputs: &[&[u8]], output: &mut [u8], _: &mut [u8]) -> Result<()> {
         let points: &[[f32; 3]] = bytemuck::cast_slice(inputs[0]);
         let (left, right) = (points[0], points[1]);
         let (sin, cos) = ((right[1] - left[1]).atan2(right[0] - left[0]) - self.angle).sin_cos();
