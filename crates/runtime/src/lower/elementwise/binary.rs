@@ -124,6 +124,8 @@ pub(super) fn step(kind: Binary, dtype: DType) -> Option<Step> {
         (DType::I32, _) => integers!(kind, i32, vector),
         (DType::I64, _) => integers!(kind, i64, plain),
         (DType::U64, _) => integers!(kind, u64, plain),
+        (DType::I8, _) => ordered!(kind, i8, vector),
+        (DType::U8, _) => ordered!(kind, u8, vector),
         (DType::Bool, And | Min) => plain!(|a: u8, b: u8| u8::from((a != 0) & (b != 0))),
         (DType::Bool, Or | Max) => plain!(|a: u8, b: u8| u8::from(a | b != 0)),
         (DType::C128, Add) => plain!(|a: Complex64, b: Complex64| a + b),
