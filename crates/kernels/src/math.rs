@@ -3,7 +3,7 @@
 //! Each states its largest error in units in the last place (ulp), and follows IEEE for zeros, infinities and NaN.
 //! The polynomials are minimax fits, lowest power first.
 
-use std::f32::consts::{FRAC_PI_2, LOG2_E};
+use std::f32::consts::{FRAC_1_PI, FRAC_PI_2, LOG2_E, PI};
 
 use tensorite_cpu::Simd;
 
@@ -14,7 +14,7 @@ const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 const LN_2_PARTS: [f32; 2] = [0.693_145_75, 1.428_606_8e-6];
 /// The largest magnitude for which [`sin`] and [`cos`] hold their bound.
-pub const TRIGONOMETRIC_LIMIT: f32 = 1e6;
+pub const TRIGONOMETRIC_LIMIT: f32 = 131_072.0;
 
 /// `x` raised to `low`; a NaN in `x` stays.
 #[inline(always)]
@@ -286,23 +286,27 @@ pub fn normal_distribution(simd: impl Simd, x: f32) -> f32 {
     0.5 + if x.abs() > LIMIT { 0.5f32.copysign(x) } else { excess }
 }
 
-/// `sin(x + quarter_turns · π/2)` for no turn or one. The argument is reduced in `f64`.
+/// `sin(x + quarter_turns · π/2)` for no turn or one.
 #[inline(always)]
-fn turned_sin(simd: impl Simd, x: f32, quarter_turns: f64) -> f32 {
-    // π in two parts; the first has 31 bits.
-    const PI_PARTS: [f64; 2] = [1_686_629_713.0 / 536_870_912.0, 1.215_420_101_301_238_4e-10];
-    let rounded = (f64::from(x) * std::f64::consts::FRAC_1_PI + 0.5 * quarter_turns) + WIDE_ROUNDER;
-    let n = (rounded - WIDE_ROUNDER) - 0.5 * quarter_turns;
-    let r = ((f64::from(x) - n * PI_PARTS[0]) - n * PI_PARTS[1]) as f32;
+fn turned_sin<S: Simd>(simd: S, x: f32, quarter_turns: f32) -> f32 {
+    let rounded = simd.fma(x, FRAC_1_PI, 0.5 * quarter_turns) + ROUNDER;
+    let n = (rounded - ROUNDER) - 0.5 * quarter_turns;
+    // Products with π's parts must not round, so they are fused, or taken in `f64` from a first part of 31 bits.
+    let r = if S::FUSED {
+        simd.fma(n, 3.430_249e-15, simd.fma(n, 8.742_278e-8, simd.fma(n, -PI, x)))
+    } else {
+        const PI_PARTS: [f64; 2] = [1_686_629_713.0 / 536_870_912.0, 1.215_420_101_301_238_4e-10];
+        ((f64::from(x) - f64::from(n) * PI_PARTS[0]) - f64::from(n) * PI_PARTS[1]) as f32
+    };
     let rest = polynomial(simd, r * r, [-0.166_666_6, 0.008_333_066, -0.000_198_095_35, 2.605_622_7e-6]);
     let sine = at_most(simd.fma(rest * r, r * r, r).abs(), 1.0).copysign(r);
-    f32::from_bits(sine.to_bits() ^ (rounded.to_bits() as u32) << 31)
+    f32::from_bits(sine.to_bits() ^ rounded.to_bits() << 31)
 }
 
 /// The sine, within 3 ulp up to [`TRIGONOMETRIC_LIMIT`].
 #[inline(always)]
 pub fn sin(simd: impl Simd, x: f32) -> f32 {
-    turned_sin(simd, x, 0.0)
+    if x == 0.0 { x } else { turned_sin(simd, x, 0.0) }
 }
 
 /// The cosine, within 3 ulp up to [`TRIGONOMETRIC_LIMIT`].

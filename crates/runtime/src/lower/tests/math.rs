@@ -11,6 +11,8 @@ fn samples() -> Vec<f32> {
     values.extend((0..1500).map(|_| f32::from_bits(rng.u32(..0x7f80_0000))));
     values.extend((0..4000).map(|index| rng.f32() * [1.0, 2.0, 5.0, 20.0, 110.0][index % 5]));
     values.extend((1..200).map(|turns| turns as f32 * 31.0 * std::f32::consts::FRAC_PI_2));
+    values.extend((1..200).map(|turns| turns as f32 * 419.0 * std::f32::consts::FRAC_PI_2));
+    values.extend((0..500).map(|_| rng.f32() * 140_000.0));
     values.extend(values.clone().iter().map(|x| -x));
     // The special values come again in the tail of the last vector.
     values.extend_from_within(1..12);
