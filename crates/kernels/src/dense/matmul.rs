@@ -114,6 +114,15 @@ impl MatMul {
         output: *mut f32,
     ) {
         let ([_, depth, columns], panel_len) = (self.sizes, self.panel_len());
+        if self.sizes[0] == 1 && self.transposed[1] && depth >= self.isa.lanes() {
+            for channels in panels {
+                // SAFETY: the caller vouches for these columns of the one row.
+                let results = unsafe { std::slice::from_raw_parts_mut(output.add(channels.start), channels.len()) };
+                let columns = &b[channels.start * depth..channels.end * depth];
+                dispatch!(self.isa, simd => dot_products(simd, a, columns, results));
+            }
+            return;
+        }
         dispatch!(self.isa, simd => self.pack(simd, b, panels, packed));
         let mut first = 0;
         while first < rows {
@@ -174,6 +183,36 @@ impl MatMul {
                     }
                 }
             }
+        }
+    }
+}
+
+/// One row against each of `others`, which are read once and so are not worth packing: a query against its keys.
+#[inline(always)]
+fn dot_products<S: Simd>(simd: S, row: &[f32], others: &[f32], results: &mut [f32]) {
+    const ABREAST: usize = 4;
+    let (depth, whole) = (row.len(), row.len() / S::LANES * S::LANES);
+    for (results, others) in results.chunks_mut(ABREAST).zip(others.chunks(ABREAST * depth)) {
+        let others: [_; ABREAST] =
+            std::array::from_fn(|at| others[at.min(results.len() - 1) * depth..][..depth].as_ptr());
+        let mut sums = [simd.splat(0.0); ABREAST];
+        // SAFETY: every lane that is read lies within a row.
+        unsafe {
+            for start in (0..whole).step_by(S::LANES) {
+                let x = simd.load(row.as_ptr().add(start));
+                for (sum, other) in sums.iter_mut().zip(others) {
+                    *sum = simd.mul_add(x, simd.load(other.add(start)), *sum);
+                }
+            }
+            if whole < depth {
+                let x = simd.load_first(row.as_ptr().add(whole), depth - whole);
+                for (sum, other) in sums.iter_mut().zip(others) {
+                    *sum = simd.mul_add(x, simd.load_first(other.add(whole), depth - whole), *sum);
+                }
+            }
+        }
+        for (result, sum) in results.iter_mut().zip(sums) {
+            *result = simd.sum(sum);
         }
     }
 }

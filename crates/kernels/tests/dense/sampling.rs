@@ -9,9 +9,9 @@ use crate::reference::{assert_close, floats, geometry, taps};
 #[test]
 fn matrix_products() {
     let mut rng = Rng::with_seed(5);
-    for _ in 0..40 {
+    for most_rows in [1, 59, 59].repeat(20) {
         let ([m, k, n], transposed) =
-            ([rng.usize(1..60), rng.usize(1..70), rng.usize(1..90)], [rng.bool(), rng.bool()]);
+            ([rng.usize(1..=most_rows), rng.usize(1..70), rng.usize(1..90)], [rng.bool(), rng.bool()]);
         let (a, b) = (floats(&mut rng, 2 * m * k), floats(&mut rng, 2 * k * n));
         let pairs: Vec<_> = (0..rng.usize(1..4)).map(|_| [rng.usize(0..2), rng.usize(0..2)]).collect();
         let element = |index: usize| -> f32 {
