@@ -48,7 +48,7 @@ fn main() {
         let scratch = bytemuck::cast_slice_mut(&mut scratch[aligned..]);
         // The best of alternating rounds, since whatever else runs can only slow one down.
         let (mut peak, mut reached) = (0f64, 0f64);
-        for _ in 0..20 {
+        for _ in 0..100 {
             peak = peak.max(giga_flops(|| _ = black_box(dispatch!(isa, simd => multiply_in_registers(simd)))));
             reached = reached.max(giga_flops(|| product.run(Pool::serial(), &a, &b, &mut output, scratch)));
         }
