@@ -7,11 +7,10 @@ use tensorite_buffer::{Buffer, Charge, DType, Quantization};
 use tensorite_cpu::Isa;
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_graph::{Arithmetic, Conv, Error, Op, Result, TensorType, Window};
-use tensorite_kernels::dense::{
-    self, Activation, Convolution, Geometry, Layer, MatMul, Numbers, Resize, Scaling, Weights8,
-};
+use tensorite_kernels::dense::{self, Activation, Convolution, Geometry, Layer, Numbers, Resize, Scaling, Weights8};
 
 use crate::lower::{holding, whole};
+use crate::mat_mul::{Matrices, Product};
 use crate::{Context, Kernel};
 
 /// A kernel that is one function, with working memory for each thread.
@@ -28,7 +27,10 @@ impl<F: Fn(Context<'_>, &[&[u8]], &mut [u8]) + Send + Sync> Kernel for PerThread
     }
 }
 
-fn per_thread(bytes: usize, run: impl Fn(Context<'_>, &[&[u8]], &mut [u8]) + Send + Sync + 'static) -> Box<dyn Kernel> {
+pub(crate) fn per_thread(
+    bytes: usize,
+    run: impl Fn(Context<'_>, &[&[u8]], &mut [u8]) + Send + Sync + 'static,
+) -> Box<dyn Kernel> {
     Box::new(PerThread(bytes, run))
 }
 
@@ -69,10 +71,8 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
             })
         }
         &Op::MatMul { transpose_a, transpose_b } => {
-            // It lists the pairs of matrices, and the panels of columns.
-            let (batch, matrix) = output.shape().split_at(output.shape().len() - 2);
-            let charge = Charge::new(batch.iter().product::<usize>() + matrix[1] / 2, size_of::<[usize; 2]>())?;
-            holding(charge, mat_mul(isa, [transpose_a, transpose_b], [input, inputs[1]], output))
+            let operands = [Matrices::whole(input, transpose_a), Matrices::whole(inputs[1], transpose_b)];
+            Product::new(isa, &operands, output)?.into_kernel()
         }
         Op::Pool { average, window } => {
             let (geometry, average) = (geometry(window, input, output, 1), *average);
@@ -190,29 +190,4 @@ impl Kernel for Packed {
     fn scratch_bytes(&self, threads: usize) -> usize {
         self.0.scratch_bytes(threads)
     }
-}
-
-fn mat_mul(isa: Isa, transposed: [bool; 2], operands: [&TensorType; 2], output: &TensorType) -> Box<dyn Kernel> {
-    let (batch, matrix) = output.shape().split_at(output.shape().len() - 2);
-    let left = operands[0].shape();
-    let depth = left[left.len() - if transposed[0] { 2 } else { 1 }];
-    let matrix_of = |operand: &TensorType, mut index: usize| {
-        let (mut position, mut stride) = (0, 1);
-        for (&own, &full) in operand.shape().iter().rev().skip(2).zip(batch.iter().rev()) {
-            position += index % full % own * stride;
-            (index, stride) = (index / full, stride * own);
-        }
-        position
-    };
-    let pairs = (0..batch.iter().product()).map(|index| operands.map(|operand| matrix_of(operand, index))).collect();
-    let product = MatMul::new(isa, [matrix[0], depth, matrix[1]], transposed, pairs);
-    per_thread(product.scratch_bytes(1), move |context, inputs, output| {
-        product.run(
-            context.pool,
-            cast_slice(inputs[0]),
-            cast_slice(inputs[1]),
-            cast_slice_mut(output),
-            context.scratch,
-        );
-    })
 }

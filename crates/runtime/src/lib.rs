@@ -11,6 +11,7 @@ mod frame;
 mod kernel;
 mod lower;
 mod machine;
+mod mat_mul;
 mod packed_conv;
 mod plan;
 mod segment;

@@ -34,8 +34,25 @@ pub fn transpose(input: &[u8], output: &mut [u8], [rows, columns]: [usize; 2], w
     if rows == 1 || columns == 1 {
         return output[..rows * columns * width].copy_from_slice(&input[..rows * columns * width]);
     }
-    let across = Axis { size: columns, from: width as isize, to: rows * width };
-    let down = Axis { size: rows, from: (columns * width) as isize, to: width };
+    transpose_apart(input, output, [rows, columns], [columns, rows], width);
+}
+
+/// As [`transpose`], where the rows of the input and those of the output start `strides` elements apart.
+pub fn transpose_apart(
+    input: &[u8],
+    output: &mut [u8],
+    [rows, columns]: [usize; 2],
+    strides: [usize; 2],
+    width: usize,
+) {
+    if rows == 0 || columns == 0 {
+        return;
+    }
+    let reach =
+        |count: usize, stride, len| (count - 1).saturating_mul(stride).saturating_add(len).saturating_mul(width);
+    assert!(reach(rows, strides[0], columns) <= input.len() && reach(columns, strides[1], rows) <= output.len());
+    let across = Axis { size: columns, from: width as isize, to: strides[1] * width };
+    let down = Axis { size: rows, from: (strides[0] * width) as isize, to: width };
     // SAFETY: both slices hold the whole matrix.
     unsafe { block::copy(input.as_ptr(), output.as_mut_ptr(), width, across, down) }
 }

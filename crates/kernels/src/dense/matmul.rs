@@ -2,41 +2,56 @@
 
 use std::ops::Range;
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch, l2_bytes, prefetch};
 
 use super::dot::float_multiplier;
 use super::epilogue::Epilogue;
+use super::matvec;
 use super::memory::{LINE, Shared};
-use super::pack::{split_channels, transpose_into};
+use super::pack::split_channels;
 use super::single::PARALLEL_WORK;
 use super::stage::WHOLE_TILES;
 use super::tile::{Job, Multiplier, Units, Windows};
+use crate::copy::transpose_apart;
 use crate::parallel::Shares;
 
-/// `[rows, depth]` times `[depth, columns]`, either perhaps stored transposed, for each of a list of pairs.
+/// How a matrix lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stored {
+    /// Whether it is stored column by column.
+    pub transposed: bool,
+    /// The elements from the start of one stored row to the next.
+    pub stride: usize,
+}
+
+impl Stored {
+    /// A `[rows, columns]` matrix with no gaps.
+    pub fn densely([rows, columns]: [usize; 2], transposed: bool) -> Stored {
+        Stored { transposed, stride: if transposed { rows } else { columns } }
+    }
+}
+
+/// `[rows, depth]` times `[depth, columns]`, for each of a list of pairs.
 pub struct MatMul {
     isa: Isa,
     multiplier: Box<dyn Multiplier>,
     sizes: [usize; 3],
-    transposed: [bool; 2],
+    stored: [Stored; 2],
+    factor: f32,
     pairs: Vec<[usize; 2]>,
     panels: Vec<Range<usize>>,
 }
 
 impl MatMul {
-    /// `sizes` is rows, depth and columns, none zero. `pairs` gives, for each result, which matrix of each operand it takes.
-    pub fn new(isa: Isa, sizes: [usize; 3], transposed: [bool; 2], pairs: Vec<[usize; 2]>) -> MatMul {
+    /// `sizes` is rows, depth and columns, none zero. `pairs` gives, for each result, the element of each operand at
+    /// which its matrix starts. The right-hand elements are multiplied by `factor` as they are read.
+    pub fn new(isa: Isa, sizes: [usize; 3], stored: [Stored; 2], factor: f32, pairs: Vec<[usize; 2]>) -> MatMul {
         assert!(!sizes.contains(&0));
         let multiplier = float_multiplier(isa);
-        MatMul {
-            isa,
-            panels: split_channels(sizes[2], 1, sizes[0], &*multiplier),
-            multiplier,
-            sizes,
-            transposed,
-            pairs,
-        }
+        let panels = split_channels(sizes[2], 1, sizes[0], &*multiplier);
+        MatMul { isa, multiplier, sizes, stored, factor, pairs, panels }
     }
 
     /// The floats in the widest packed panel, and a line more, so that panels start in different cache sets.
@@ -53,7 +68,7 @@ impl MatMul {
 
     /// One thread's floats for packed panels, and for the left matrix if it is stored transposed.
     fn parts(&self) -> [usize; 2] {
-        let upright = if self.transposed[0] { self.sizes[0] * self.sizes[1] } else { 0 };
+        let upright = if self.stored[0].transposed { self.sizes[0] * self.sizes[1] } else { 0 };
         [self.panels_at_once() * self.panel_len(), upright.next_multiple_of(LINE / 4)]
     }
 
@@ -76,7 +91,7 @@ impl MatMul {
         pool.run_ranges(self.pairs.len() * groups * splits, PARALLEL_WORK / work + 1, &|tasks, thread| {
             // SAFETY: each thread has its own part of the scratch.
             let own = unsafe { scratch.of(thread) };
-            let (packed, upright) = bytemuck::cast_slice_mut::<u8, f32>(own).split_at_mut(self.parts()[0]);
+            let (packed, upright) = cast_slice_mut::<u8, f32>(own).split_at_mut(self.parts()[0]);
             let mut upright_holds = None;
             for task in tasks {
                 let share = |count: usize, part: usize, parts: usize| count * part / parts..count * (part + 1) / parts;
@@ -87,51 +102,88 @@ impl MatMul {
                     }
                 };
                 let [left, right] = self.pairs[pair];
-                let (mut a, b) =
-                    (&a[left * rows * depth..][..rows * depth], &b[right * depth * columns..][..depth * columns]);
-                if self.transposed[0] {
+                let (mut a, mut stride, b) = (&a[left..], self.stored[0].stride, &b[right..]);
+                if self.stored[0].transposed {
                     if upright_holds.replace(left) != Some(left) {
-                        transpose_into(a, rows, upright, depth);
+                        transpose_apart(cast_slice(a), cast_slice_mut(upright), [depth, rows], [stride, depth], 4);
                     }
-                    a = upright;
+                    (a, stride) = (&*upright, depth);
                 }
                 let output = output.at(4 * (pair * rows + own_rows.start) * columns).cast();
-                let a = &a[own_rows.start * depth..own_rows.end * depth];
+                let (a, panels) = (&a[own_rows.start * stride..], &self.panels[own_panels]);
                 // SAFETY: the rows lie within the output, and no other task has these rows and columns.
-                unsafe { self.multiply(a, own_rows.len(), b, &self.panels[own_panels], packed, output) };
+                unsafe {
+                    if !self.multiply_unpacked(a, b, panels, output) {
+                        dispatch!(self.isa, simd => self.pack(simd, b, panels, packed));
+                        self.multiply(a, [own_rows.len(), stride], panels, packed, output);
+                    }
+                }
             }
         });
     }
 
-    /// Computes some panels of `rows` rows, whose results start at `output`.
+    /// The floats that [`MatMul::pack_right`] writes.
+    pub fn packed_len(&self) -> usize {
+        self.panels.len() * self.panel_len()
+    }
+
+    /// Where the matrices of one result start.
+    pub fn pair(&self, index: usize) -> [usize; 2] {
+        self.pairs[index]
+    }
+
+    /// Packs the right-hand matrix that starts `b`, for any number of calls to [`MatMul::run_rows`].
+    pub fn pack_right(&self, b: &[f32], packed: &mut [f32]) {
+        dispatch!(self.isa, simd => self.pack(simd, b, &self.panels, packed));
+    }
+
+    /// Fills some rows of a result, from row `first` on. The left-hand matrix starts `a`, and is not transposed.
+    pub fn run_rows(&self, a: &[f32], first: usize, packed: &[f32], output: &mut [f32]) {
+        let Stored { transposed, stride } = self.stored[0];
+        assert!(!transposed && packed.len() >= self.packed_len());
+        let rows = output.len() / self.sizes[2];
+        // SAFETY: `output` has these rows.
+        unsafe { self.multiply(&a[first * stride..], [rows, stride], &self.panels, packed, output.as_mut_ptr()) }
+    }
+
+    /// Computes some panels of a product of one row, which starts at `output`, unless it is better packed.
+    unsafe fn multiply_unpacked(&self, a: &[f32], b: &[f32], panels: &[Range<usize>], output: *mut f32) -> bool {
+        let ([rows, depth, _], Stored { transposed, stride }, factor) = (self.sizes, self.stored[1], self.factor);
+        let [Range { start, .. }, ..] = *panels else { return true };
+        let len = panels[panels.len() - 1].end - start;
+        if rows > 1 || if transposed { depth } else { len } < self.isa.lanes() {
+            return false;
+        }
+        // SAFETY: the caller vouches for these columns of the row.
+        let (row, results) = (&a[..depth], unsafe { std::slice::from_raw_parts_mut(output.add(start), len) });
+        match transposed {
+            true => {
+                dispatch!(self.isa, simd => matvec::with_rows(simd, row, &b[start * stride..], stride, factor, results))
+            }
+            false => dispatch!(self.isa, simd => matvec::with_columns(simd, row, &b[start..], stride, factor, results)),
+        }
+        true
+    }
+
+    /// Computes some packed panels of `rows` rows, whose results start at `output`.
     unsafe fn multiply(
         &self,
         a: &[f32],
-        rows: usize,
-        b: &[f32],
+        [rows, stride]: [usize; 2],
         panels: &[Range<usize>],
-        packed: &mut [f32],
+        packed: &[f32],
         output: *mut f32,
     ) {
         let ([_, depth, columns], panel_len) = (self.sizes, self.panel_len());
-        if self.sizes[0] == 1 && self.transposed[1] && depth >= self.isa.lanes() {
-            for channels in panels {
-                // SAFETY: the caller vouches for these columns of the one row.
-                let results = unsafe { std::slice::from_raw_parts_mut(output.add(channels.start), channels.len()) };
-                let columns = &b[channels.start * depth..channels.end * depth];
-                dispatch!(self.isa, simd => dot_products(simd, a, columns, results));
-            }
-            return;
-        }
-        dispatch!(self.isa, simd => self.pack(simd, b, panels, packed));
+        assert!(rows == 0 || (rows - 1) * stride + depth <= a.len());
         let mut first = 0;
         while first < rows {
             let end = rows.min(first + WHOLE_TILES);
-            let next_block = a[end * depth..rows.min(end + WHOLE_TILES) * depth].as_ptr_range();
-            let mut upcoming = [next_block.start.cast(), next_block.end.cast()];
+            let next_rows = if stride == depth { WHOLE_TILES.min(rows - end) } else { 0 };
+            let mut upcoming = [end, end + next_rows].map(|row| a.as_ptr().wrapping_add(row * stride).cast());
             for (index, channels) in panels.iter().enumerate() {
                 let mut job = Job {
-                    windows: Windows::evenly(a[first * depth..].as_ptr().cast(), 4 * depth),
+                    windows: Windows::evenly(a[first * stride..].as_ptr().cast(), 4 * stride),
                     runs: &[[0, 4 * depth]],
                     weights: packed[index * panel_len..].as_ptr().cast(),
                     bias: const { &[0f32; 4 * MAX_LANES] }.as_ptr().cast(),
@@ -158,61 +210,37 @@ impl MatMul {
     fn pack<S: Simd>(&self, simd: S, b: &[f32], panels: &[Range<usize>], packed: &mut [f32]) {
         /// Rows are too far apart for the processor to see the pattern.
         const ROWS_AHEAD: usize = 8;
-        let ([_, depth, columns], panel_len) = (self.sizes, self.panel_len());
-        if self.transposed[1] {
-            for (channels, packed) in panels.iter().zip(packed.chunks_mut(panel_len)) {
+        let (depth, panel_len, Stored { transposed, stride }) = (self.sizes[1], self.panel_len(), self.stored[1]);
+        if transposed {
+            for (index, channels) in panels.iter().enumerate() {
                 let width = channels.len().next_multiple_of(S::LANES);
+                let (from, packed) = (&b[channels.start * stride..], &mut packed[index * panel_len..][..depth * width]);
                 // Lanes past the last column are never stored, but stale denormals there would be slow.
                 if width != channels.len() {
-                    packed[..depth * width].fill(0.0);
+                    packed.fill(0.0);
                 }
-                transpose_into(&b[channels.start * depth..channels.end * depth], depth, packed, width);
+                transpose_apart(cast_slice(from), cast_slice_mut(packed), [channels.len(), depth], [stride, width], 4);
+                if self.factor != 1.0 {
+                    packed.iter_mut().for_each(|x| *x *= self.factor);
+                }
             }
             return;
         }
-        for (step, row) in b.chunks_exact(columns).enumerate() {
+        let factors = simd.splat(self.factor);
+        for step in 0..depth {
+            let row = &b[step * stride..];
             for (index, channels) in panels.iter().enumerate() {
                 let width = channels.len().next_multiple_of(S::LANES);
                 let (from, to) = (&row[channels.clone()], &mut packed[index * panel_len + step * width..][..width]);
                 for start in (0..from.len()).step_by(S::LANES) {
-                    prefetch::line::<false>(from.as_ptr().wrapping_add(ROWS_AHEAD * columns + start).cast());
+                    prefetch::line::<false>(from.as_ptr().wrapping_add(ROWS_AHEAD * stride + start).cast());
                     // SAFETY: the lanes read lie within `from`, and `to` is that rounded up to whole vectors.
                     unsafe {
                         let values = simd.load_first(from.as_ptr().add(start), S::LANES.min(from.len() - start));
-                        simd.store(to.as_mut_ptr().add(start), values);
+                        simd.store(to.as_mut_ptr().add(start), simd.mul(values, factors));
                     }
                 }
             }
-        }
-    }
-}
-
-/// One row against each of `others`, which are read once and so are not worth packing: a query against its keys.
-#[inline(always)]
-fn dot_products<S: Simd>(simd: S, row: &[f32], others: &[f32], results: &mut [f32]) {
-    const ABREAST: usize = 4;
-    let (depth, whole) = (row.len(), row.len() / S::LANES * S::LANES);
-    for (results, others) in results.chunks_mut(ABREAST).zip(others.chunks(ABREAST * depth)) {
-        let others: [_; ABREAST] =
-            std::array::from_fn(|at| others[at.min(results.len() - 1) * depth..][..depth].as_ptr());
-        let mut sums = [simd.splat(0.0); ABREAST];
-        // SAFETY: every lane that is read lies within a row.
-        unsafe {
-            for start in (0..whole).step_by(S::LANES) {
-                let x = simd.load(row.as_ptr().add(start));
-                for (sum, other) in sums.iter_mut().zip(others) {
-                    *sum = simd.mul_add(x, simd.load(other.add(start)), *sum);
-                }
-            }
-            if whole < depth {
-                let x = simd.load_first(row.as_ptr().add(whole), depth - whole);
-                for (sum, other) in sums.iter_mut().zip(others) {
-                    *sum = simd.mul_add(x, simd.load_first(other.add(whole), depth - whole), *sum);
-                }
-            }
-        }
-        for (result, sum) in results.iter_mut().zip(sums) {
-            *result = simd.sum(sum);
         }
     }
 }

@@ -24,6 +24,7 @@ mod dynamic;
 mod epilogue;
 mod layer;
 mod matmul;
+mod matvec;
 mod memory;
 mod narrow;
 mod pack;
@@ -38,7 +39,7 @@ mod winograd;
 use tensorite_cpu::{Isa, Pool};
 
 pub use layer::{Activation, Geometry, Layer, Numbers, Scaling, Weights8};
-pub use matmul::MatMul;
+pub use matmul::{MatMul, Stored};
 pub use pool::{Pixel, pool};
 pub use resize::Resize;
 

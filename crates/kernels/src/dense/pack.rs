@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_cpu::{Isa, dispatch};
 
 use super::dot::Storage;
 use super::memory::Aligned;
 use super::tile::{Multiplier, Run, STEP};
 use super::{Geometry, Weights8};
+use crate::copy::transpose_apart;
 
 /// The weights of a few vectors of output channels.
 pub(super) struct Panel {
@@ -66,28 +68,8 @@ impl Stretches {
 }
 
 /// Writes `rows`, each `len` long, as the first columns of `packed`, whose rows are `width` long.
-#[inline(always)]
-pub(super) fn transpose_into<T: Copy>(rows: &[T], len: usize, packed: &mut [T], width: usize) {
-    // Four rows at a time make short runs of stores, and use every cache line read to the full.
-    const STRIP: usize = 64;
-    for first in (0..len).step_by(STRIP) {
-        let (count, packed) = (STRIP.min(len - first), &mut packed[first * width..]);
-        let mut fours = rows.chunks_exact(4 * len);
-        let mut column = 0;
-        for four in &mut fours {
-            let [a, b, c, d] = [0, 1, 2, 3].map(|row| &four[row * len + first..][..count]);
-            for (step, to) in packed.chunks_exact_mut(width).take(count).enumerate() {
-                to[column..column + 4].copy_from_slice(&[a[step], b[step], c[step], d[step]]);
-            }
-            column += 4;
-        }
-        for (row, values) in fours.remainder().chunks_exact(len).enumerate() {
-            packed
-                .chunks_exact_mut(width)
-                .zip(&values[first..][..count])
-                .for_each(|(to, &value)| to[column + row] = value);
-        }
-    }
+fn transpose_into<T: Pod>(rows: &[T], len: usize, packed: &mut [T], width: usize) {
+    transpose_apart(cast_slice(rows), cast_slice_mut(packed), [rows.len() / len, len], [len, width], size_of::<T>());
 }
 
 pub(super) fn pack_floats(weights: &[f32], stretches: &Stretches, channels: Range<usize>, lanes: usize) -> Panel {
@@ -139,7 +121,7 @@ impl<'a> IntegerPacker<'a> {
         self.centred.clear();
         self.centred.resize(channels.len() * count * padded / 2, 0);
         dispatch!(self.isa, _ => {
-            for (channel, row) in channels.zip(bytemuck::cast_slice_mut::<i32, i16>(&mut self.centred).chunks_exact_mut(count * padded)) {
+            for (channel, row) in channels.zip(cast_slice_mut::<i32, i16>(&mut self.centred).chunks_exact_mut(count * padded)) {
                 for (index, stretch) in row.chunks_exact_mut(padded).enumerate() {
                     self.weights.centre(channel, (channel * count + index) * len, &mut stretch[..len]);
                 }
@@ -195,7 +177,7 @@ impl<'a> IntegerPacker<'a> {
 }
 
 /// Rows of `steps` as columns, followed by `extra`, and their size in bytes.
-fn transposed<T: bytemuck::Pod>(rows: &[T], steps: usize, width: usize, extra: &[T]) -> (Aligned, usize) {
+fn transposed<T: Pod>(rows: &[T], steps: usize, width: usize, extra: &[T]) -> (Aligned, usize) {
     let bytes = size_of::<T>() * (steps * width + extra.len());
     let mut packed = Aligned::zeros(bytes);
     transpose_into(rows, steps, packed.as_mut_slice(), width);

@@ -1,7 +1,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use fastrand::Rng;
 use tensorite_cpu::{Isa, Pool};
-use tensorite_kernels::dense::{MatMul, Resize, pool};
+use tensorite_kernels::dense::{MatMul, Resize, Stored, pool};
 
 use crate::guarded::Guarded;
 use crate::reference::{assert_close, floats, geometry, taps};
@@ -12,19 +12,27 @@ fn matrix_products() {
     for most_rows in [1, 59, 59].repeat(20) {
         let ([m, k, n], transposed) =
             ([rng.usize(1..=most_rows), rng.usize(1..70), rng.usize(1..90)], [rng.bool(), rng.bool()]);
-        let (a, b) = (floats(&mut rng, 2 * m * k), floats(&mut rng, 2 * k * n));
-        let pairs: Vec<_> = (0..rng.usize(1..4)).map(|_| [rng.usize(0..2), rng.usize(0..2)]).collect();
+        // Rows of the operands may have gaps between them.
+        let lie = |rng: &mut Rng, [rows, columns]: [usize; 2], transposed: bool| {
+            let (count, len) = if transposed { (columns, rows) } else { (rows, columns) };
+            let stride = len + rng.usize(0..2) * rng.usize(0..9);
+            (Stored { transposed, stride }, floats(rng, 7 + (count - 1) * stride + len))
+        };
+        let ((left, a), (right, b)) = (lie(&mut rng, [m, k], transposed[0]), lie(&mut rng, [k, n], transposed[1]));
+        let pairs: Vec<_> = (0..rng.usize(1..4)).map(|_| [7 * rng.usize(0..2), 7 * rng.usize(0..2)]).collect();
+        let factor = rng.choice([1.0, -0.7]).unwrap();
         let element = |index: usize| -> f32 {
-            let ([left, right], i, j) = (pairs[index / n / m], index / n % m, index % n);
-            let a = |p| a[left * m * k + if transposed[0] { p * m + i } else { i * k + p }];
-            let b = |p| b[right * k * n + if transposed[1] { j * k + p } else { p * n + j }];
-            (0..k).map(|p| a(p) * b(p)).sum()
+            let (starts, i, j) = (pairs[index / n / m], index / n % m, index % n);
+            let at = |Stored { transposed, stride }, y, x| if transposed { x * stride + y } else { y * stride + x };
+            (0..k).map(|p| a[starts[0] + at(left, i, p)] * b[starts[1] + at(right, p, j)] * factor).sum()
         };
         let expected: Vec<f32> = (0..pairs.len() * m * n).map(element).collect();
         let [a, b] = [&a, &b].map(|values| Guarded::copy_of(cast_slice(values)));
         for isa in Isa::available() {
-            let (product, threads) =
-                (MatMul::new(isa, [m, k, n], transposed, pairs.clone()), Pool::with_exactly(rng.usize(1..4)));
+            let (product, threads) = (
+                MatMul::new(isa, [m, k, n], [left, right], factor, pairs.clone()),
+                Pool::with_exactly(rng.usize(1..4)),
+            );
             let (mut output, mut scratch) =
                 (Guarded::dirty(4 * expected.len()), Guarded::dirty(product.scratch_bytes(threads.threads())));
             product.run(&threads, cast_slice(&a), cast_slice(&b), cast_slice_mut(&mut output), &mut scratch);

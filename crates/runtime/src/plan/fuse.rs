@@ -4,7 +4,7 @@ use tensorite_cpu::Isa;
 use tensorite_graph::{Function, Graph, Node, Op, Result, ValueId};
 
 use super::fuse_conv::fuse_convolutions;
-use super::{fuse_attention, fuse_elementwise};
+use super::{fuse_attention, fuse_elementwise, fuse_product};
 use crate::Kernel;
 use crate::lower::lower;
 
@@ -51,6 +51,19 @@ impl Planner {
         if let ([reader], false) = (&self.readers[id][..], self.stored[id]) { Some(*reader) } else { None }
     }
 
+    /// The number that a node holds, if it is one constant `f32` other than NaN.
+    pub fn scalar(&self, id: ValueId) -> Option<f32> {
+        match self.node(id).constant()?.buffer().as_slice::<f32>() {
+            Ok(&[value]) if !value.is_nan() => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn multiply_adds(&self, id: ValueId) -> u64 {
+        let node = self.node(id);
+        node.op().map_or(0, |op| op.multiply_adds(&self.graph.types(node.inputs()), &node.ty))
+    }
+
     /// Runs one node on its own kernel.
     fn unfused(&self, id: ValueId, op: &Op) -> Result<Fused> {
         let node = self.node(id);
@@ -60,7 +73,7 @@ impl Planner {
             inputs: node.inputs().to_vec(),
             name: op.name().to_string(),
             step: node.step,
-            multiply_adds: op.multiply_adds(&operands, &node.ty),
+            multiply_adds: self.multiply_adds(id),
         })
     }
 }
@@ -98,6 +111,7 @@ pub(super) fn select_kernels(graph: Graph, isa: Isa, function: &Function) -> Res
             continue;
         }
         let fused = fuse_attention::fuse(&planner, id, function).transpose();
+        let fused = fused.or_else(|| fuse_product::fuse(&planner, id).transpose());
         let fused = fused.or_else(|| fuse_elementwise::fuse(&planner, id).transpose());
         let fused = fused.unwrap_or_else(|| planner.unfused(id, op));
         let fused = fused.map_err(|error| error.within(function.describe(node.step)))?;

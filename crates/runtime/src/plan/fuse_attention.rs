@@ -1,62 +1,62 @@
-//! Runs attention one head at a time, so that its scores stay in cache and take almost no room in the arena.
+//! Runs attention a block of queries at a time, so that its scores stay in cache and take no room in the arena.
 //!
 //! The pattern is any matrix product whose left operand comes from another product through row-wise ops.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tensorite_buffer::DType;
-use tensorite_cpu::Pool;
+use tensorite_cpu::{Pool, l2_bytes};
 use tensorite_graph::{Function, Graph, Op, Result, Shape, Source, TensorType, ValueId};
 use tensorite_kernels::parallel::Split;
 
 use super::fuse::{Fused, Planner, select_kernels};
-use crate::lower::{broadcast_index, carve, in_parts, room};
+use super::fuse_product::operands;
+use crate::lower::{broadcast_index, carve, holding, in_parts, room};
+use crate::mat_mul::{Matrices, Product};
 use crate::{Context, Kernel};
 
 /// Smaller scores are in cache anyway.
-const LEAST_BYTES: usize = 1 << 20;
-/// Threads share heads, so there must be several.
-const LEAST_HEADS: usize = 4;
+const LEAST_BYTES: usize = 256 << 10;
+/// Every tile's height divides this, and fewer queries do not pay for packing all keys and values first.
+const LEAST_ROWS: usize = 24;
+/// The most elements in a key and a value together. Past it, products need blocks of their own.
+const MOST_WIDTH: usize = 1024;
 const MOST_NODES: usize = 8;
 /// The most operands of all those nodes together.
 const MOST_SLICES: usize = 3 * MOST_NODES;
+/// The kernel's inputs start with the queries, keys and values.
+const FIRST_READ: usize = 3;
 
 /// The kernel for `root` and the nodes back to the scores, if it is the second product of attention.
 pub(super) fn fuse(planner: &Planner, root: ValueId, function: &Function) -> Result<Option<Fused>> {
     let Some(nodes) = find(planner, root) else { return Ok(None) };
-    let (mut head, mut inputs, mut reads, mut last) = (Graph::default(), Vec::new(), Vec::new(), None);
-    for &id in &nodes {
-        let node = planner.node(id);
-        let mut operands = SmallVec::<[ValueId; 3]>::new();
-        for &input in node.inputs() {
-            let source = planner.node(input);
-            let (batch, matrix) = split(&source.ty);
-            let ty = TensorType::new(source.ty.dtype(), matrix)?;
-            operands.push(match (last, source.constant()) {
-                (Some((previous, own)), _) if previous == input => own,
-                (_, Some(array)) if batch.is_empty() && ty.count() == 1 => {
-                    head.push(ty, Source::Constant(array.clone()), 0)
-                }
-                _ => {
-                    reads.push(Read { len: ty.byte_len(), batch: batch.into(), heads: split(&node.ty).0.into() });
-                    inputs.push(input);
-                    head.push(ty, Source::Input(inputs.len() - 1), node.step)
-                }
-            });
-        }
-        let own = match node.op() {
-            Some(Op::Reinterpret(_)) | None => operands[0],
-            Some(op) => head.apply(op.clone(), &operands, node.step)?,
-        };
-        last = Some((id, own));
-    }
-    head.outputs.push(head.nodes.len() - 1);
-    let (head, chosen) = select_kernels(head, planner.isa, function)?;
-    let cost = |&id: &ValueId| {
-        let node = planner.node(id);
-        node.op().map_or(0, |op| op.multiply_adds(&planner.graph.types(node.inputs()), &node.ty))
+    let (Some([(queries, left), (keys, right)]), Some([_, (values, last)])) =
+        (operands(planner, nodes[0]), operands(planner, root))
+    else {
+        return Ok(None);
     };
-    let (step, multiply_adds) = (planner.node(root).step, nodes.iter().map(cost).fold(0, u64::saturating_add));
-    Ok(Some(Fused { kernel: kernel(head, chosen, reads), inputs, name: "Attention".into(), step, multiply_adds }))
+    let (node, weights) = (planner.node(root), &planner.node(nodes[nodes.len() - 2]).ty);
+    let ([rows, len], [_, width]) = (matrix_of(weights), matrix_of(&node.ty));
+    if left.stored.transposed || left.sizes[1] + width > MOST_WIDTH {
+        return Ok(None);
+    }
+    let blocks = rows.div_ceil((l2_bytes() / 8 / (4 * len)).max(2 * LEAST_ROWS));
+    let block = [rows.div_ceil(blocks).next_multiple_of(LEAST_ROWS / 2).min(rows), len];
+    let mut inputs = vec![queries, keys, values];
+    let between = RowWise::new(planner, &nodes[..nodes.len() - 1], block, &mut inputs, function)?;
+    let first = Product::new(planner.isa, &[left, right], &planner.node(nodes[0]).ty)?;
+    let second = Product::new(planner.isa, &[Matrices::whole(weights, false), last], &node.ty)?;
+    let multiply_adds = planner.multiply_adds(nodes[0]).saturating_add(planner.multiply_adds(root));
+    let kernel = kernel(first, between, second, [rows, width], block);
+    Ok(Some(Fused { kernel, inputs, name: "Attention".into(), step: node.step, multiply_adds }))
+}
+
+/// The last two axes, of which a missing one has size 1.
+fn matrix_of(ty: &TensorType) -> [usize; 2] {
+    match *ty.shape() {
+        [.., rows, columns] => [rows, columns],
+        _ => [1, ty.count()],
+    }
 }
 
 /// The leading axes, and the last two.
@@ -66,13 +66,14 @@ fn split(ty: &TensorType) -> (&[usize], &[usize]) {
 
 /// The nodes from the first product to `root`, each of which reads the one before.
 fn find(planner: &Planner, root: ValueId) -> Option<Vec<ValueId>> {
-    let (Some(Op::MatMul { .. }), &[weights, _]) = (planner.node(root).op(), planner.node(root).inputs()) else {
+    let (Some(Op::MatMul { transpose_a: false, .. }), &[weights, _]) =
+        (planner.node(root).op(), planner.node(root).inputs())
+    else {
         return None;
     };
     let (scores, heads) = (&planner.node(weights).ty, split(&planner.node(root).ty).0.iter().product::<usize>());
     let each_head_has_its_own = split(scores).0.iter().product::<usize>() == heads;
-    if scores.dtype() != DType::F32 || scores.byte_len() < LEAST_BYTES || heads < LEAST_HEADS || !each_head_has_its_own
-    {
+    if scores.byte_len() < LEAST_BYTES || matrix_of(scores)[0] < LEAST_ROWS || !each_head_has_its_own {
         return None;
     }
     let is_scores = |id: &ValueId| {
@@ -98,51 +99,148 @@ fn find(planner: &Planner, root: ValueId) -> Option<Vec<ValueId>> {
     None
 }
 
-/// An input whose matrices are broadcast over the heads.
+/// An input of the row-wise ops, whose matrices are broadcast over the heads.
 struct Read {
-    /// The bytes of a matrix.
-    len: usize,
+    /// The bytes of a matrix, of a row unless every query has the same, and of what a block reads.
+    matrix_len: usize,
+    row_len: usize,
+    block_len: usize,
     /// The leading axes of the input, and of the node that reads it.
     batch: Shape,
     heads: Shape,
 }
 
 impl Read {
-    fn matrix<'a>(&self, input: &'a [u8], head: usize) -> &'a [u8] {
-        &input[broadcast_index(head, &self.heads, &self.batch) * self.len..][..self.len]
+    fn block<'a>(&self, input: &'a [u8], head: usize, row: usize) -> &'a [u8] {
+        let start = broadcast_index(head, &self.heads, &self.batch) * self.matrix_len + row * self.row_len;
+        &input[start..][..self.block_len]
     }
 }
 
-/// Runs the kernels of one head's graph for each head. Its inputs are `reads`, and its last node is the result.
-fn kernel(head: Graph, chosen: Vec<Option<Fused>>, reads: Vec<Read>) -> Box<dyn Kernel> {
-    let last = head.nodes.len() - 1;
-    let between = |id: ValueId| if chosen[id].is_some() && id != last { head.nodes[id].ty.byte_len() } else { 0 };
-    let lens: Vec<usize> = (0..=last).map(between).collect();
-    let most_scratch = chosen.iter().flatten().map(|fused| fused.kernel.scratch_bytes(1)).max().unwrap_or(0);
-    let row_bytes = head.nodes[last].ty.byte_len();
-    in_parts(
-        Split { row_bytes, grain: 1, scratch_bytes: room(&lens) + most_scratch },
-        move |inputs, first, output, scratch| {
-            for (at, output) in (first..).zip(output.chunks_exact_mut(row_bytes)) {
-                let (mut scratch, mut values) = (&mut *scratch, SmallVec::<[&[u8]; MOST_SLICES]>::new());
-                for (id, node) in head.nodes.iter().enumerate() {
-                    let result = carve(&mut scratch, lens[id]);
-                    if let Some(fused) = &chosen[id] {
-                        let operands: SmallVec<[_; MOST_SLICES]> =
-                            fused.inputs.iter().map(|&input| values[input]).collect();
-                        let context = Context { pool: Pool::serial(), scratch };
-                        fused.kernel.run(context, &operands, if id == last { output } else { result })?;
+/// The ops from a block of scores, which is its graph's first node, to their weights, which are its last.
+struct RowWise {
+    graph: Graph,
+    chosen: Vec<Option<Fused>>,
+    reads: Vec<Read>,
+    /// The bytes of each node that a kernel computes.
+    lens: Vec<usize>,
+}
+
+impl RowWise {
+    /// `nodes` start with the scores. What else they read is added to `inputs`.
+    fn new(
+        planner: &Planner,
+        nodes: &[ValueId],
+        block: [usize; 2],
+        inputs: &mut Vec<ValueId>,
+        function: &Function,
+    ) -> Result<RowWise> {
+        let (mut graph, mut reads) = (Graph::default(), Vec::new());
+        let mut last = graph.push(TensorType::new(DType::F32, &block)?, Source::Input(0), 0);
+        for pair in nodes.windows(2) {
+            let node = planner.node(pair[1]);
+            let Some(op) = node.op().filter(|op| !matches!(op, Op::Reinterpret(_))) else { continue };
+            let mut operands = SmallVec::<[ValueId; 3]>::new();
+            for &input in node.inputs() {
+                let source = planner.node(input);
+                let [rows, columns] = matrix_of(&source.ty);
+                let ty = TensorType::new(source.ty.dtype(), &[rows.min(block[0]), columns])?;
+                operands.push(match source.constant() {
+                    _ if input == pair[0] => last,
+                    Some(array) if source.ty.shape().len() <= 2 && source.ty.count() == 1 => {
+                        graph.push(source.ty.clone(), Source::Constant(array.clone()), 0)
                     }
-                    values.push(match &node.source {
-                        &Source::Input(input) => reads[input].matrix(inputs[input], at),
-                        Source::Constant(array) => array.bytes(),
-                        Source::Op(..) => result,
-                    });
-                }
+                    _ => {
+                        let (block_len, row_len) = (ty.byte_len(), ty.byte_len() / ty.shape()[0]);
+                        let (batch, heads) = (split(&source.ty).0.into(), split(&node.ty).0.into());
+                        let (matrix_len, row_len) = (rows * row_len, if rows > 1 { row_len } else { 0 });
+                        reads.push(Read { matrix_len, row_len, block_len, batch, heads });
+                        inputs.push(input);
+                        graph.push(ty, Source::Input(reads.len()), node.step)
+                    }
+                });
             }
-            Ok(())
-        },
-    )
+            last = graph.apply(op.clone(), &operands, node.step)?;
+        }
+        graph.outputs.push(last);
+        let (graph, chosen) = select_kernels(graph, planner.isa, function)?;
+        let lens =
+            graph.nodes.iter().zip(&chosen).map(|(node, fused)| fused.as_ref().map_or(0, |_| node.ty.byte_len()));
+        Ok(RowWise { lens: lens.collect(), graph, chosen, reads })
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        room(&self.lens) + self.chosen.iter().flatten().map(|fused| fused.kernel.scratch_bytes(1)).max().unwrap_or(0)
+    }
+
+    /// The weights of the block that starts at `row` of `head`.
+    fn run<'a>(
+        &'a self,
+        scores: &'a [u8],
+        inputs: &[&'a [u8]],
+        [head, row]: [usize; 2],
+        mut scratch: &'a mut [u8],
+    ) -> Result<&'a [u8]> {
+        let mut values = SmallVec::<[&[u8]; MOST_SLICES]>::new();
+        for (id, node) in self.graph.nodes.iter().enumerate() {
+            let result = carve(&mut scratch, self.lens[id]);
+            if let Some(fused) = &self.chosen[id] {
+                let operands: SmallVec<[_; MOST_SLICES]> = fused.inputs.iter().map(|&input| values[input]).collect();
+                fused.kernel.run(Context { pool: Pool::serial(), scratch }, &operands, result)?;
+            }
+            values.push(match &node.source {
+                Source::Input(0) => scores,
+                &Source::Input(input) => self.reads[input - 1].block(inputs[input - 1], head, row),
+                Source::Constant(array) => array.bytes(),
+                Source::Op(..) => result,
+            });
+        }
+        Ok(values[values.len() - 1])
+    }
+}
+
+/// Each head's result is `[rows, width]`, and scores are computed in blocks of `[height, len]`.
+fn kernel(
+    first: Product,
+    between: RowWise,
+    second: Product,
+    [rows, width]: [usize; 2],
+    [height, len]: [usize; 2],
+) -> Box<dyn Kernel> {
+    let (Product { kernel: first, charge }, Product { kernel: second, charge: other_charge }) = (first, second);
+    let pieces = [first.packed_len(), second.packed_len(), height * len].map(|floats| 4 * floats);
+    // Threads share whole heads, unless those take several blocks.
+    let unit = if height == rows { rows } else { 1 };
+    let split = Split {
+        row_bytes: 4 * unit * width,
+        grain: height / unit,
+        scratch_bytes: room(&pieces) + between.scratch_bytes(),
+    };
+    let kernel = in_parts(split, move |inputs, part, output, mut scratch| {
+        let [keys, values, scores] = pieces.map(|len| cast_slice_mut::<u8, f32>(carve(&mut scratch, len)));
+        let (mut next, mut output, mut packed) = (part * unit, cast_slice_mut::<u8, f32>(output), [None; 2]);
+        while !output.is_empty() {
+            let (head, row) = (next / rows, next % rows);
+            let ([query, key], [_, value]) = (first.pair(head), second.pair(head));
+            // Neighbouring heads may share their keys and values.
+            if packed[0].replace(key) != Some(key) {
+                first.pack_right(&cast_slice(inputs[1])[key..], keys);
+            }
+            if packed[1].replace(value) != Some(value) {
+                second.pack_right(&cast_slice(inputs[2])[value..], values);
+            }
+            // A block that would not fit is moved back to overlap its neighbour.
+            let (start, count) = (row.min(rows - height), height.min(rows - row).min(output.len() / width));
+            first.run_rows(&cast_slice(inputs[0])[query..], start, keys, scores);
+            let weights = between.run(cast_slice(scores), &inputs[FIRST_READ..], [head, start], scratch)?;
+            let results;
+            (results, output) = output.split_at_mut(count * width);
+            second.run_rows(cast_slice(weights), row - start, values, results);
+            next += count;
+        }
+        Ok(())
+    });
+    holding(charge, holding(other_charge, kernel))
 }
 
 #[cfg(test)]
@@ -154,16 +252,18 @@ mod tests {
 
     #[test]
     fn heads_read_their_own_masks_and_shared_values() {
-        let mut case = Case::new(1);
-        let shapes = [[2, 3, 210, 1], [2, 3, 209, 1], [2, 1, 1, 209], [1, 1, 209, 1]];
-        let [queries, keys, mask, values] = shapes.map(|shape| case.input(DType::F32, &shape));
-        let scores = case.op(Op::MatMul { transpose_a: false, transpose_b: true }, &[queries, keys]);
-        let gain = case.scalar(0.01);
-        let scaled = case.op(Op::Binary(Binary::Mul), &[gain, scores]);
-        let masked = case.op(Op::Binary(Binary::Add), &[mask, scaled]);
-        let merged = case.op(Op::Reinterpret(TensorType::new(DType::F32, &[6, 210, 209]).unwrap()), &[masked]);
-        let weights = case.op(Op::Softmax { log: false }, &[merged]);
-        case.op(Op::MatMul { transpose_a: false, transpose_b: false }, &[weights, values]);
-        assert_eq!(case.check(1e-2), [queries, keys, mask, values]);
+        for (rows, len, mask_rows) in [(60, 209, 1), (60, 209, 60), (131, 1500, 1), (131, 1500, 131)] {
+            let mut case = Case::new(1);
+            let shapes = [[2, 3, rows, 1], [2, 1, len, 1], [2, 1, mask_rows, len], [1, 1, len, 2]];
+            let [queries, keys, mask, values] = shapes.map(|shape| case.input(DType::F32, &shape));
+            let scores = case.op(Op::MatMul { transpose_a: false, transpose_b: true }, &[queries, keys]);
+            let gain = case.scalar(0.01);
+            let scaled = case.op(Op::Binary(Binary::Mul), &[gain, scores]);
+            let masked = case.op(Op::Binary(Binary::Add), &[mask, scaled]);
+            let merged = case.op(Op::Reinterpret(TensorType::new(DType::F32, &[6, rows, len]).unwrap()), &[masked]);
+            let weights = case.op(Op::Softmax { log: false }, &[merged]);
+            case.op(Op::MatMul { transpose_a: false, transpose_b: false }, &[weights, values]);
+            assert_eq!(case.check(1e-2), [queries, keys, mask, values]);
+        }
     }
 }

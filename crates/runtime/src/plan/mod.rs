@@ -10,6 +10,7 @@ mod fuse;
 mod fuse_attention;
 mod fuse_conv;
 mod fuse_elementwise;
+mod fuse_product;
 mod layout;
 mod memory;
 mod rearrange;

@@ -95,14 +95,6 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The number that a node holds, if it is one constant `f32` other than NaN.
-    fn scalar(&self, id: ValueId) -> Option<f32> {
-        match self.region.planner.node(id).constant()?.buffer().as_slice::<f32>() {
-            Ok(&[value]) if !value.is_nan() => Some(value),
-            _ => None,
-        }
-    }
-
     /// The operands of a node of the region that is a binary op of this kind.
     fn binary(&self, id: ValueId, kind: Binary) -> Option<[ValueId; 2]> {
         match self.region.op(id)? {
@@ -114,7 +106,11 @@ impl<'a> Emitter<'a> {
     /// For a commutative op with a scalar on either side, the other operand and the scalar.
     fn with_scalar(&self, id: ValueId, kind: Binary) -> Option<(ValueId, f32)> {
         let [a, b] = self.binary(id, kind)?;
-        self.scalar(b).map(|scalar| (a, scalar)).or_else(|| self.scalar(a).map(|scalar| (b, scalar)))
+        self.region
+            .planner
+            .scalar(b)
+            .map(|scalar| (a, scalar))
+            .or_else(|| self.region.planner.scalar(a).map(|scalar| (b, scalar)))
     }
 
     /// What a node clamps, and the limits; or the node itself and no limits.
@@ -159,8 +155,8 @@ impl<'a> Emitter<'a> {
     fn activation(&self, id: ValueId) -> Option<Shortcut> {
         let is_sigmoid_of = |id, x| matches!(self.region.op(id), Some((Op::Unary(Unary::Sigmoid), &[own])) if own == x);
         let (step, x) = match self.region.op(id)? {
-            (Op::Binary(Binary::Prelu), &[x, slope]) => (combined::leak(self.scalar(slope)?), x),
-            (Op::Binary(Binary::Pow), &[x, exponent]) => (combined::power(self.scalar(exponent)?)?, x),
+            (Op::Binary(Binary::Prelu), &[x, slope]) => (combined::leak(self.region.planner.scalar(slope)?), x),
+            (Op::Binary(Binary::Pow), &[x, exponent]) => (combined::power(self.region.planner.scalar(exponent)?)?, x),
             (Op::Binary(Binary::Mul), &[a, b]) if is_sigmoid_of(b, a) => (combined::swish(), a),
             (Op::Binary(Binary::Mul), &[a, b]) if is_sigmoid_of(a, b) => (combined::swish(), b),
             (Op::Binary(Binary::Mul), &[x, share]) if self.normal_distribution_of(share) == Some(x) => {
@@ -175,11 +171,12 @@ impl<'a> Emitter<'a> {
     fn linear(&self, id: ValueId) -> Option<Shortcut> {
         let (sum, limits) = self.unclamped(id);
         let difference = self.binary(sum, Binary::Sub);
-        if let Some((x, minuend)) = difference.and_then(|[a, b]| Some((b, self.scalar(a)?))) {
+        if let Some((x, minuend)) = difference.and_then(|[a, b]| Some((b, self.region.planner.scalar(a)?))) {
             return Some((combined::affine(-1.0, minuend, limits), smallvec![(x, sum)]));
         }
-        let shifted =
-            self.with_scalar(sum, Binary::Add).or_else(|| difference.and_then(|[a, b]| Some((a, -self.scalar(b)?))));
+        let shifted = self
+            .with_scalar(sum, Binary::Add)
+            .or_else(|| difference.and_then(|[a, b]| Some((a, -self.region.planner.scalar(b)?))));
         if let (None, Some([a, b])) = (shifted, self.binary(sum, Binary::Add)) {
             let factors = |product, other| self.binary(product, Binary::Mul).map(|factors| (product, factors, other));
             let is_plain = |&(product, ..): &(ValueId, _, _)| {
