@@ -100,12 +100,21 @@ def fully_connected_shuffled(kind: str) -> Case:
     return Case([Graph([op], outputs=outputs[:1])], delegate=False)
 
 
-@cases("f32/qi4")
-def fully_connected_blockwise(pair: str) -> Case:
-    x, w, b = operands(pair, [2, 64], [5, 64], 0)
+def fully_connected_blockwise(rows: int, pair: str) -> Case:
+    x, w, b = operands(pair, [rows, 64], [5, 64], 0)
     # XNNPACK keeps block scales as bfloat16, which holds these exactly.
     w.blocks = fixed(rng.integers(1, 32, (5, 2)) / 256, "f16"), 32
     return alone(one("FULLY_CONNECTED", [x, w, b], "f32", options("FullyConnected", asymmetricQuantizeInputs=True)))
+
+
+def fully_connected_nibbles(pair: str) -> Op:
+    settings = options("FullyConnected", asymmetricQuantizeInputs=True, fusedActivationFunction=1)
+    return one("FULLY_CONNECTED", operands(pair, [3, 40], [35, 40], 0), "f32", settings)
+
+
+add("FULLY_CONNECTED blockwise", "f32/qi4", partial(fully_connected_blockwise, 2))
+add("FULLY_CONNECTED blockwise, many rows", "f32/qi4", partial(fully_connected_blockwise, 65))
+add("FULLY_CONNECTED whole words of weights", "f32/qi4", fully_connected_nibbles)
 
 
 def sparse(kind: str, rows: int, columns: int, block: list[int]) -> Tensor:

@@ -50,6 +50,7 @@ impl Op {
             Op::GatherNd => "GatherNd",
             Op::ScatterNd(_) => "ScatterNd",
             Op::MatMul { .. } => "MatMul",
+            Op::NibbleProduct => "NibbleProduct",
             Op::Conv(_) => "Conv",
             Op::Pool { average: true, .. } => "AveragePool",
             Op::Pool { average: false, .. } => "MaxPool",
@@ -64,7 +65,7 @@ impl Op {
     /// The multiply-adds of a convolution or matrix product whose types inference accepted; 0 for other ops.
     pub fn multiply_adds(&self, inputs: &[&TensorType], output: &TensorType) -> u64 {
         let per_output = match (self, inputs) {
-            (Op::Conv(_), [_, weights, ..]) => weights.shape().iter().skip(1).product(),
+            (Op::Conv(_) | Op::NibbleProduct, [_, weights, ..]) => weights.shape().iter().skip(1).product(),
             (Op::MatMul { transpose_a, .. }, [a, _]) => {
                 a.shape().iter().rev().nth(usize::from(*transpose_a)).copied().unwrap_or(0)
             }

@@ -21,7 +21,7 @@ pub enum Op {
     Binary(Binary),
     /// `[condition, if_true, if_false]`, all broadcast.
     Select,
-    /// Converts each element. The only op, with `Dequantize`, that reads packed types.
+    /// Converts each element. Like `Dequantize`, it reads packed types.
     Cast(DType, CastMode),
     /// `f32` to an integer type.
     Quantize(DType, Quantization),
@@ -53,6 +53,9 @@ pub enum Op {
     ScatterNd(Option<Reduce>),
     /// `[a, b]`: products of the last two axes, with the leading axes broadcast.
     MatMul { transpose_a: bool, transpose_b: bool },
+    /// `[x, weights, scales]`: `[rows, depth]` floats, each row quantized as in [`Arithmetic::Dynamic`], times the
+    /// transpose of `[out, depth]` `int4` weights. The `[out, blocks]` scales each serve a multiple of 8 weights.
+    NibbleProduct,
     /// `[x, weights, bias?]`: NHWC input, `[out, height, width, in / groups]` weights and `[out]` bias.
     ///
     /// The shapes give the number of groups. A fully connected layer is the 1x1 case.

@@ -7,7 +7,9 @@ use tensorite_buffer::{Buffer, Charge, DType, Quantization};
 use tensorite_cpu::Isa;
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_graph::{Arithmetic, Conv, Error, Op, Result, TensorType, Window};
-use tensorite_kernels::dense::{self, Activation, Convolution, Geometry, Layer, Numbers, Resize, Scaling, Weights8};
+use tensorite_kernels::dense::{
+    self, Activation, Convolution, Geometry, Layer, NibbleProduct, Numbers, Resize, Scaling, Weights8,
+};
 
 use crate::lower::{holding, whole};
 use crate::mat_mul::{Matrices, Product};
@@ -74,6 +76,7 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
             let operands = [Matrices::whole(input, transpose_a), Matrices::whole(inputs[1], transpose_b)];
             Product::new(isa, &operands, output)?.into_kernel()
         }
+        Op::NibbleProduct => Box::new(nibble_product(isa, inputs)),
         Op::Pool { average, window } => {
             let (geometry, average) = (geometry(window, input, output, 1), *average);
             per_thread(0, move |context, inputs, output| {
@@ -189,5 +192,24 @@ impl Kernel for Packed {
 
     fn scratch_bytes(&self, threads: usize) -> usize {
         self.0.scratch_bytes(threads)
+    }
+}
+
+pub(crate) fn nibble_product(isa: Isa, inputs: &[&TensorType]) -> NibbleProduct {
+    let (x, scales) = (inputs[0].shape(), inputs[2].shape());
+    NibbleProduct::new(isa, [x[0], x[1], scales[0]], scales[1])
+}
+
+/// One that keeps its panels has only the first input.
+impl Kernel for NibbleProduct {
+    fn run(&self, Context { pool, scratch }: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+        let (weights, scales) =
+            if let [_, weights, scales] = *inputs { (weights, cast_slice(scales)) } else { Default::default() };
+        self.run(pool, cast_slice(inputs[0]), weights, scales, cast_slice_mut(output), scratch);
+        Ok(())
+    }
+
+    fn scratch_bytes(&self, threads: usize) -> usize {
+        self.scratch_bytes(threads)
     }
 }

@@ -208,6 +208,12 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// The tensor at `index`, which holds the scales or the zero points of some blocks.
+    pub fn block_parameters(&self, index: usize) -> Result<Value> {
+        let constant = self.node.tensor(Some(index)).constant.clone().map(Value::from);
+        constant.ok_or_else(|| Error::invalid("the scales and zero points of blocks must be constants"))
+    }
+
     /// Dequantizes `x`, which is a tensor with blocks or the part of one whose parameters `pick` selects.
     pub fn dequantize_blocks(
         &self,
@@ -216,12 +222,7 @@ impl<'a> Call<'a> {
         blocks: Blocks,
         pick: &dyn Fn(Value) -> Result<Value>,
     ) -> Result<Value> {
-        let parameters = |index| {
-            let constant = self.node.tensor(Some(index)).constant.clone();
-            let constant =
-                constant.ok_or_else(|| Error::invalid("the scales and zero points of blocks must be constants"))?;
-            b.reshape(&b.cast(&pick(constant.into())?, DType::F32)?, &[-1, 1])
-        };
+        let parameters = |index| b.reshape(&b.cast(&pick(self.block_parameters(index)?)?, DType::F32)?, &[-1, 1]);
         let mut rows = b.reshape(&b.cast(x, DType::F32)?, &[-1, blocks.size as i64])?;
         if let Some(zero_points) = blocks.zero_points {
             rows = b.sub(&rows, &parameters(zero_points)?)?;

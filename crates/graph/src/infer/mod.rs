@@ -15,7 +15,7 @@ use crate::{Error, Op, Result, TensorType, ensure};
 
 /// Checks an op's attributes and operands, and gives the type of its result.
 pub fn infer(op: &Op, inputs: &[&TensorType]) -> Result<TensorType> {
-    if !matches!(op, Op::Cast(..) | Op::Dequantize(_) | Op::Reinterpret(_) | Op::Routine(_)) {
+    if !matches!(op, Op::Cast(..) | Op::Dequantize(_) | Op::NibbleProduct | Op::Reinterpret(_) | Op::Routine(_)) {
         for input in inputs {
             ensure!(!input.dtype().is_packed(), "{} cannot read packed {}; cast it first", op.name(), input.dtype());
         }
@@ -46,6 +46,7 @@ fn result_type(op: &Op, inputs: &[&TensorType]) -> Result<TensorType> {
         Op::Softmax { .. } => reduce::along_last_axis(FLOAT, exactly(inputs)?),
         Op::Fft { .. } => reduce::along_last_axis(COMPLEX, exactly(inputs)?),
         Op::MatMul { transpose_a, transpose_b } => reduce::mat_mul([*transpose_a, *transpose_b], exactly(inputs)?),
+        Op::NibbleProduct => reduce::nibble_product(exactly(inputs)?),
         Op::Conv(conv) => window::conv(conv, inputs),
         Op::Pool { window, .. } => window::pool(window, exactly(inputs)?),
         Op::Fold { window, size } => window::fold(window, *size, exactly(inputs)?),

@@ -73,3 +73,14 @@ pub(super) fn mat_mul(transposed: [bool; 2], [a, b]: [&TensorType; 2]) -> Result
     shape.extend([rows, columns]);
     TensorType::new(a.dtype(), &shape)
 }
+
+pub(super) fn nibble_product(inputs @ [x, weights, scales]: [&TensorType; 3]) -> Result<TensorType> {
+    match (inputs.map(TensorType::dtype), inputs.map(TensorType::shape)) {
+        ([DType::F32, DType::I4, DType::F32], [&[rows, depth], &[out, own_depth], &[scaled, blocks]])
+            if (own_depth, scaled) == (depth, out) && depth > 0 && depth.is_multiple_of(blocks.saturating_mul(8)) =>
+        {
+            TensorType::new(DType::F32, &[rows, out])
+        }
+        _ => bail!("{x}, weights {weights} and scales {scales} do not go together"),
+    }
+}

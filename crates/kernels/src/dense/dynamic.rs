@@ -15,7 +15,7 @@ use crate::math::ROUNDER;
 pub(super) struct ItemScale {
     /// Codes in a real unit, and the reverse.
     factor: f32,
-    scale: f32,
+    pub scale: f32,
     pub zero_code: f32,
     /// Makes a cache line hold whole entries.
     _unused: f32,
@@ -191,7 +191,7 @@ impl ItemScale {
 
 /// Stores the code of each value, less `offset`.
 #[inline(always)]
-fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> ItemScale {
+pub(super) fn quantize<S: Simd>(simd: S, values: &[f32], codes: &mut [u8], offset: i32) -> ItemScale {
     let item @ ItemScale { factor, zero_code, .. } = ItemScale::fit(simd, values);
     let (factors, zero) = (simd.splat(factor), simd.splat_int(zero_code as i32 - offset));
     let (lowest, highest) = (simd.splat(-zero_code), simd.splat(255.0 - zero_code));

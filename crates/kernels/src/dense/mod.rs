@@ -27,6 +27,7 @@ mod matmul;
 mod matvec;
 mod memory;
 mod narrow;
+mod nibbles;
 mod pack;
 mod pool;
 mod product;
@@ -40,6 +41,7 @@ use tensorite_cpu::{Isa, Pool};
 
 pub use layer::{Activation, Geometry, Layer, Numbers, Scaling, Weights8};
 pub use matmul::{MatMul, Stored};
+pub use nibbles::NibbleProduct;
 pub use pool::{Pixel, pool};
 pub use resize::Resize;
 

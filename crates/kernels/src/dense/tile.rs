@@ -7,6 +7,7 @@ use super::dot::{Dot, Floats};
 use super::dynamic::{ItemScale, Rescaler};
 use super::epilogue::Epilogue;
 use super::memory::{LINE, opaque};
+use super::nibbles::NibblePanel;
 
 /// Bytes of activations in one step.
 pub(super) const STEP: usize = 4;
@@ -116,9 +117,23 @@ pub(super) trait Multiplier: Send + Sync {
     /// # Safety
     /// Every run of those windows is readable, and the job's other pointers are valid as their docs say.
     unsafe fn multiply(&self, job: &mut Job<'_>, pixels: usize);
+
+    /// Computes a panel of 4-bit weights.
+    ///
+    /// # Safety
+    /// As [`NibblePanel::multiply`].
+    unsafe fn multiply_nibbles(&self, panel: &NibblePanel<'_>);
 }
 
 impl<D: Dot> Multiplier for D {
+    unsafe fn multiply_nibbles(&self, panel: &NibblePanel<'_>) {
+        assert!(D::NIBBLE_STEPS > 0);
+        if const { D::NIBBLE_STEPS > 0 } {
+            // SAFETY: as the caller vouches.
+            unsafe { panel.multiply(*self) }
+        }
+    }
+
     fn lanes(&self) -> usize {
         D::Simd::LANES
     }

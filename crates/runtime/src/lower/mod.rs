@@ -74,7 +74,7 @@ pub fn lower(op: &Op, types: &[&TensorType], output: &TensorType, isa: Isa) -> R
         &Op::MatMul { transpose_a, transpose_b } if to != DType::F32 => {
             product::mat_mul([transpose_a, transpose_b], types, output, isa)?
         }
-        Op::Conv(_) | Op::Pool { .. } | Op::Resize { .. } | Op::MatMul { .. } => {
+        Op::Conv(_) | Op::Pool { .. } | Op::Resize { .. } | Op::MatMul { .. } | Op::NibbleProduct => {
             crate::dense::lower(op, types, output, isa)?
         }
         Op::Routine(routine) => {

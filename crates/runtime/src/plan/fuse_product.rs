@@ -1,22 +1,45 @@
-//! Lets a matrix product read its operands where they lie.
+//! Lets a matrix product read its operands where they lie, or pack them once.
 //!
 //! Attention slices, transposes, repeats and scales its keys and values. With a long cache and a single query, those
 //! copies cost several times as much as the products.
 
 use smallvec::smallvec;
-use tensorite_buffer::DType;
+use tensorite_buffer::{Charge, DType};
 use tensorite_graph::{Binary, Op, Result, Strided, ValueId};
 
 use super::fuse::{Fused, Planner};
 use super::rearrange::compose;
+use crate::dense::nibble_product;
+use crate::lower::holding;
 use crate::mat_mul::{Matrices, Product};
 
-/// The kernel for `root`, if it is a float product.
+/// From this many rows on, packing 4-bit weights on each run costs too little to be worth a copy of them.
+const MANY_ROWS: usize = 64;
+
+/// The kernel for `root`, if it is a product that gains from knowing its operands.
 pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
-    let Some([(a, left), (b, right)]) = operands(planner, root) else { return Ok(None) };
-    let kernel = Product::new(planner.isa, &[left, right], &planner.node(root).ty)?.into_kernel();
-    let (step, multiply_adds) = (planner.node(root).step, planner.multiply_adds(root));
-    Ok(Some(Fused { kernel, inputs: vec![a, b], name: "MatMul".into(), step, multiply_adds }))
+    let node = planner.node(root);
+    let fused = |kernel, inputs| {
+        let name = node.op().map_or("", Op::name).into();
+        Some(Fused { kernel, inputs, name, step: node.step, multiply_adds: planner.multiply_adds(root) })
+    };
+    if let Some([(a, left), (b, right)]) = operands(planner, root) {
+        return Ok(fused(Product::new(planner.isa, &[left, right], &node.ty)?.into_kernel(), vec![a, b]));
+    }
+    if let (Some(Op::NibbleProduct), &[x, weights, scales]) = (node.op(), node.inputs())
+        // Each turn of an unrolled loop would keep its own copy.
+        && planner.sole_reader(weights).is_some()
+        && let (Some(weights), Some(scales)) = (planner.node(weights).constant(), planner.node(scales).constant())
+        && node.ty.count() > 0
+        && node.ty.shape()[0] < MANY_ROWS
+    {
+        let mut product = nibble_product(planner.isa, &planner.graph.types(node.inputs()));
+        let charge = Charge::new(product.packed_bytes(), 1)?;
+        product.keep_panels(weights.bytes(), scales.buffer().as_slice()?);
+        weights.buffer().release_pages();
+        return Ok(fused(holding(charge, Box::new(product)), vec![x]));
+    }
+    Ok(None)
 }
 
 /// For each operand of a float product, the earliest tensor from which it can be read, and how.

@@ -7,7 +7,7 @@ mod neon;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use tensorite_cpu::simd::{Portable, Token};
+use tensorite_cpu::simd::{MAX_LANES, Portable, Token};
 use tensorite_cpu::{Isa, Simd};
 
 use super::codes::Encoding;
@@ -28,6 +28,8 @@ pub(super) trait Dot: Copy + Send + Sync + 'static {
     const TEMPORARIES: usize = 2;
     /// Bytes of weights in a vector.
     const WEIGHT_BYTES: usize = 4 * Self::Simd::LANES;
+    /// How many steps eight 4-bit weights make, or 0 if [`Dot::nibbles`] is of no use.
+    const NIBBLE_STEPS: usize = 0;
 
     fn simd(self) -> Self::Simd;
 
@@ -47,6 +49,18 @@ pub(super) trait Dot: Copy + Send + Sync + 'static {
     fn accumulate(self, sum: Self::Sum, activations: Self::Operand, weights: Self::Operand) -> Self::Sum;
     /// The sums as the nearest floats.
     fn floats(self, sum: Self::Sum) -> Floats<Self>;
+
+    /// Signed 4-bit weights, each plus 8: from every byte or word of `packed`, the one at position `step`.
+    fn nibbles(self, packed: Self::Operand, _step: usize) -> Self::Operand {
+        packed
+    }
+
+    /// An integer in every sum.
+    #[inline(always)]
+    fn sums_of(self, value: i32) -> Self::Sum {
+        // SAFETY: the array holds a whole vector.
+        unsafe { self.bias([value; MAX_LANES].as_ptr().cast()) }
+    }
 }
 
 /// How integer weights are stored, and so which activations they meet.
@@ -159,6 +173,7 @@ impl Dot for PortableWords {
     type Simd = Portable;
     type Operand = [i16; 8];
     type Sum = [i32; 4];
+    const NIBBLE_STEPS: usize = 4;
 
     #[inline(always)]
     fn simd(self) -> Portable {
@@ -194,5 +209,10 @@ impl Dot for PortableWords {
     #[inline(always)]
     fn floats(self, sum: [i32; 4]) -> [f32; 4] {
         Portable.to_float(sum)
+    }
+
+    #[inline(always)]
+    fn nibbles(self, packed: [i16; 8], step: usize) -> [i16; 8] {
+        packed.map(|word| (word >> (4 * step) & 15) ^ 8)
     }
 }

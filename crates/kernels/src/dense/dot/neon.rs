@@ -43,6 +43,11 @@ impl<const STORAGE: u8> Dot for Integer<STORAGE> {
     type Operand = int32x4_t;
     type Sum = int32x4_t;
     const WEIGHT_BYTES: usize = if STORAGE == NARROW_WORDS { 8 } else { 16 };
+    const NIBBLE_STEPS: usize = match STORAGE {
+        BYTES => 2,
+        WORDS => 4,
+        _ => 0,
+    };
 
     #[inline(always)]
     fn simd(self) -> Neon {
@@ -98,5 +103,13 @@ impl<const STORAGE: u8> Dot for Integer<STORAGE> {
     #[inline(always)]
     fn floats(self, sum: int32x4_t) -> float32x4_t {
         self.0.to_float(sum)
+    }
+
+    #[inline(always)]
+    fn nibbles(self, packed: int32x4_t, step: usize) -> int32x4_t {
+        let raised = self.0.xor_int(packed, self.0.splat_int(0x8888_8888u32 as i32));
+        let mask = self.0.splat_int(if STORAGE == BYTES { 0x0f0f_0f0f } else { 0x000f_000f });
+        // SAFETY: this value proves the instructions.
+        unsafe { vandq_s32(vshlq_s32(raised, self.0.splat_int(-4 * step as i32)), mask) }
     }
 }

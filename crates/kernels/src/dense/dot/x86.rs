@@ -7,7 +7,8 @@ const BYTES: u8 = 2;
 /// Both widths have the same instructions under different names.
 macro_rules! level {
     ($module:ident, $simd:ident, $vnni_features:literal, widen: $widen:ident, madd: $madd:ident,
-     maddubs: $maddubs:ident, dpwssd: $dpwssd:ident, dpbusd: $dpbusd:ident) => {
+     maddubs: $maddubs:ident, dpwssd: $dpwssd:ident, dpbusd: $dpbusd:ident,
+     and: $and:ident, shift: $shift:ident) => {
         pub(super) mod $module {
             use std::arch::x86_64::*;
 
@@ -39,6 +40,7 @@ macro_rules! level {
                 type Sum = Ints;
                 const TEMPORARIES: usize = if VNNI { 0 } else { 1 + (STORAGE == BYTES) as usize };
                 const WEIGHT_BYTES: usize = if STORAGE == NARROW_WORDS { 2 } else { 4 } * $simd::LANES;
+                const NIBBLE_STEPS: usize = if STORAGE == BYTES { 2 } else { 0 };
 
                 #[inline(always)]
                 fn simd(self) -> $simd {
@@ -97,6 +99,13 @@ macro_rules! level {
                 fn floats(self, sum: Ints) -> Floats<Self> {
                     self.0.to_float(sum)
                 }
+
+                #[inline(always)]
+                fn nibbles(self, packed: Ints, step: usize) -> Ints {
+                    let raised = self.0.xor_int(packed, self.0.splat_int(0x8888_8888u32 as i32));
+                    // SAFETY: this value proves the instructions.
+                    unsafe { $and(if step == 0 { raised } else { $shift::<4>(raised) }, self.0.splat_int(0x0f0f_0f0f)) }
+                }
             }
         }
     };
@@ -105,11 +114,11 @@ macro_rules! level {
 level! {
     avx2, Avx2, "avx2,fma,f16c,bmi2,avxvnni",
     widen: _mm256_cvtepi8_epi16, madd: _mm256_madd_epi16, maddubs: _mm256_maddubs_epi16,
-    dpwssd: _mm256_dpwssd_avx_epi32, dpbusd: _mm256_dpbusd_avx_epi32
+    dpwssd: _mm256_dpwssd_avx_epi32, dpbusd: _mm256_dpbusd_avx_epi32, and: _mm256_and_si256, shift: _mm256_srli_epi32
 }
 
 level! {
     avx512, Avx512, "avx2,fma,f16c,bmi2,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni",
     widen: _mm512_cvtepi8_epi16, madd: _mm512_madd_epi16, maddubs: _mm512_maddubs_epi16,
-    dpwssd: _mm512_dpwssd_epi32, dpbusd: _mm512_dpbusd_epi32
+    dpwssd: _mm512_dpwssd_epi32, dpbusd: _mm512_dpbusd_epi32, and: _mm512_and_si512, shift: _mm512_srli_epi32
 }
