@@ -245,7 +245,7 @@ fn kernel(
 
 #[cfg(test)]
 mod tests {
-    use tensorite_graph::Binary;
+    use tensorite_graph::{Binary, Unary};
 
     use super::*;
     use crate::plan::case::Case;
@@ -264,6 +264,33 @@ mod tests {
             let weights = case.op(Op::Softmax { log: false }, &[merged]);
             case.op(Op::MatMul { transpose_a: false, transpose_b: false }, &[weights, values]);
             assert_eq!(case.check(1e-2), [queries, keys, mask, values]);
+        }
+    }
+
+    #[test]
+    fn any_row_wise_ops_run_in_blocks() {
+        for seed in 0..24 {
+            let mut case = Case::new(seed);
+            let (rows, len) = (case.rng.usize(LEAST_ROWS..150), case.rng.choice([1, 9, 70, 900]).unwrap());
+            let heads = LEAST_BYTES.div_ceil(4 * rows * len);
+            let [queries, keys, values] =
+                [[heads, rows, 3], [heads, 3, len], [heads, 2, len]].map(|shape| case.constant(&shape));
+            let scores = case.op(Op::MatMul { transpose_a: false, transpose_b: false }, &[queries, keys]);
+            let mut weights = scores;
+            for _ in 0..case.rng.usize(0..4) {
+                let shape = [heads, rows, len].map(|size| if case.rng.bool() { size } else { 1 });
+                let shape = &shape[case.rng.usize(0..=3)..];
+                let (other, mask) = (case.constant(shape), case.input(DType::Bool, shape));
+                weights = match case.rng.usize(0..4) {
+                    0 => case.op(Op::Unary(Unary::Tanh), &[weights]),
+                    1 => case.op(Op::Softmax { log: false }, &[weights]),
+                    2 => case.op(Op::Select, &[mask, other, weights]),
+                    _ => case.op(Op::Binary(Binary::Sub), &[other, weights]),
+                };
+            }
+            case.op(Op::MatMul { transpose_a: false, transpose_b: true }, &[weights, values]);
+            let read = case.check(1e-2);
+            assert!(read.contains(&queries) && !read.contains(&scores), "seed {seed}");
         }
     }
 }

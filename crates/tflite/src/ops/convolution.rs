@@ -5,10 +5,9 @@ use tensorite_graph::compose::{Padding, Phases, Sampling, Sliding, dims_of, size
 use tensorite_graph::{Builder, Op, Result, Shape, Value, bail, ensure};
 
 use super::elementwise::Activation;
-use super::weights::{Layer, Product, is_hybrid, real_bias, round_to_bytes};
+use super::weights::{Layer, Product, is_hybrid, nibble_product, real_bias, round_to_bytes};
 use super::{Definition, Operands, many, raw, real, stored};
 use crate::call::Call;
-use crate::tensor::Blocks;
 
 pub const OPS: &[Definition] = &[
     stored(3, "CONV_2D", conv_2d),
@@ -67,12 +66,8 @@ fn fully_connected(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
     let layer = Layer { channel_axis: 0, arrange, sliding: Sliding::default(), activation: Activation::of(c, 0)? };
     let y = if is_shuffled {
         layer.activation.apply(b, &shuffled(b, c, rows, [out, depth])?)?
-    } else if let Some(scales) = nibble_scales(b, c, [out, depth])? {
-        let product = b.emit(Op::NibbleProduct, &[&b.with_shape(&c[0], &[rows, depth])?, &c[1], &scales])?;
-        let bias = real_bias(b, c, 2, c.scale(0), 1)?;
-        layer
-            .activation
-            .apply(b, &bias.map_or(Ok(product.clone()), |bias| b.add(&product, &b.with_shape(&bias, &[out])?))?)?
+    } else if let Some(product) = nibble_product(b, c, [rows, depth, out])? {
+        layer.activation.apply(b, &product)?
     } else {
         layer.apply(b, c, &b.with_shape(&c[0], &[rows, 1, 1, depth])?)?
     };
@@ -84,26 +79,6 @@ fn fully_connected(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
     // The shuffled form has a second output, which is only room for LiteRT to work in.
     let workspace = is_shuffled.then(|| b.zeros_like(&c[0]));
     [b.with_shape(&y, &shape)].into_iter().chain(workspace).collect()
-}
-
-/// The `[out, blocks]` scales of a fully connected layer's weights, if it can be an [`Op::NibbleProduct`].
-fn nibble_scales(b: &dyn Builder, c: &Call, [out, depth]: [usize; 2]) -> Result<Option<Value>> {
-    let (scales, size) = match (c[0].dtype(), c[1].dtype(), c.input(1).blocks, &c.input(1).quantization) {
-        (DType::F32, DType::I4, Some(Blocks { scales, zero_points: None, size }), _) => {
-            (c.block_parameters(scales)?, size)
-        }
-        // Bytes multiply faster, but few rows wait only for the weights to arrive.
-        (DType::F32, DType::I4, None, Some(each))
-            if c[0].count() < 16 * depth
-                && each.axis() == Some(0)
-                && each.zero_points().iter().all(|&zero| zero == 0) =>
-        {
-            (b.constant(each.scales().to_vec(), &[each.scales().len()])?, depth)
-        }
-        _ => return Ok(None),
-    };
-    let fits = size.is_multiple_of(8) && depth.is_multiple_of(size) && scales.count() == out * (depth / size);
-    fits.then(|| b.with_shape(&b.cast(&scales, DType::F32)?, &[out, depth / size])).transpose()
 }
 
 /// A product with weights that are stored as signed bytes, in tiles of 4 rows by 16 columns.

@@ -6,6 +6,7 @@ use tensorite_graph::{Arithmetic, Builder, Op, Reduce, Result, Unary, Value, bai
 
 use super::elementwise::Activation;
 use crate::call::{Call, unpack};
+use crate::tensor::Blocks;
 
 /// Whether operand `index` holds integer weights for a float first operand.
 pub fn is_hybrid(c: &Call, index: usize) -> bool {
@@ -147,8 +148,34 @@ impl Product {
     }
 }
 
+/// A fully connected layer and its bias, if its weights have 4 bits and are best left that way.
+pub fn nibble_product(b: &dyn Builder, c: &Call, [rows, depth, out]: [usize; 3]) -> Result<Option<Value>> {
+    let (DType::F32, DType::I4) = (c[0].dtype(), c[1].dtype()) else { return Ok(None) };
+    let (scales, size) = match (c.input(1).blocks, &c.input(1).quantization) {
+        (Some(Blocks { scales, zero_points: None, size }), _) => (c.block_parameters(scales)?, size),
+        // Bytes multiply faster, but few rows wait only for the weights to arrive.
+        (None, Some(each)) if rows < 16 && each.axis() == Some(0) && is_centred(each) => {
+            (b.constant(each.scales().to_vec(), &[each.scales().len()])?, depth)
+        }
+        _ => return Ok(None),
+    };
+    if !(size.is_multiple_of(8) && depth.is_multiple_of(size) && scales.count() == out * (depth / size)) {
+        return Ok(None);
+    }
+    let scales = b.with_shape(&b.cast(&scales, DType::F32)?, &[out, depth / size])?;
+    let product = b.emit(Op::NibbleProduct, &[&b.with_shape(&c[0], &[rows, depth])?, &c[1], &scales])?;
+    match real_bias(b, c, 2, c.scale(0), 1)? {
+        Some(bias) => b.add(&product, &b.with_shape(&bias, &[out])?).map(Some),
+        None => Ok(Some(product)),
+    }
+}
+
+fn is_centred(quantization: &Quantization) -> bool {
+    quantization.zero_points().iter().all(|&zero| zero == 0)
+}
+
 fn is_symmetric(bytes: &Value, quantization: &Quantization) -> bool {
-    bytes.dtype() == DType::I8 && quantization.zero_points().iter().all(|&zero| zero == 0)
+    bytes.dtype() == DType::I8 && is_centred(quantization)
 }
 
 /// `[out, in]` matrices of a recurrent layer, stacked once for use at every step.
