@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
@@ -53,33 +54,31 @@ pub struct ModelArgs {
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
     /// The most memory for loading a model, and for running it, such as 512M or 2G
-    #[arg(long, value_name = "BYTES", default_value_t = usual().memory, value_parser = Limits::parse_bytes)]
+    #[arg(long, value_name = "BYTES", default_value_t = USUAL.memory, value_parser = Limits::parse_bytes)]
     pub max_memory: u64,
     /// The most axes of a tensor
-    #[arg(long, value_name = "N", default_value_t = usual().rank)]
+    #[arg(long, value_name = "N", default_value_t = USUAL.rank)]
     pub max_rank: usize,
     /// How deep a model's branches, loops and calls may nest, up to 256
-    #[arg(long, value_name = "N", default_value_t = usual().nesting)]
+    #[arg(long, value_name = "N", default_value_t = USUAL.nesting)]
     pub max_nesting: usize,
     /// How deep JSON lists and objects may nest, up to 512
-    #[arg(long, value_name = "N", default_value_t = usual().json_depth)]
+    #[arg(long, value_name = "N", default_value_t = USUAL.json_depth)]
     pub max_json_depth: usize,
     /// The most that decompressing may add to a file's size
-    #[arg(long, value_name = "BYTES", default_value_t = usual().decompressed, value_parser = Limits::parse_bytes)]
+    #[arg(long, value_name = "BYTES", default_value_t = USUAL.decompressed, value_parser = Limits::parse_bytes)]
     pub max_decompressed: u64,
     /// Stops loading a model, or a run of it, that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = Limits::parse_seconds)]
     timeout: Option<Duration>,
 }
 
-/// `main` reports a bad variable.
-fn usual() -> Limits {
-    Limits::from_env().unwrap_or_default()
-}
+/// What holds where no flag is given. `main` reports a bad variable.
+static USUAL: LazyLock<Limits> = LazyLock::new(|| Limits::from_env().unwrap_or_default());
 
 impl LimitArgs {
     pub fn timeout(&self) -> Option<Duration> {
-        self.timeout.or(usual().timeout)
+        self.timeout.or(USUAL.timeout)
     }
 
     pub fn for_files(&self) -> ReadOptions {

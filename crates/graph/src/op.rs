@@ -1,8 +1,8 @@
 //! The core op set. Each op has one result, and attributes that are concrete numbers.
 //!
 //! Operands of an op have one element type unless it says otherwise: promotion is the front end's job.
-//! Only [`Op::Conv`], [`Op::Quantize`] and [`Op::Dequantize`] know of quantization. Any other quantized op
-//! is a float op between a dequantize and a quantize, which the planner fuses.
+//! Only [`Op::Conv`], [`Op::NibbleProduct`], [`Op::Quantize`] and [`Op::Dequantize`] know of quantization. Any other
+//! quantized op is a float op between a dequantize and a quantize, which the planner fuses.
 
 use std::fmt::Debug;
 use std::sync::Arc;

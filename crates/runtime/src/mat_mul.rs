@@ -12,7 +12,6 @@ use crate::dense::per_thread;
 use crate::lower::{broadcast_index, holding};
 
 /// Where the matrices of an operand lie in some tensor.
-#[derive(Clone)]
 pub(crate) struct Matrices {
     /// The operand's leading axes.
     batch: Shape,

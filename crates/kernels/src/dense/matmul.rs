@@ -8,7 +8,7 @@ use tensorite_cpu::{Isa, Pool, Simd, dispatch, l2_bytes, prefetch};
 
 use super::dot::float_multiplier;
 use super::epilogue::Epilogue;
-use super::matvec;
+use super::matvec::{self, ROWS_AHEAD};
 use super::memory::{LINE, Shared};
 use super::pack::split_channels;
 use super::single::PARALLEL_WORK;
@@ -208,8 +208,6 @@ impl MatMul {
 
     #[inline(always)]
     fn pack<S: Simd>(&self, simd: S, b: &[f32], panels: &[Range<usize>], packed: &mut [f32]) {
-        /// Rows are too far apart for the processor to see the pattern.
-        const ROWS_AHEAD: usize = 8;
         let (depth, panel_len, Stored { transposed, stride }) = (self.sizes[1], self.panel_len(), self.stored[1]);
         if transposed {
             for (index, channels) in panels.iter().enumerate() {

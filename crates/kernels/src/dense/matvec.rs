@@ -8,7 +8,7 @@ use tensorite_cpu::{Simd, prefetch};
 /// The sums that are built side by side.
 const ABREAST: usize = 4;
 /// Rows may be too far apart for the processor to see the pattern.
-const ROWS_AHEAD: usize = 8;
+pub(super) const ROWS_AHEAD: usize = 8;
 
 /// Result `i` is the product of `row` and the elements from `matrix[i * stride]` on.
 #[inline(always)]

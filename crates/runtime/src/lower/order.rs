@@ -77,15 +77,15 @@ pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -
 
 /// Only the piece that holds the answer is searched one element at a time.
 #[inline(always)]
-fn first_position<T: Copy>(row: &[T], wanted: impl Fn(T) -> bool) -> i64 {
+fn first_position<K: Pod + Ord>(row: &[K], wanted: K) -> i64 {
     let mut start = 0;
     for piece in row.as_chunks::<32>().0 {
-        if piece.iter().fold(0u32, |found, &x| found | if wanted(x) { !0 } else { 0 }) != 0 {
+        if piece.iter().fold(0u32, |found, &x| found | if x == wanted { !0 } else { 0 }) != 0 {
             break;
         }
         start += piece.len();
     }
-    (start + row[start..].iter().take_while(|&&x| !wanted(x)).count()) as i64
+    (start + row[start..].iter().take_while(|&&x| x != wanted).count()) as i64
 }
 
 /// Long rows of floats, the usual case, are searched with no keys.
@@ -102,7 +102,7 @@ fn find_least<K: Pod + Ord>(keys: &mut [K], len: usize, inner: usize, positions:
     for (block, positions) in keys.chunks_exact_mut(len * inner).zip(positions.chunks_exact_mut(inner)) {
         if inner == 1 {
             let least = block.iter().fold(block[0], |least, &key| least.min(key));
-            positions[0] = first_position(block, |key| key == least);
+            positions[0] = first_position(block, least);
             continue;
         }
         let (least, later) = block.split_at_mut(inner);

@@ -59,6 +59,11 @@ impl Planner {
         }
     }
 
+    /// Of two operands, one of which is such a number, the other and the number.
+    pub fn with_scalar(&self, [a, b]: [ValueId; 2]) -> Option<(ValueId, f32)> {
+        self.scalar(b).map(|scalar| (a, scalar)).or_else(|| self.scalar(a).map(|scalar| (b, scalar)))
+    }
+
     pub fn multiply_adds(&self, id: ValueId) -> u64 {
         let node = self.node(id);
         node.op().map_or(0, |op| op.multiply_adds(&self.graph.types(node.inputs()), &node.ty))

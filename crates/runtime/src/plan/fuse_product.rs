@@ -66,8 +66,7 @@ fn trace(planner: &Planner, mut id: ValueId, transposed: bool, is_right: bool) -
                 x
             }
             (Some(Op::Binary(Binary::Mul)), &[x, y]) if is_right && factor.is_none() => {
-                let scaled = [(x, y), (y, x)].into_iter().find_map(|(x, by)| Some((x, planner.scalar(by)?)));
-                let Some((x, by)) = scaled else { break };
+                let Some((x, by)) = planner.with_scalar([x, y]) else { break };
                 factor = Some(by);
                 x
             }

@@ -53,9 +53,9 @@ impl Rewriter {
             Op::Pool { average: false, window } if is_worth_separating(&window) => {
                 self.max_pool_by_axis(&window, inputs[0])
             }
-            Op::Reduce(Reduce::Max | Reduce::Min, _) if self.keeps_order_of_levels(inputs[0]) => {
-                let Node { source: Source::Op(dequantize, levels), .. } = self.graph.nodes[inputs[0]].clone() else {
-                    unreachable!("it is a dequantize")
+            Op::Reduce(Reduce::Max | Reduce::Min, _) | Op::Binary(Binary::Max | Binary::Min) => {
+                let Some((dequantize, levels)) = self.ordered_levels(&inputs) else {
+                    return Ok(self.graph.push(ty, Source::Op(op, inputs), self.step));
                 };
                 let extreme = self.graph.apply(op, &levels, self.step)?;
                 self.graph.apply(dequantize, &[extreme], self.step)
@@ -93,12 +93,20 @@ impl Rewriter {
         Ok(self.reinterpret(copy, ty))
     }
 
-    /// Whether `id` dequantizes bytes so that a larger one gives a larger real.
-    fn keeps_order_of_levels(&self, id: ValueId) -> bool {
-        let node = &self.graph.nodes[id];
-        let Some(Op::Dequantize(quantization)) = node.op() else { return false };
-        let bytes = matches!(self.graph.nodes[node.inputs()[0]].ty.dtype(), DType::I8 | DType::U8);
-        bytes && node.ty.count() > 0 && matches!(quantization.scales(), [scale] if scale.is_normal() && *scale > 0.0)
+    /// The op that gives all of `reals` from bytes of one type, and those bytes, if a larger one gives a larger real.
+    fn ordered_levels(&self, reals: &[ValueId]) -> Option<(Op, SmallVec<[ValueId; 2]>)> {
+        let (nodes, first) = (&self.graph.nodes, &self.graph.nodes[reals[0]]);
+        let op @ Op::Dequantize(quantization) = first.op()? else { return None };
+        let dtype = nodes[first.inputs()[0]].ty.dtype();
+        let rises = matches!(quantization.scales(), [scale] if scale.is_normal() && *scale > 0.0);
+        if !(rises && matches!(dtype, DType::I8 | DType::U8)) {
+            return None;
+        }
+        let levels = reals.iter().map(|&id| {
+            let &bytes = nodes[id].inputs().first().filter(|_| nodes[id].op() == Some(op))?;
+            (nodes[bytes].ty.dtype() == dtype && nodes[bytes].ty.count() > 0).then_some(bytes)
+        });
+        Some((op.clone(), levels.collect::<Option<_>>()?))
     }
 
     fn max_pool_by_axis(&mut self, window: &Window, mut x: ValueId) -> Result<ValueId> {

@@ -138,3 +138,17 @@ fn extremes_of_quantized_values_are_taken_on_their_levels() {
         assert!(kernels.last().unwrap().contains("Dequantize"), "{kernels:?}");
     }
 }
+
+#[test]
+fn two_quantized_tensors_keep_their_maximum_whether_or_not_their_levels_agree() {
+    for seed in 0..12 {
+        kernels_of(&[3, 37, 70], seed, |b, x, rng| {
+            let rounded = |x: &Value, (dtype, zero_point)| {
+                let quantization = Quantization::per_tensor(0.02, zero_point);
+                b.dequantize(&b.emit(Op::Quantize(dtype, quantization.clone()), &[x])?, &quantization)
+            };
+            let kinds = [(DType::I8, 60), (DType::I8, 3), (DType::U8, 60)];
+            b.maximum(&rounded(x, kinds[0])?, &rounded(&b.neg(x)?, rng.choice(kinds).unwrap())?)
+        });
+    }
+}

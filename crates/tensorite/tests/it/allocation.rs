@@ -27,8 +27,8 @@ pub fn alone(name: &str, test: fn() -> Result<()>) -> Result<()> {
 #[test]
 fn a_steady_run_allocates_nothing() -> Result<()> {
     alone("allocation::a_steady_run_allocates_nothing", || {
-        let alone = ["dense", "classifier_f32", "detector", "detector_by_class"].map(|name| (name, 1));
-        for (name, threads) in alone.into_iter().chain([("classifier_f32", 2), ("classifier_i8", 2)]) {
+        let serial = ["dense", "classifier_f32", "detector", "detector_by_class"].map(|name| (name, 1));
+        for (name, threads) in serial.into_iter().chain([("classifier_f32", 2), ("classifier_i8", 2)]) {
             let model = Model::load(path(name))?;
             let (input, mut counts) = (random_input(&model, 0)?, Vec::with_capacity(10));
             let mut interpreter = Interpreter::new(&model, InterpreterOptions::default().threads(threads))?;

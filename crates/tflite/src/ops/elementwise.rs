@@ -15,8 +15,8 @@ pub const OPS: &[Definition] = &[
     real(90, "FLOOR_DIV", |b, c| b.binary(Binary::FloorDiv, &c[0], &c[1])),
     real(95, "FLOOR_MOD", |b, c| b.binary(Binary::FloorMod, &c[0], &c[1])),
     real(78, "POW", |b, c| b.pow(&c[0], &c[1])),
-    stored(55, "MAXIMUM", |b, c| extreme(b, c, Binary::Max)),
-    stored(57, "MINIMUM", |b, c| extreme(b, c, Binary::Min)),
+    real(55, "MAXIMUM", |b, c| b.maximum(&c[0], &c[1])),
+    real(57, "MINIMUM", |b, c| b.minimum(&c[0], &c[1])),
     real(99, "SQUARED_DIFFERENCE", |b, c| b.binary(Binary::SquaredDifference, &c[0], &c[1])),
     real(156, "ATAN2", |b, c| b.binary(Binary::Atan2, &c[0], &c[1])),
     real(106, "ADD_N", |b, c| b.add_n(c.from(0))),
@@ -109,16 +109,6 @@ impl Activation {
 
 fn fused(b: &dyn Builder, c: &Call, kind: Binary) -> Result<Value> {
     Activation::of(c, 0)?.apply(b, &b.binary(kind, &c[0], &c[1])?)
-}
-
-/// Quantization keeps order, so the stored values serve if all three tensors share it.
-fn extreme(b: &dyn Builder, c: &Call, kind: Binary) -> Result<Value> {
-    let is_like_output =
-        |index| (c.input(index).dtype, &c.input(index).quantization) == (c.output(0).dtype, &c.output(0).quantization);
-    let on_levels = matches!(c[0].dtype(), DType::I8 | DType::U8) && is_like_output(0) && is_like_output(1);
-    let operand =
-        |index: usize| if on_levels || c[index].dtype().bits() > 16 { Ok(c[index].clone()) } else { c.real(b, index) };
-    b.binary(kind, &operand(0)?, &operand(1)?)
 }
 
 /// Each element's bucket is the number of boundaries at or below it.

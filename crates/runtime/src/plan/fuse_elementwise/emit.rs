@@ -105,12 +105,7 @@ impl<'a> Emitter<'a> {
 
     /// For a commutative op with a scalar on either side, the other operand and the scalar.
     fn with_scalar(&self, id: ValueId, kind: Binary) -> Option<(ValueId, f32)> {
-        let [a, b] = self.binary(id, kind)?;
-        self.region
-            .planner
-            .scalar(b)
-            .map(|scalar| (a, scalar))
-            .or_else(|| self.region.planner.scalar(a).map(|scalar| (b, scalar)))
+        self.region.planner.with_scalar(self.binary(id, kind)?)
     }
 
     /// What a node clamps, and the limits; or the node itself and no limits.
