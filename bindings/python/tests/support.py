@@ -18,7 +18,7 @@ DENSE, COUNTER, COUNTDOWN, CUSTOM, CLASSIFIER_I8 = (
     for name in ("dense", "counter", "countdown", "custom", "classifier_i8")
 )
 # The writer of .tflite files, and the corpus's tolerances.
-sys.path += [str(ROOT / "scripts/tflite_fixtures"), str(CORPUS)]
+sys.path += [str(ROOT / "scripts/fixtures/tflite"), str(CORPUS)]
 
 
 def dense(x):

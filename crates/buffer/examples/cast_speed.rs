@@ -1,7 +1,7 @@
 //! Times casts on one thread, each beside a plain copy that moves as many bytes.
 //!
 //! `cast_speed COUNT [FROM:TO]...` prints a line for each pair: the types, the cast's seconds and the copy's.
-//! `scripts/cast_speed.py` runs it and compares with NumPy.
+//! `scripts/bench/cast_speed.py` runs it and compares with NumPy.
 
 use std::error::Error;
 use std::hint::black_box;

@@ -1,4 +1,4 @@
-//! Times eager ops through the public API. scripts/eager_speed.py drives it and compares with NumPy.
+//! Times eager ops through the public API. scripts/bench/eager_speed.py drives it and compares with NumPy.
 //!
 //! For each case named on standard input, it prints the best time of one call in seconds.
 

@@ -1,4 +1,4 @@
-//! Tensor files against bytes laid out by hand. `scripts/check_files.py` checks them against NumPy and safetensors.
+//! Tensor files against bytes laid out by hand. `scripts/tools/check_files.py` checks them against NumPy.
 
 mod csv;
 mod damage;

@@ -1,4 +1,4 @@
-//! Reads the calls that scripts/tensor_fixtures recorded.
+//! Reads the calls that scripts/fixtures/tensor recorded.
 
 use serde_json::Value as Json;
 use tensorite::{DType, Result, Tensor};

@@ -1,4 +1,4 @@
-//! Whole-model features, on the models that scripts/tflite_fixtures/api_models.py writes.
+//! Whole-model features, on the models that scripts/fixtures/tflite/api_models.py writes.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};

@@ -1,4 +1,4 @@
-//! Models with recorded answers, which the scripts in scripts/tfjs_fixtures write.
+//! Models with recorded answers, which the scripts in scripts/fixtures/tfjs write.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Tests of the importer, run through the runtime. scripts/tflite_fixtures makes the fixtures.
+//! Tests of the importer, run through the runtime. scripts/fixtures/tflite makes the fixtures.
 
 mod damaged;
 mod differential;

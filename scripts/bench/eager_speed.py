@@ -1,7 +1,7 @@
 """Holds eager tensor ops to their speed targets on one thread. Needs numpy.
 
     cargo build --release -p tensorite --example eager_speed
-    python scripts/eager_speed.py target/release/examples/eager_speed
+    python scripts/bench/eager_speed.py target/release/examples/eager_speed
 
 Both sides take turns, and each figure is the best of all rounds. The exit status is 1 if a case misses its target.
 """

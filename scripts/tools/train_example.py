@@ -16,7 +16,7 @@ import tf_keras as keras
 from ai_edge_litert import schema_py_generated as schema
 from PIL import Image, ImageDraw
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 LABELS = ["circle", "triangle", "square", "star", "cross", "ring"]
 SIZE = 32
 MEAN = STD = 127.5
@@ -97,7 +97,7 @@ def metadata() -> bytes:
     image = table({0: text("image"), 3: content, 4: single(table({1: scaling}, {0: normalization}))})
     scores = table({0: text("probability"), 6: single(table({0: text("labels.txt")}, {2: axis_labels}))})
     subgraph = table({2: single(image), 3: single(scores)})
-    description = text("Names the one plain shape in a picture. Trained on drawings made by scripts/train_example.py.")
+    description = text("Names the one plain shape in a picture. Trained on drawings made by train_example.py.")
     builder.Finish(table({0: text("Shapes"), 1: description, 3: single(subgraph), 5: text("Apache-2.0")}), b"M001")
     return bytes(builder.Output())
 

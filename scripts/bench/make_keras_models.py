@@ -1,6 +1,6 @@
-"""Converts well-known Keras networks, with random weights, to .tflite files for scripts/race.py.
+"""Converts well-known Keras networks, with random weights, to .tflite files for scripts/bench/race.py.
 
-    python scripts/make_keras_models.py FOLDER [NAME]...
+    python scripts/bench/make_keras_models.py FOLDER [NAME]...
 
 Each network is written in float, int8 and dynamic-range form, with its batch size left open.
 Needs tensorflow-cpu 2.21.

@@ -1,6 +1,6 @@
 """Checks `tensorite convert` against NumPy, ml_dtypes and the safetensors package.
 
-    python scripts/check_files.py target/release/tensorite [--nd4j FOLDER] [--stream-gib 4]
+    python scripts/tools/check_files.py target/release/tensorite [--nd4j FOLDER] [--stream-gib 4]
 """
 
 import argparse

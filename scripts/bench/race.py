@@ -1,7 +1,7 @@
 """Races the tensorite command against LiteRT with XNNPACK on any .tflite files.
 
     pip install ai-edge-litert numpy
-    python scripts/race.py MODEL.tflite... [--threads N] [--batch N] [--chart OUT.svg]
+    python scripts/bench/race.py MODEL.tflite... [--threads N] [--batch N] [--chart OUT.svg]
 
 Both sides get the same seeded inputs. They take turns, each turn in a new process, and the ratio is the median
 over the turns, so a noisy machine slows both alike. The result is a Markdown table.

@@ -1,7 +1,7 @@
 """Holds the casts to their speed targets on one thread. Needs numpy and ml_dtypes.
 
     cargo build --release -p tensorite-buffer --example cast_speed
-    python scripts/cast_speed.py target/release/examples/cast_speed
+    python scripts/bench/cast_speed.py target/release/examples/cast_speed
 
 Each figure is the best of several rounds. The exit status is 1 if a pair misses its target.
 """

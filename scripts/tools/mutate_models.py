@@ -1,6 +1,6 @@
 """Damages real models and runs the command on each, under a memory cap and a deadline. It must exit with 0 or 1.
 
-    ../shared/corpus/corpus show | python scripts/mutate_models.py --count 10000
+    ../shared/corpus/corpus show | python scripts/tools/mutate_models.py --count 10000
 
 Each line of input is a name, a model's path and its input arguments. A mutant is decided by its name and number, and
 one that fails is kept in the --keep folder. Needs a Unix.
