@@ -1,6 +1,7 @@
 //! Which instructions this processor has, and which of them the user allows.
 
 use std::fmt;
+use std::num::NonZeroU16;
 use std::sync::OnceLock;
 
 /// A family of vector instructions.
@@ -24,19 +25,21 @@ pub enum Level {
 pub struct Isa {
     level: Level,
     byte_dot: bool,
+    /// The second-level cache that work is cut to fit, if not this processor's.
+    l2_kibibytes: Option<NonZeroU16>,
 }
 
 impl Isa {
     /// The level that runs everywhere.
-    pub const PORTABLE: Isa = Isa { level: Level::Portable, byte_dot: false };
+    pub const PORTABLE: Isa = Isa { level: Level::Portable, byte_dot: false, l2_kibibytes: None };
 
     /// Everything this processor runs, slowest first. Tests loop over it.
     pub fn available() -> Vec<Isa> {
         let mut found = vec![Isa::PORTABLE];
         for (level, byte_dot) in detect() {
-            found.push(Isa { level, byte_dot: false });
+            found.push(Isa { level, ..Isa::PORTABLE });
             if byte_dot {
-                found.push(Isa { level, byte_dot });
+                found.push(Isa { level, byte_dot, ..Isa::PORTABLE });
             }
         }
         found
@@ -77,6 +80,20 @@ impl Isa {
         self.byte_dot
     }
 
+    /// The size of second-level cache that kernels and plans cut their work to fit.
+    pub fn l2_bytes(self) -> usize {
+        self.l2_kibibytes.map_or_else(crate::sys::l2_bytes, |size| usize::from(size.get()) << 10)
+    }
+
+    /// The same instructions on a processor with another cache, from 1 KiB to 32 MiB. Tests loop over sizes.
+    ///
+    /// ```
+    /// assert_eq!(tensorite_cpu::Isa::current().with_l2_bytes(256 << 10).l2_bytes(), 256 << 10);
+    /// ```
+    pub fn with_l2_bytes(self, bytes: usize) -> Isa {
+        Isa { l2_kibibytes: NonZeroU16::new((bytes >> 10).clamp(1, 32 << 10) as u16), ..self }
+    }
+
     /// The 32-bit lanes in one vector.
     pub fn lanes(self) -> usize {
         fn lanes<S: crate::Simd>(_: S) -> usize {
@@ -89,9 +106,9 @@ impl Isa {
     pub fn narrowed_to(self, count: usize) -> Isa {
         match self.level {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 if count < 16 => Isa { level: Level::Avx2, byte_dot: false }.narrowed_to(count),
+            Level::Avx512 if count < 16 => Isa { level: Level::Avx2, byte_dot: false, ..self }.narrowed_to(count),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 if count < 8 => Isa::PORTABLE,
+            Level::Avx2 if count < 8 => Isa { level: Level::Portable, byte_dot: false, ..self },
             _ => {
                 let _ = count; // only x86-64 has a choice of widths
                 self

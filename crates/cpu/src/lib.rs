@@ -1,14 +1,13 @@
-//! Instruction-set dispatch, SIMD vectors and the thread pool.
+//! Instruction-set dispatch, SIMD vectors, the thread pool and the platform's services.
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
-mod cache;
 mod isa;
 mod pool;
 pub mod prefetch;
 pub mod simd;
+pub mod sys;
 
-pub use cache::l2_bytes;
 pub use isa::{Isa, Level};
 pub use pool::Pool;
 pub use simd::Simd;

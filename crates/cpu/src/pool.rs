@@ -10,7 +10,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use crate::sys::Instant;
 
 /// How long an idle worker spins before it parks: longer than the gaps between a model's ops.
 const SPIN_TIME: Duration = Duration::from_micros(400);
@@ -24,7 +26,7 @@ pub struct Pool {
 }
 
 struct Crew {
-    shared: Arc<Shared>,
+    board: Arc<JobBoard>,
     workers: Vec<Thread>,
     /// The process that has the workers.
     process: u32,
@@ -38,7 +40,7 @@ struct Seat {
     parked: AtomicBool,
 }
 
-struct Shared {
+struct JobBoard {
     /// Odd while a job is open.
     epoch: AtomicUsize,
     job: UnsafeCell<(*const Task<'static>, usize)>,
@@ -51,9 +53,9 @@ struct Shared {
 }
 
 // SAFETY: `job` is written only by the holder of `in_use` while no job is open, and points to a `Sync` closure.
-unsafe impl Sync for Shared {}
+unsafe impl Sync for JobBoard {}
 // SAFETY: as above.
-unsafe impl Send for Shared {}
+unsafe impl Send for JobBoard {}
 
 impl Pool {
     /// A pool of `threads`, counting the caller. Zero, or more than there are cores, means one per core.
@@ -98,7 +100,7 @@ impl Pool {
     pub fn run(&self, count: usize, task: &Task<'_>) {
         if self.threads > 1 && count > 1 {
             let crew = self.crew.get_or_init(|| Crew::start(self.threads));
-            if !crew.shared.in_use.swap(true, Acquire) {
+            if !crew.board.in_use.swap(true, Acquire) {
                 return crew.run(count, task);
             }
         }
@@ -147,7 +149,7 @@ fn share(count: usize, parts: usize, part: usize) -> Range<usize> {
 impl Crew {
     fn start(threads: usize) -> Crew {
         let idle: &'static Task<'static> = &|_, _| {};
-        let shared = Arc::new(Shared {
+        let board = Arc::new(JobBoard {
             epoch: AtomicUsize::new(0),
             job: UnsafeCell::new((idle, 0)),
             started: AtomicUsize::new(0),
@@ -158,45 +160,45 @@ impl Crew {
             seats: (0..threads).map(|_| Seat::default()).collect(),
         });
         let spawn = |seat| {
-            let shared = Arc::clone(&shared);
-            thread::Builder::new().name("tensorite".into()).spawn(move || shared.serve(seat)).ok()
+            let board = Arc::clone(&board);
+            thread::Builder::new().name("tensorite".into()).spawn(move || board.serve(seat)).ok()
         };
         // A thread that the system refuses is not an error: the others take its share.
         let workers: Vec<_> = (1..threads).map_while(spawn).map(|handle| handle.thread().clone()).collect();
         // A thread allocates as it starts, which must not spill into a later, steady run.
-        while shared.started.load(Acquire) < workers.len() {
+        while board.started.load(Acquire) < workers.len() {
             thread::yield_now();
         }
-        Crew { shared, workers, process: std::process::id() }
+        Crew { board, workers, process: std::process::id() }
     }
 
     fn run(&self, count: usize, task: &Task<'_>) {
-        let shared = &*self.shared;
-        for (index, seat) in shared.seats.iter().enumerate() {
-            seat.next.store(share(count, shared.seats.len(), index).start, Relaxed);
+        let board = &*self.board;
+        for (index, seat) in board.seats.iter().enumerate() {
+            seat.next.store(share(count, board.seats.len(), index).start, Relaxed);
         }
         // SAFETY: no job is open, and this call outlasts every use of the closure whose lifetime is erased.
-        unsafe { *shared.job.get() = (std::mem::transmute::<&Task<'_>, &Task<'static>>(task), count) };
-        shared.epoch.fetch_add(1, SeqCst);
-        for (worker, seat) in self.workers.iter().zip(&shared.seats[1..]) {
+        unsafe { *board.job.get() = (std::mem::transmute::<&Task<'_>, &Task<'static>>(task), count) };
+        board.epoch.fetch_add(1, SeqCst);
+        for (worker, seat) in self.workers.iter().zip(&board.seats[1..]) {
             if seat.parked.load(SeqCst) {
                 worker.unpark();
             }
         }
-        let outcome = catch_unwind(AssertUnwindSafe(|| shared.work(0, count, task)));
-        shared.epoch.fetch_add(1, SeqCst);
+        let outcome = catch_unwind(AssertUnwindSafe(|| board.work(0, count, task)));
+        board.epoch.fetch_add(1, SeqCst);
         let mut spins = 0u32;
-        while shared.joined.load(SeqCst) != 0 {
+        while board.joined.load(SeqCst) != 0 {
             spins = spins.saturating_add(1);
             match spins {
                 ..2000 => std::hint::spin_loop(),
                 // A fork copies the count, but not the workers.
-                2000 if std::process::id() != self.process => shared.joined.store(0, SeqCst),
+                2000 if std::process::id() != self.process => board.joined.store(0, SeqCst),
                 _ => thread::yield_now(),
             }
         }
-        let worker_panicked = shared.panicked.swap(false, Relaxed);
-        shared.in_use.store(false, Release);
+        let worker_panicked = board.panicked.swap(false, Relaxed);
+        board.in_use.store(false, Release);
         if let Err(panic) = outcome {
             resume_unwind(panic);
         }
@@ -206,12 +208,12 @@ impl Crew {
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        self.shared.closed.store(true, SeqCst);
+        self.board.closed.store(true, SeqCst);
         self.workers.iter().for_each(Thread::unpark);
     }
 }
 
-impl Shared {
+impl JobBoard {
     fn work(&self, thread: usize, count: usize, task: &Task<'_>) {
         let seats = self.seats.len();
         for owner in (thread..seats).chain(0..thread) {

@@ -27,15 +27,3 @@ pub fn span(start: *const u8, len: usize) {
 pub fn ahead_of(bytes: &[u8], distance: usize) {
     span(bytes.as_ptr().wrapping_add(distance), bytes.len());
 }
-
-/// Has the system supply the pages of memory that is about to be filled. One call costs a third less than a fault for each.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub fn pages<T>(memory: &mut [T]) {
-    #[cfg(target_os = "linux")]
-    if size_of_val(memory) >= 16 << 10 {
-        let before = memory.as_ptr().addr() % 4096;
-        let start = memory.as_mut_ptr().cast::<u8>().wrapping_sub(before);
-        // SAFETY: this advice changes no contents. If the system refuses it, the pages come one by one as usual.
-        unsafe { libc::madvise(start.cast(), before + size_of_val(memory), libc::MADV_POPULATE_WRITE) };
-    }
-}

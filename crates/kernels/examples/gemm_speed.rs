@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
-use tensorite_kernels::dense::{MatMul, Stored};
+use tensorite_kernels::matmul::{MatMul, Sizes, Stored};
 
 const SIZE: usize = 1024;
 const WORK: usize = SIZE * SIZE * SIZE;
@@ -42,7 +42,13 @@ fn main() {
     let [a, b, mut output] = [(); 3].map(|()| (0..SIZE * SIZE).map(|_| rng.f32()).collect::<Vec<_>>());
     println!("{:<10}{:>14}{:>14}{:>8}", "level", "peak GFLOP/s", "GEMM GFLOP/s", "share");
     for isa in Isa::available().into_iter().filter(|&isa| isa != Isa::PORTABLE && !isa.has_byte_dot()) {
-        let product = MatMul::new(isa, [SIZE; 3], [Stored::densely([SIZE; 2], false); 2], 1.0, vec![[0, 0]]);
+        let product = MatMul::new(
+            isa,
+            Sizes { rows: SIZE, depth: SIZE, columns: SIZE },
+            [Stored::densely([SIZE; 2], false); 2],
+            1.0,
+            vec![[0, 0]],
+        );
         let mut scratch = vec![0f32; product.scratch_bytes(1) / 4 + 16];
         let aligned = scratch.as_ptr().align_offset(64);
         let scratch = bytemuck::cast_slice_mut(&mut scratch[aligned..]);

@@ -5,6 +5,27 @@ use std::sync::{Mutex, PoisonError};
 
 use tensorite_cpu::Pool;
 
+/// Less work than this, in multiply-adds, is done before a second thread could start on it.
+pub(crate) const PARALLEL_WORK: usize = 48 << 10;
+
+/// The start of memory whose disjoint parts several threads write.
+#[derive(Clone, Copy)]
+pub(crate) struct SharedOutput(*mut u8);
+
+// SAFETY: it is only an address; each use of it states why the threads' parts are disjoint.
+unsafe impl Sync for SharedOutput {}
+
+impl SharedOutput {
+    pub fn new<T>(memory: &mut [T]) -> SharedOutput {
+        SharedOutput(memory.as_mut_ptr().cast())
+    }
+
+    #[inline(always)]
+    pub fn at(self, offset: usize) -> *mut u8 {
+        self.0.wrapping_add(offset)
+    }
+}
+
 /// Working memory in equal shares, one for each thread.
 ///
 /// A share's place depends on the whole and not on a kernel's need, so it stays in one core's cache from kernel to kernel.

@@ -7,9 +7,9 @@ use tensorite_buffer::{Buffer, Charge, DType, Quantization};
 use tensorite_cpu::Isa;
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_graph::{Arithmetic, Conv, Error, Op, Result, TensorType, Window};
-use tensorite_kernels::dense::{
-    self, Activation, Convolution, Geometry, Layer, NibbleProduct, Numbers, Resize, Scaling, Weights8,
-};
+use tensorite_kernels::conv::{Activation, Convolution, Geometry, Layer, Numbers, Scaling, Weights8, prepare};
+use tensorite_kernels::image::{self, Resize};
+use tensorite_kernels::matmul::{Int4MatMul, Sizes};
 
 use crate::lower::{holding, whole};
 use crate::mat_mul::{Matrices, Product};
@@ -66,7 +66,7 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
             whole(0, move |context, inputs, output| {
                 let layer = layer(&conv, types.each_ref(), inputs[1], inputs.get(2).copied().unwrap_or_default());
                 let _charge = charge_packing([&layer])?;
-                let prepared = dense::prepare(isa, &layer);
+                let prepared = prepare(isa, &layer);
                 let mut scratch = Buffer::for_overwrite(DType::U8, prepared.scratch_bytes(context.pool.threads()))?;
                 prepared.run(context.pool, inputs[0], &[], output, scratch.as_bytes_mut()?);
                 Ok(())
@@ -80,7 +80,7 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
         Op::Pool { average, window } => {
             let (geometry, average) = (geometry(window, input, output, 1), *average);
             per_thread(0, move |context, inputs, output| {
-                by_pixel_type!(dtype, inputs, output, |from, to| dense::pool(
+                by_pixel_type!(dtype, inputs, output, |from, to| image::pool(
                     isa,
                     context.pool,
                     &geometry,
@@ -153,7 +153,7 @@ pub(crate) fn layer<'a>(conv: &'a Conv, types: [&TensorType; 3], weights: &'a [u
     };
     let numbers = match &conv.arithmetic {
         Arithmetic::Float => Numbers::Float { weights: elements(weights), bias: elements(bias) },
-        Arithmetic::Dynamic { weights } => Numbers::Dynamic { weights: weights8(weights), bias: elements(bias) },
+        Arithmetic::Dynamic { weights } => Numbers::Hybrid { weights: weights8(weights), bias: elements(bias) },
         Arithmetic::Quantized { input, weights, output } => Numbers::Quantized {
             weights: weights8(weights),
             bias: elements(bias),
@@ -176,7 +176,10 @@ pub(crate) fn charge_packing<'a>(layers: impl IntoIterator<Item = &'a Layer<'a>>
         let depth = if transforms { 36 } else { g.size[0] * g.size[1] } * (g.in_channels / g.groups);
         // A group's panels take a vector more for the places of their taps.
         let padded = g.groups * ((g.out_channels / g.groups).next_multiple_of(MAX_LANES) + MAX_LANES / 2);
-        charge.add(if layer.slides() { g.out_channels + MAX_LANES } else { padded }, (depth + 8) * size_of::<f32>())?;
+        charge.add(
+            if layer.runs_depthwise() { g.out_channels + MAX_LANES } else { padded },
+            (depth + 8) * size_of::<f32>(),
+        )?;
     }
     Ok(charge)
 }
@@ -195,13 +198,13 @@ impl Kernel for Packed {
     }
 }
 
-pub(crate) fn nibble_product(isa: Isa, inputs: &[&TensorType]) -> NibbleProduct {
+pub(crate) fn nibble_product(isa: Isa, inputs: &[&TensorType]) -> Int4MatMul {
     let (x, scales) = (inputs[0].shape(), inputs[2].shape());
-    NibbleProduct::new(isa, [x[0], x[1], scales[0]], scales[1])
+    Int4MatMul::new(isa, Sizes { rows: x[0], depth: x[1], columns: scales[0] }, scales[1])
 }
 
 /// One that keeps its panels has only the first input.
-impl Kernel for NibbleProduct {
+impl Kernel for Int4MatMul {
     fn run(&self, Context { pool, scratch }: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         let (weights, scales) =
             if let [_, weights, scales] = *inputs { (weights, cast_slice(scales)) } else { Default::default() };

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use tensorite_buffer::Charge;
 use tensorite_cpu::Isa;
 use tensorite_graph::{Result, Shape, Strided, TensorType};
-use tensorite_kernels::dense::{MatMul, Stored};
+use tensorite_kernels::matmul::{MatMul, Sizes, Stored};
 
 use crate::Kernel;
 use crate::dense::per_thread;
@@ -78,7 +78,13 @@ impl Product {
         // It lists the pairs of matrices, and the panels of columns.
         let charge = Charge::new(count + b.sizes[1] / 2, size_of::<[usize; 2]>())?;
         let pairs = (0..count).map(|index| [a.start(index, batch), b.start(index, batch)]).collect();
-        let kernel = MatMul::new(isa, [a.sizes[0], a.sizes[1], b.sizes[1]], [a.stored, b.stored], b.factor, pairs);
+        let kernel = MatMul::new(
+            isa,
+            Sizes { rows: a.sizes[0], depth: a.sizes[1], columns: b.sizes[1] },
+            [a.stored, b.stored],
+            b.factor,
+            pairs,
+        );
         Ok(Product { kernel, charge })
     }
 

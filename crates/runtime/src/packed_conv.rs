@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Conv, Op, Result, TensorType, ensure, infer};
-use tensorite_kernels::dense::prepare_fastest;
+use tensorite_kernels::conv::prepare_fastest;
 
 use crate::dense::{Packed, layer};
 use crate::eager::run_prepared;

@@ -2,7 +2,7 @@
 
 mod buffers;
 mod casts;
-#[path = "../../../kernels/tests/dense/guarded.rs"]
+#[path = "../../../kernels/tests/it/guarded.rs"]
 mod guarded;
 mod quantization;
 mod reference;

@@ -1,12 +1,13 @@
 //! Moves bytes without looking at them. Nothing here needs alignment.
 
+mod axis;
 mod block;
 mod tile;
 mod walk;
 
 pub use walk::Walk;
 
-use block::Axis;
+use axis::Axis;
 
 /// Fills `output` with copies of `value`, which is 1, 2, 4, 8 or 16 bytes long.
 pub fn fill(output: &mut [u8], value: &[u8]) {

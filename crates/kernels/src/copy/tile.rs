@@ -1,6 +1,6 @@
 //! Transposes in square tiles of 16-byte vectors, which every supported processor has.
 
-use super::block::Axis;
+use super::axis::Axis;
 
 type Vector = [u8; 16];
 

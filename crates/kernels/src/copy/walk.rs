@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::block::{self, Axis};
+use super::axis::Axis;
+use super::block;
 
 /// A strided view in its simplest form: runs of bytes, with neighbouring axes merged wherever they can be.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use tensorite_buffer::DType;
 use tensorite_cpu::Isa;
 use tensorite_graph::{Binary, Error, Op, Reduce, Result, Shape, TensorType};
 use tensorite_kernels::copy;
-use tensorite_kernels::map::view;
+use tensorite_kernels::elementwise::map::view;
 use tensorite_kernels::parallel::Split;
 
 use super::convert::widened;

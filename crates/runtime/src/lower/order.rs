@@ -7,8 +7,9 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_buffer::DType;
 use tensorite_cpu::{Isa, Simd, dispatch};
 use tensorite_graph::TensorType;
-use tensorite_kernels::map::map1;
-use tensorite_kernels::{copy, extreme};
+use tensorite_kernels::copy;
+use tensorite_kernels::elementwise::map::map1;
+use tensorite_kernels::reduce::extreme;
 
 use super::convert::{Convert, working_type};
 use super::rows::{Rows, row_len};

@@ -6,7 +6,7 @@ use bytemuck::{Pod, cast_slice_mut};
 use tensorite_buffer::{Complex64, DType};
 use tensorite_cpu::{Isa, dispatch};
 use tensorite_graph::{Op, Result, Shape, Strided, TensorType, Window, strides_of};
-use tensorite_kernels::map::view;
+use tensorite_kernels::elementwise::map::view;
 use tensorite_kernels::parallel::Split;
 
 use super::convert::widened;

@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 use tensorite_buffer::{Complex64, DType};
 use tensorite_cpu::{Isa, dispatch};
 use tensorite_graph::{Reduce, Result, Shape, Strided, TensorType, ensure, strides_of};
-use tensorite_kernels::fold::Job;
-use tensorite_kernels::map::map1;
+use tensorite_kernels::elementwise::map::map1;
 use tensorite_kernels::parallel::Split;
-use tensorite_kernels::{copy, extreme, math};
+use tensorite_kernels::reduce::combine::Pass;
+use tensorite_kernels::reduce::extreme;
+use tensorite_kernels::{copy, math};
 
 use super::convert::{Convert, working_type};
 use super::elementwise::Step;
@@ -29,16 +30,16 @@ const SHORT_ROW: usize = 4096;
 /// Rows shorter than this are reduced side by side.
 const TINY_ROW: usize = 32;
 
-type Fold = fn(Isa, Job, &mut [u8]);
+type Fold = fn(Isa, Pass, &mut [u8]);
 /// Divides sums by their number of terms.
 type Divide = fn(&mut [u8], usize);
 
 macro_rules! fold {
     (vector, $identity:expr, $combine:expr) => {
-        |isa, job, output| dispatch!(isa, _ => job.run(output, $identity, $combine))
+        |isa, pass, output| dispatch!(isa, _ => pass.run(output, $identity, $combine))
     };
     (plain, $identity:expr, $combine:expr) => {
-        |_, job, output| job.run(output, $identity, $combine)
+        |_, pass, output| pass.run(output, $identity, $combine)
     };
 }
 
@@ -53,10 +54,10 @@ macro_rules! folds {
     };
 }
 
-fn fold_extremes<const LARGEST: bool>(isa: Isa, job: Job, output: &mut [u8]) {
-    let Job::Rows { input, len } = job else {
+fn fold_extremes<const LARGEST: bool>(isa: Isa, pass: Pass, output: &mut [u8]) {
+    let Pass::Rows { input, len } = pass else {
         let identity = if LARGEST { f32::NEG_INFINITY } else { f32::INFINITY };
-        return dispatch!(isa, _ => job.run(output, identity, math::extreme::<LARGEST>));
+        return dispatch!(isa, _ => pass.run(output, identity, math::extreme::<LARGEST>));
     };
     let rows = cast_slice_mut::<u8, f32>(output).iter_mut().zip(cast_slice(input).chunks_exact(len));
     dispatch!(isa, simd => for (total, row) in rows {
@@ -214,7 +215,7 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
     let Arithmetic { fold, divide, ends } = arithmetic;
     if inner == 1 && (1..=SHORT_ROW).contains(&len) && (len >= TINY_ROW || x.count() <= TINY_ROW) {
         return Rows::new(x, [len, 1], ends).kernel(isa, 0, move |input, totals, _| {
-            fold(isa, Job::Rows { input, len }, totals);
+            fold(isa, Pass::Rows { input, len }, totals);
             divide.inspect(|divide| divide(totals, len));
         });
     }
@@ -225,7 +226,7 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
         return rows.kernel(isa, scratch, move |input, totals, turned| {
             copy::transpose(input, turned, [totals.len() / (inner * element), len], inner * element);
             totals.copy_from_slice(&turned[..totals.len()]);
-            turned[..input.len()].chunks_exact(totals.len()).skip(1).for_each(|row| fold(isa, Job::One(row), totals));
+            turned[..input.len()].chunks_exact(totals.len()).skip(1).for_each(|row| fold(isa, Pass::One(row), totals));
             divide.inspect(|divide| divide(totals, len));
         });
     }
@@ -250,12 +251,12 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
             tree.combine(inputs, start, 0..len / group, totals, spare, loaded)?;
             if let left @ 1.. = len % group * inner {
                 let row = tree.load.load(isa, inputs, [start + len * inner - left, left], loaded)?;
-                fold(isa, Job::One(row), &mut totals[..row.len()]);
+                fold(isa, Pass::One(row), &mut totals[..row.len()]);
             }
             let (mut rows, row_bytes) = (group, columns * element);
             while rows > 1 {
                 let (low, high) = totals[..rows * row_bytes].split_at_mut(rows.div_ceil(2) * row_bytes);
-                fold(isa, Job::One(high), &mut low[..high.len()]);
+                fold(isa, Pass::One(high), &mut low[..high.len()]);
                 rows = rows.div_ceil(2);
             }
             let results;
@@ -296,10 +297,10 @@ impl Tree {
             self.combine(inputs, start, rows.start..middle, totals, spare, loaded)?;
             let (later, spare) = spare.split_at_mut(totals.len());
             self.combine(inputs, start, middle..rows.end, later, spare, loaded)?;
-            fold(isa, Job::One(later), totals);
+            fold(isa, Pass::One(later), totals);
             return Ok(());
         }
-        fold(isa, Job::Start, totals);
+        fold(isa, Pass::Start, totals);
         let (count, quarter) = (totals.len() / self.load.to, loaded.len() / 4);
         for first in rows.clone().step_by(4) {
             let (mut four, mut buffers) = ([&[][..]; 4], &mut *loaded);
@@ -310,9 +311,9 @@ impl Tree {
                 *slot = self.load.load(isa, inputs, [start + row * stride, count], buffer)?;
             }
             if present == 4 {
-                fold(isa, Job::Four(four), totals);
+                fold(isa, Pass::Four(four), totals);
             } else {
-                four[..present].iter().for_each(|row| fold(isa, Job::One(row), totals));
+                four[..present].iter().for_each(|row| fold(isa, Pass::One(row), totals));
             }
         }
         Ok(())
@@ -328,6 +329,6 @@ pub(super) fn scan(
 ) -> Result<Box<dyn Kernel>> {
     let ([_, len, inner], fold) = (around(ty.shape(), axis), fold_for(kind, working_type(ty.dtype()))?);
     Ok(Rows::new(ty, [len * inner; 2], ends_for(kind, ty.dtype())).kernel(isa, 0, move |input, results, _| {
-        fold(isa, Job::Scan { input, len, inner, exclusive, reverse }, results);
+        fold(isa, Pass::Scan { input, len, inner, exclusive, reverse }, results);
     }))
 }

@@ -5,8 +5,9 @@ use tensorite_buffer::{Charge, DType};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Result, TensorType};
 use tensorite_kernels::fft::{ABREAST, Fft, Part};
+use tensorite_kernels::math;
 use tensorite_kernels::parallel::Split;
-use tensorite_kernels::{math, softmax as single};
+use tensorite_kernels::reduce::softmax as single;
 
 use super::convert::Convert;
 use super::{GRAIN, carve, holding, in_parts, room};

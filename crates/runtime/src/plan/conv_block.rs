@@ -2,7 +2,7 @@
 
 use tensorite_buffer::{Buffer, DType};
 use tensorite_graph::{Arithmetic, Array, Binary, Conv, Op, Result, TensorType, Unary, ValueId};
-use tensorite_kernels::dense::{Activation, Layer};
+use tensorite_kernels::conv::{Activation, Layer};
 
 use super::fuse::Planner;
 use crate::dense::layer;
@@ -168,7 +168,7 @@ impl ConvBlock {
             {
                 self.scale(&factors)?;
             }
-            (Some(Op::Binary(Binary::Add)), None, _) if linear && !self.layer().slides() => {
+            (Some(Op::Binary(Binary::Add)), None, _) if linear && !self.layer().runs_depthwise() => {
                 let Some(other) = other.filter(|&other| planner.node(other).ty.count() == node.ty.count()) else {
                     return Ok(false);
                 };

@@ -5,7 +5,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tensorite_buffer::DType;
-use tensorite_cpu::{Pool, l2_bytes};
+use tensorite_cpu::Pool;
 use tensorite_graph::{Function, Graph, Op, Result, Shape, Source, TensorType, ValueId};
 use tensorite_kernels::parallel::Split;
 
@@ -40,7 +40,7 @@ pub(super) fn fuse(planner: &Planner, root: ValueId, function: &Function) -> Res
     if left.stored.transposed || left.sizes[1] + width > MOST_WIDTH {
         return Ok(None);
     }
-    let blocks = rows.div_ceil((l2_bytes() / 8 / (4 * len)).max(2 * LEAST_ROWS));
+    let blocks = rows.div_ceil((planner.isa.l2_bytes() / 8 / (4 * len)).max(2 * LEAST_ROWS));
     let block = [rows.div_ceil(blocks).next_multiple_of(LEAST_ROWS / 2).min(rows), len];
     let mut inputs = vec![queries, keys, values];
     let between = RowWise::new(planner, &nodes[..nodes.len() - 1], block, &mut inputs, function)?;

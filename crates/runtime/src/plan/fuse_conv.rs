@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tensorite_buffer::{Charge, free_spare_blocks};
 use tensorite_graph::{Array, Result, Source, ValueId};
-use tensorite_kernels::dense::{Convolution, prepare_chain, prepare_fastest};
+use tensorite_kernels::conv::{Convolution, prepare_chain, prepare_fastest};
 
 use super::conv_block::ConvBlock;
 use super::fuse::{Fused, Planner};
@@ -75,14 +75,14 @@ fn join(planner: &Planner, blocks: &[ConvBlock]) -> Vec<[Option<usize>; 3]> {
     for (index, layer) in layers.iter().enumerate() {
         let Some(before) = feeder(index) else { continue };
         let (earlier, g) = (&layers[before], layers[before].geometry);
-        if layer.slides() && earlier.can_lead(layer) && 2 * g.out_channels > planner.isa.lanes() {
+        if layer.runs_depthwise() && earlier.can_lead(layer) && 2 * g.out_channels > planner.isa.lanes() {
             // A layer between two depthwise ones joins the one on its wider side.
             let rival = feeder(before).filter(|&rival| chains[rival][2] == Some(before));
             if rival.is_none() || g.out_channels > g.in_channels {
                 rival.into_iter().for_each(|rival| chains[rival][2] = None);
                 (chains[index][0], chains[before][1]) = (Some(before), None);
             }
-        } else if earlier.slides()
+        } else if earlier.runs_depthwise()
             && layer.can_follow(earlier)
             && g.output[0] * g.output[1] >= SMALLEST_JOINED_TAIL
             && g.output[0] > 1

@@ -18,7 +18,7 @@ mod simplify;
 
 use std::time::Duration;
 
-use tensorite_cpu::{Isa, l2_bytes};
+use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Function, Graph, Result, Shape};
 
 pub(crate) use self::arena::Arena;
@@ -69,7 +69,7 @@ enum Block {
 impl Plan {
     /// `function` is where the graph's steps come from, for errors.
     pub fn new(graph: Graph, isa: Isa, function: &Function) -> Result<Plan> {
-        Plan::for_cache(graph, isa, function, l2_bytes())
+        Plan::for_cache(graph, isa, function, isa.l2_bytes())
     }
 
     fn for_cache(graph: Graph, isa: Isa, function: &Function, cache_bytes: usize) -> Result<Plan> {

@@ -18,7 +18,7 @@ use tensorite_buffer::{CastMode, DType};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Binary, Op, Result, TensorType, Unary};
 use tensorite_kernels::copy;
-use tensorite_kernels::map::view;
+use tensorite_kernels::elementwise::map::view;
 
 use super::convert::working_type;
 use super::{GRAIN, in_parts, moving, no_kernel, width};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tensorite_buffer::{CastMode, DType, cast_bytes};
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::Result;
-use tensorite_kernels::lookup::lookup;
+use tensorite_kernels::elementwise::lookup::lookup;
 
 use crate::lower::width;
 
@@ -56,9 +56,9 @@ macro_rules! map {
     ($call:ident, $output:ident, |$($x:ident: $ty:ty),+| $body:expr) => {
         map!(@of $($x)+)(&$call.inputs, $output, #[inline(always)] |$($x: $ty),+| $body)
     };
-    (@of $a:ident) => { tensorite_kernels::map::map1 };
-    (@of $a:ident $b:ident) => { tensorite_kernels::map::map2 };
-    (@of $a:ident $b:ident $c:ident) => { tensorite_kernels::map::map3 };
+    (@of $a:ident) => { tensorite_kernels::elementwise::map::map1 };
+    (@of $a:ident $b:ident) => { tensorite_kernels::elementwise::map::map2 };
+    (@of $a:ident $b:ident $c:ident) => { tensorite_kernels::elementwise::map::map3 };
 }
 
 /// A step compiled once, for the baseline of the target. It may name `f32` variables to carry as constants.

@@ -3,7 +3,7 @@
 mod eager;
 mod elementwise;
 #[allow(unsafe_code)]
-#[path = "../../../../kernels/tests/dense/guarded.rs"]
+#[path = "../../../../kernels/tests/it/guarded.rs"]
 mod guarded;
 mod layout;
 mod math;

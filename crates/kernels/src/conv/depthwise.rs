@@ -1,0 +1,369 @@
+//! Depthwise convolution in `f32`: a strip of pixels stays in registers while the window has_strips over it.
+
+use std::ops::Range;
+
+use tensorite_cpu::{Isa, Simd, dispatch};
+
+use super::layer::{FEWEST_CHANNELS, Layer, MOST_ROWS, Numbers};
+use crate::image::Geometry;
+use crate::matmul::encoding::Encoding;
+use crate::matmul::epilogue::Epilogue;
+use crate::matmul::requantize::{Requantizer, TileOutput};
+use crate::memory::Aligned;
+
+/// Input rows, which may be a ring of the most recent ones.
+#[derive(Clone, Copy)]
+pub(super) struct Rows {
+    pub start: *const f32,
+    /// Row `y` is at position `y % count`.
+    pub count: usize,
+    /// Floats from one pixel to the next; rows follow each other without a gap.
+    pub stride: usize,
+}
+
+/// Some consecutive channels of a depthwise layer.
+pub(super) struct Depthwise {
+    isa: Isa,
+    pub channels: Range<usize>,
+    /// For each vector of channels: the bias, then each tap.
+    weights: Aligned,
+}
+
+/// How sums are finished and written.
+#[derive(Clone, Copy)]
+pub(super) enum Ending<'a> {
+    Float(&'a Epilogue),
+    Quantized(&'a Requantizer, Encoding),
+}
+
+/// One output row's work.
+struct Row<'a> {
+    /// The input rows under the window that are not padding.
+    inputs: &'a [*const f32],
+    /// The first of those rows' weights, in vectors from a channel block's start.
+    first_tap: usize,
+    in_stride: usize,
+    output: *mut u8,
+    out_stride: usize,
+}
+
+/// One row, or one phase of a dilated row, as if it were dense.
+#[derive(Clone, Copy)]
+struct Lattice {
+    outputs: usize,
+    /// Bytes to the first output, and between outputs.
+    out_start: usize,
+    out_step: usize,
+    /// Columns, counted from the first window's first tap, that are not padding.
+    inside: [usize; 2],
+    /// Floats to column 0, and between columns.
+    in_start: isize,
+    in_step: usize,
+}
+
+impl Depthwise {
+    /// Quantized weights become their centred integers, so the sums are exact.
+    pub fn new(isa: Isa, layer: &Layer<'_>, channels: Range<usize>) -> Depthwise {
+        assert!(channels.len() >= FEWEST_CHANNELS);
+        let isa = isa.narrowed_to(channels.len());
+        let (lanes, taps) = (isa.lanes(), layer.geometry.depth());
+        let blocks = channels.len().div_ceil(lanes);
+        let mut packed = Aligned::zeros(4 * blocks * (taps + 1) * lanes);
+        let mut centred = vec![0; taps];
+        for (block, packed) in
+            packed.as_mut_slice::<f32>().chunks_exact_mut((taps + 1) * lanes).take(blocks).enumerate()
+        {
+            let first = channels.start + (block * lanes).min(channels.len() - lanes);
+            for (lane, channel) in (first..first + lanes).enumerate() {
+                let column = packed[lane..].iter_mut().step_by(lanes);
+                match layer.numbers {
+                    Numbers::Float { weights, bias } => {
+                        let values = [bias.get(channel).unwrap_or(&0.0)].into_iter().chain(&weights[channel * taps..]);
+                        column.zip(values).for_each(|(to, value)| *to = *value);
+                    }
+                    Numbers::Quantized { weights, bias, .. } => {
+                        weights.centre(channel, channel * taps, &mut centred);
+                        let values =
+                            [*bias.get(channel).unwrap_or(&0)].into_iter().chain(centred.iter().map(|&x| x.into()));
+                        column.zip(values).for_each(|(to, value)| *to = value as f32);
+                    }
+                    Numbers::Hybrid { weights, bias } => {
+                        weights.centre(channel, channel * taps, &mut centred);
+                        let reals = centred.iter().map(|&x| f32::from(x) * weights.scale(channel));
+                        let values = [*bias.get(channel).unwrap_or(&0.0)].into_iter().chain(reals);
+                        column.zip(values).for_each(|(to, value)| *to = value);
+                    }
+                }
+            }
+        }
+        Depthwise { isa, channels, weights: packed }
+    }
+
+    /// Computes whole output rows. `input` and `output` point at this object's first channel.
+    ///
+    /// # Safety
+    /// `input` holds every row that `rows` read, and `output` has room for their pixels, `out_stride` bytes apart.
+    pub unsafe fn run(
+        &self,
+        g: &Geometry,
+        ending: Ending<'_>,
+        input: Rows,
+        rows: Range<usize>,
+        output: *mut u8,
+        out_stride: usize,
+    ) {
+        // A strip tests only the columns at its ends, so padding must be narrower than the window.
+        let after = g.reach(1, g.output[1]).saturating_sub(g.padding[1] + g.input[1]);
+        let padding_fits = g.padding[1].max(after) < g.span(1);
+        let has_strips = padding_fits && (g.dilation[1] == 1 || g.stride[1] == 1);
+        macro_rules! run {
+            ($width:literal, $stride:literal) => {
+                // SAFETY: as the caller vouches.
+                dispatch!(self.isa, simd => unsafe {
+                    self.rows::<_, $width, $stride>(simd, g, ending, input, rows, output, out_stride)
+                })
+            };
+        }
+        match (has_strips, g.size[1], g.stride[1]) {
+            (true, 1, 1) => run!(1, 1),
+            (true, 3, 1) => run!(3, 1),
+            (true, 3, 2) => run!(3, 2),
+            (true, 5, 1) => run!(5, 1),
+            (true, 5, 2) => run!(5, 2),
+            (true, 7, 1) => run!(7, 1),
+            _ => run!(0, 0),
+        }
+    }
+
+    /// `WIDTH` is 0 for any window that has no sliding form.
+    #[inline(always)]
+    #[allow(clippy::too_many_arguments)]
+    unsafe fn rows<S: Simd, const WIDTH: usize, const STRIDE: usize>(
+        &self,
+        simd: S,
+        g: &Geometry,
+        ending: Ending<'_>,
+        input: Rows,
+        rows: Range<usize>,
+        mut output: *mut u8,
+        out_stride: usize,
+    ) {
+        let mut inputs = [std::ptr::null(); MOST_ROWS];
+        // A multiple of the ring's size at or below every row still to be read: it saves a division per row.
+        let mut lap = g.input_rows(&rows).start / input.count * input.count;
+        for y in rows {
+            let top = y * g.stride[0];
+            while lap + input.count + g.padding[0] <= top {
+                lap += input.count;
+            }
+            let (mut first, mut count) = (0, 0);
+            for tap in 0..g.size[0] {
+                match (top + tap * g.dilation[0]).checked_sub(g.padding[0]) {
+                    None => first += 1,
+                    Some(row) if row < g.input[0] => {
+                        let position = if row - lap < input.count { row - lap } else { row - lap - input.count };
+                        inputs[count] = input.start.wrapping_add(position * g.input[1] * input.stride);
+                        count += 1;
+                    }
+                    Some(_) => break,
+                }
+            }
+            let row = Row {
+                inputs: &inputs[..count],
+                first_tap: 1 + first * g.size[1],
+                in_stride: input.stride,
+                output,
+                out_stride,
+            };
+            // SAFETY: as the caller vouches.
+            unsafe {
+                if const { WIDTH == 0 } {
+                    self.any_row(simd, g, ending, &row);
+                } else {
+                    for phase in 0..g.dilation[1].min(g.output[1]) {
+                        self.sliding_row::<S, WIDTH, STRIDE>(simd, g, ending, &row, Lattice::new(g, &row, phase));
+                    }
+                }
+            }
+            output = output.wrapping_add(g.output[1] * out_stride);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sliding_row<S: Simd, const WIDTH: usize, const STRIDE: usize>(
+        &self,
+        simd: S,
+        g: &Geometry,
+        ending: Ending<'_>,
+        row: &Row<'_>,
+        lattice: Lattice,
+    ) {
+        let (mut done, outputs) = (0, lattice.outputs);
+        // A last strip that would stick out is moved back, and computes some pixels again.
+        while done < outputs {
+            let left = outputs - done;
+            // SAFETY: as the caller vouches; each strip lies within the row.
+            done = unsafe {
+                if outputs >= 7 && left > 4 {
+                    self.strip::<S, WIDTH, STRIDE, 7>(simd, g, ending, row, lattice, done.min(outputs - 7))
+                } else if outputs >= 3 && left > 1 {
+                    self.strip::<S, WIDTH, STRIDE, 3>(simd, g, ending, row, lattice, done.min(outputs - 3))
+                } else {
+                    self.strip::<S, WIDTH, STRIDE, 1>(simd, g, ending, row, lattice, done)
+                }
+            };
+        }
+    }
+
+    /// Computes `PIXELS` outputs from `x` on, loading each input once per row of the window. Gives the next `x`.
+    #[inline(always)]
+    unsafe fn strip<S: Simd, const WIDTH: usize, const STRIDE: usize, const PIXELS: usize>(
+        &self,
+        simd: S,
+        g: &Geometry,
+        ending: Ending<'_>,
+        row: &Row<'_>,
+        lattice: Lattice,
+        x: usize,
+    ) -> usize {
+        let columns = (PIXELS - 1) * STRIDE + WIDTH;
+        let [first_inside, end_inside] = lattice.inside.map(|column| column.saturating_sub(x * STRIDE));
+        let start = lattice.in_start + (x * STRIDE * lattice.in_step) as isize;
+        let output = row.output.wrapping_add(lattice.out_start + x * lattice.out_step);
+        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - S::LANES);
+        let mut block = 0;
+        while block < self.channels.len() {
+            let channel = block.min(last);
+            // SAFETY: as the caller vouches; columns of padding, which only the window's ends can be, are not read.
+            unsafe {
+                let mut sums = [[simd.load(packed)]; PIXELS];
+                let mut taps = packed.add(row.first_tap * S::LANES);
+                for input in row.inputs {
+                    let mut weights = [simd.splat(0.0); WIDTH];
+                    for (tap, weight) in weights.iter_mut().enumerate() {
+                        *weight = simd.load(taps.add(tap * S::LANES));
+                    }
+                    let input = input.wrapping_offset(start).wrapping_add(channel);
+                    unroll!(column < (PIXELS - 1) * STRIDE + WIDTH, among [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => {
+                        let before = column + 1 < WIDTH && column < first_inside;
+                        let after = column + WIDTH > columns && column >= end_inside;
+                        if !before && !after {
+                            let value = simd.load(input.wrapping_add(column * lattice.in_step));
+                            for (tap, &weight) in weights.iter().enumerate() {
+                                let pixel = column.wrapping_sub(tap) / STRIDE;
+                                if column.wrapping_sub(tap) % STRIDE == 0 && pixel < PIXELS {
+                                    sums[pixel][0] = simd.mul_add(value, weight, sums[pixel][0]);
+                                }
+                            }
+                        }
+                    });
+                    taps = taps.add(WIDTH * S::LANES);
+                }
+                self.finish(simd, ending, sums, channel, output, lattice.out_step);
+                packed = packed.add((1 + g.size[0] * WIDTH) * S::LANES);
+            }
+            block += S::LANES;
+        }
+        x + PIXELS
+    }
+
+    #[inline(always)]
+    unsafe fn any_row<S: Simd>(&self, simd: S, g: &Geometry, ending: Ending<'_>, row: &Row<'_>) {
+        const PIXELS: usize = 6;
+        let mut x = 0;
+        while x < g.output[1] {
+            let inside = x * g.stride[1] >= g.padding[1] && g.reach(1, x + PIXELS) <= g.padding[1] + g.input[1];
+            // SAFETY: as the caller vouches; several pixels go together only where none of them meets padding.
+            x += unsafe {
+                if inside && x + PIXELS <= g.output[1] {
+                    self.gather::<S, PIXELS>(simd, g, ending, row, x)
+                } else {
+                    self.gather::<S, 1>(simd, g, ending, row, x)
+                }
+            };
+        }
+    }
+
+    /// Computes `PIXELS` outputs from `x` on, tap by tap. Gives their number.
+    #[inline(always)]
+    unsafe fn gather<S: Simd, const PIXELS: usize>(
+        &self,
+        simd: S,
+        g: &Geometry,
+        ending: Ending<'_>,
+        row: &Row<'_>,
+        x: usize,
+    ) -> usize {
+        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - S::LANES);
+        for channel in (0..self.channels.len()).step_by(S::LANES).map(|channel| channel.min(last)) {
+            // SAFETY: as the caller vouches; columns of padding are not read.
+            unsafe {
+                let mut sums = [[simd.load(packed)]; PIXELS];
+                let mut taps = packed.add(row.first_tap * S::LANES);
+                for input in row.inputs {
+                    for tap in 0..g.size[1] {
+                        let column = (x * g.stride[1] + tap * g.dilation[1]).wrapping_sub(g.padding[1]);
+                        if column < g.input[1] {
+                            let weight = simd.load(taps);
+                            for (pixel, [sum]) in sums.iter_mut().enumerate() {
+                                let value =
+                                    simd.load(input.add((column + pixel * g.stride[1]) * row.in_stride + channel));
+                                *sum = simd.mul_add(value, weight, *sum);
+                            }
+                        }
+                        taps = taps.add(S::LANES);
+                    }
+                }
+                self.finish(simd, ending, sums, channel, row.output.add(x * row.out_stride), row.out_stride);
+                packed = packed.add((1 + g.size[0] * g.size[1]) * S::LANES);
+            }
+        }
+        PIXELS
+    }
+
+    /// Writes the vector at `channel` of pixels that lie `stride` bytes apart.
+    #[inline(always)]
+    unsafe fn finish<S: Simd, const PIXELS: usize>(
+        &self,
+        simd: S,
+        ending: Ending<'_>,
+        mut sums: [[S::F; 1]; PIXELS],
+        channel: usize,
+        output: *mut u8,
+        stride: usize,
+    ) {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            match ending {
+                Ending::Float(epilogue) => {
+                    epilogue.apply(simd, &mut sums, self.channels.start + channel);
+                    for (pixel, [sum]) in sums.into_iter().enumerate() {
+                        simd.store(output.add(pixel * stride + 4 * channel).cast(), sum);
+                    }
+                }
+                Ending::Quantized(requantizer, encoding) => {
+                    let start = output.add(channel * encoding.bytes());
+                    let spot = TileOutput { start, stride, encoding, pixels: PIXELS, last_lanes: S::LANES };
+                    requantizer.write(simd, &sums, self.channels.start + channel, spot);
+                }
+            }
+        }
+    }
+}
+
+impl Lattice {
+    /// The outputs at `phase`, `phase + dilation` and so on read only every `dilation`-th input.
+    #[inline(always)]
+    fn new(g: &Geometry, row: &Row<'_>, phase: usize) -> Lattice {
+        let (dilation, padding) = (g.dilation[1], g.padding[1]);
+        let below = |end: usize| if dilation == 1 { end } else { end.saturating_sub(phase).div_ceil(dilation) };
+        Lattice {
+            outputs: below(g.output[1]),
+            out_start: phase * row.out_stride,
+            out_step: dilation * row.out_stride,
+            inside: [below(padding), below(padding + g.input[1])],
+            in_start: (phase as isize - padding as isize) * row.in_stride as isize,
+            in_step: dilation * row.in_stride,
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Runs one layer as a GEMM: bands of rows that fit the cache, shared among threads.
+
+use std::ops::Range;
+
+use tensorite_cpu::{Isa, Pool};
+
+use super::layer::{Layer, Numbers};
+use super::prepared::{Convolution, Extents};
+use super::product::{Product, Target};
+use crate::image::Geometry;
+use crate::matmul::encoding::Encoding;
+use crate::matmul::epilogue::Activation;
+use crate::matmul::hybrid::ItemScale;
+use crate::matmul::quantization::Weights8;
+use crate::matmul::tile::WHOLE_TILES;
+use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
+
+pub(super) struct Direct {
+    pub product: Product,
+    extents: Extents,
+    writes: Encoding,
+    band_rows: usize,
+}
+
+impl Direct {
+    pub fn new(isa: Isa, layer: &Layer<'_>) -> Direct {
+        Direct::with_geometry(isa, layer, layer.geometry.with_most_rows())
+    }
+
+    /// `geometry` is the layer's, or another view of it.
+    pub fn with_geometry(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Direct {
+        let product = widened(isa, layer, geometry).unwrap_or_else(|| Product::new(isa, layer, geometry));
+        // Every panel reads the band again, and every band reads the weights again: keep the smaller one near.
+        let band_bytes = match product.weight_bytes {
+            ..=0x4000 => 12 << 10,
+            bytes if bytes <= isa.l2_bytes() / 4 => 96 << 10,
+            _ => isa.l2_bytes() / 8 * 3,
+        };
+        let band_rows = product.input.band_rows(band_bytes);
+        let writes =
+            if let Numbers::Quantized { output, .. } = layer.numbers { output.encoding() } else { Encoding::Float };
+        Direct { product, extents: Extents::of(layer, layer), writes, band_rows }
+    }
+
+    /// Runs on an input in the product's stored encoding. `scales` is empty, or has one entry per batch item of the layer.
+    ///
+    /// # Safety
+    /// The slices have the sizes that the layer and [`Convolution::scratch_bytes`] state.
+    pub unsafe fn run_scaled(
+        &self,
+        pool: &Pool,
+        [input, residual]: [&[u8]; 2],
+        scales: &[ItemScale],
+        output: &mut [u8],
+        scratch: &mut [u8],
+    ) {
+        let (product, g) = (&self.product, &self.product.input.geometry);
+        let (output, scratch) = (SharedOutput::new(output), Shares::new(scratch, pool));
+        let (image_bytes, staging_bytes) = (input.len() / g.batch, product.input.scratch_bytes(self.band_rows));
+        let stride = g.out_channels * self.writes.bytes();
+        let compute = |rows: Range<usize>, panels: Range<usize>, thread: usize| {
+            // SAFETY: each thread has its own part of the scratch.
+            let staging = unsafe { scratch.of(thread) };
+            for (row, item, band) in g.bands(rows, self.band_rows) {
+                let (pixel, pixels) = (row * g.output[1], band.len() * g.output[1]);
+                let scales = match scales.len() {
+                    0 => scales,
+                    count if count == g.batch => &scales[item..=item],
+                    _ => &scales[pixel..pixel + pixels],
+                };
+                let zero_u8 = scales.first().map_or(product.zero_u8, |scale| scale.zero_u8 as u8);
+                let windows = product.input.stage(&input[item * image_bytes..][..image_bytes], &band, zero_u8, staging);
+                let residual = residual.as_ptr().cast::<f32>().wrapping_add(pixel * product.residual_channels);
+                let target =
+                    Target { start: output.at(pixel * stride), stride, encoding: self.writes, residual, scales };
+                // SAFETY: the band lies within the output and the residual, and no other task has these rows and panels.
+                unsafe { product.multiply_panels(panels.clone(), windows, pixels, target) };
+            }
+        };
+
+        let (rows, panels, threads) = (g.batch * g.output[0], product.panels.len(), pool.threads());
+        if threads == 1 || g.multiply_adds().saturating_add(product.weight_bytes) < PARALLEL_WORK {
+            compute(0..rows, 0..panels, 0);
+        } else if panels >= threads && (product.weight_bytes > 4 * input.len() || rows < threads) {
+            // The weights outweigh the pixels, so each thread reads only its own.
+            let parts = if staging_bytes > 0 { threads } else { panels.min(2 * threads) };
+            pool.run(parts, &|part, thread| {
+                compute(0..rows, panels * part / parts..panels * (part + 1) / parts, thread)
+            });
+        } else {
+            let unit = if g.output[1] == 1 && rows >= 4 * WHOLE_TILES { WHOLE_TILES } else { 1 };
+            let units = rows.div_ceil(unit);
+            let parts = (rows / self.band_rows / threads).clamp(1, 4) * threads;
+            let edge = |part: usize| ((units * part).div_ceil(parts) * unit).min(rows);
+            pool.run(parts, &|part, thread| compute(edge(part)..edge(part + 1), 0..panels, thread));
+        }
+    }
+}
+
+impl Convolution for Direct {
+    fn scratch_bytes(&self, threads: usize) -> usize {
+        threads.saturating_mul(self.product.input.scratch_bytes(self.band_rows))
+    }
+
+    fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
+        self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
+        // SAFETY: the sizes were just checked.
+        unsafe { self.run_scaled(pool, [input, residual], &[], output, scratch) };
+    }
+}
+
+/// A layer with too few channels to fill a vector, as one that computes two neighbouring pixels at once.
+fn widened(isa: Isa, layer: &Layer<'_>, g: Geometry) -> Option<Product> {
+    let (channels, width) = (g.out_channels, g.size[1] + g.stride[1]);
+    let pays = 2 * channels <= isa.lanes() && 4 * width < 7 * g.size[1];
+    let residual_channels = layer.activation.residual_channels;
+    if !pays || g.groups != 1 || g.dilation[1] != 1 || !g.output[1].is_multiple_of(2) || residual_channels != 0 {
+        return None;
+    }
+    fn spread<T: Copy>(weights: &[T], g: &Geometry, zero: impl Fn(usize) -> T) -> Vec<T> {
+        let (row, gap) = (g.size[1] * g.in_channels, g.stride[1] * g.in_channels);
+        let mut wide = Vec::new();
+        for before in [0, gap] {
+            for (index, taps) in weights.chunks_exact(row).enumerate() {
+                let zeros = |count| std::iter::repeat_n(zero(index / g.size[0]), count);
+                wide.extend(zeros(before).chain(taps.iter().copied()).chain(zeros(gap - before)));
+            }
+        }
+        wide
+    }
+    let geometry = Geometry {
+        output: [g.output[0], g.output[1] / 2],
+        out_channels: 2 * channels,
+        size: [g.size[0], width],
+        stride: [g.stride[0], 2 * g.stride[1]],
+        ..g
+    };
+    let activation = Activation { slopes: layer.activation.slopes.repeat(2), ..layer.activation.clone() };
+    let pack = |numbers: Numbers<'_>| {
+        Product::new(isa, &Layer { geometry, numbers, activation: activation.clone() }, geometry)
+    };
+    match layer.numbers {
+        Numbers::Quantized { weights, bias, input, output } => {
+            let zero_point = |channel: usize| weights.zero_points[channel % weights.zero_points.len()];
+            let zero_points: Vec<_> = (0..2 * channels).map(zero_point).collect();
+            let scales: Vec<_> = (0..2 * channels).map(|channel| weights.scale(channel % channels)).collect();
+            let bytes = spread(weights.bytes, &g, |channel| zero_point(channel) as u8);
+            let weights = Weights8 { bytes: &bytes, scales: &scales, zero_points: &zero_points, ..weights };
+            Some(pack(Numbers::Quantized { weights, bias: &bias.repeat(2), input, output }))
+        }
+        // An infinite input would meet the added zeros and make its neighbour NaN too; only windows that overlap
+        // almost entirely, and so share nearly every input anyway, are worth that.
+        Numbers::Float { weights, bias } if g.size[1] >= 8 * g.stride[1] => {
+            Some(pack(Numbers::Float { weights: &spread(weights, &g, |_| 0.0), bias: &bias.repeat(2) }))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,96 @@
+//! What a convolution computes, before any choice of kernel.
+
+use crate::image::Geometry;
+use crate::matmul::epilogue::Activation;
+use crate::matmul::quantization::{Scaling, Weights8};
+
+/// The narrowest vector. Depthwise channels are covered by whole vectors, the last overlapping the one before.
+pub(super) const FEWEST_CHANNELS: usize = 4;
+
+/// The tallest depthwise window.
+pub(super) const MOST_ROWS: usize = 64;
+
+/// A layer's weights and number system. A bias is empty, or has one value per output channel.
+#[derive(Clone, Copy)]
+pub enum Numbers<'a> {
+    /// Weights are `[out, height, width, in / groups]`.
+    Float { weights: &'a [f32], bias: &'a [f32] },
+    /// 8-bit input and output. Only the activation's clamp applies.
+    Quantized { weights: Weights8<'a>, bias: &'a [i32], input: Scaling, output: Scaling },
+    /// Float input, quantized per batch item on each run, and float output.
+    Hybrid { weights: Weights8<'a>, bias: &'a [f32] },
+}
+
+/// One convolution with all that is fused into it. No size is zero.
+#[derive(Clone)]
+pub struct Layer<'a> {
+    pub geometry: Geometry,
+    pub numbers: Numbers<'a>,
+    pub activation: Activation,
+}
+
+impl Layer<'_> {
+    /// Establishes what the kernels assume.
+    pub(super) fn check(&self) {
+        let (g, activation) = (&self.geometry, &self.activation);
+        let pairs =
+            [g.input, g.output, g.size, g.stride, g.dilation, [g.batch, g.groups], [g.in_channels, g.out_channels]];
+        assert!(!pairs.as_flattened().contains(&0) && g.in_channels % g.groups == 0 && g.out_channels % g.groups == 0);
+        let (weights, bias) = match self.numbers {
+            Numbers::Float { weights, bias } => (weights.len(), bias.len()),
+            Numbers::Quantized { weights, bias, .. } => (weights.bytes.len(), bias.len()),
+            Numbers::Hybrid { weights, bias } => (weights.bytes.len(), bias.len()),
+        };
+        assert_eq!(weights, g.out_channels * g.depth());
+        assert!([bias, activation.slopes.len()].iter().all(|len| [0, g.out_channels].contains(len)));
+        assert!(activation.residual_channels <= g.out_channels);
+        let plain = *activation == Activation::clamp(activation.clamp) || activation.clamp.iter().any(|x| x.is_nan());
+        assert!(plain || self.element_bytes() == 4);
+    }
+
+    /// The size of one input or output element.
+    pub(super) fn element_bytes(&self) -> usize {
+        if matches!(self.numbers, Numbers::Quantized { .. }) { 1 } else { 4 }
+    }
+
+    /// Whether it runs on the depthwise kernel, which has no residual input.
+    pub fn runs_depthwise(&self) -> bool {
+        let g = &self.geometry;
+        // Sums of up to 256 byte products are exact in `f32`.
+        let exact = self.element_bytes() == 4 || g.depth() <= 256;
+        let depthwise = g.groups == g.in_channels && g.groups == g.out_channels && g.groups >= FEWEST_CHANNELS;
+        depthwise && exact && g.size[0] <= MOST_ROWS && self.activation.residual_channels == 0
+    }
+
+    fn can_join(&self, depthwise: &Layer<'_>) -> bool {
+        // A hybrid layer must see all of its input before it starts.
+        let same_numbers = matches!(
+            (self.numbers, depthwise.numbers),
+            (Numbers::Float { .. }, Numbers::Float { .. }) | (Numbers::Quantized { .. }, Numbers::Quantized { .. })
+        );
+        same_numbers && self.geometry.groups == 1 && self.geometry.batch == depthwise.geometry.batch
+    }
+
+    /// Whether it can feed `depthwise` within one chain.
+    pub fn can_lead(&self, depthwise: &Layer<'_>) -> bool {
+        let (g, next) = (&self.geometry, &depthwise.geometry);
+        let agree = match (self.numbers, depthwise.numbers) {
+            (Numbers::Quantized { output, .. }, Numbers::Quantized { input, .. }) => output == input,
+            _ => true,
+        };
+        let fits =
+            g.output == next.input && g.out_channels == next.in_channels && g.out_channels % FEWEST_CHANNELS == 0;
+        self.can_join(depthwise) && agree && fits && self.activation.residual_channels == 0
+    }
+
+    /// Whether it can take the output of `depthwise` within one chain.
+    pub fn can_follow(&self, depthwise: &Layer<'_>) -> bool {
+        let (g, previous) = (&self.geometry, &depthwise.geometry);
+        let agree = match (depthwise.numbers, self.numbers) {
+            (Numbers::Quantized { output, .. }, Numbers::Quantized { input, .. }) => output == input,
+            _ => true,
+        };
+        let fits = g.is_pointwise() && g.input == previous.output && g.in_channels == previous.out_channels;
+        self.can_join(depthwise) && agree && fits
+    }
+}

@@ -1,0 +1,4 @@
+//! Functions of each element.
+
+pub mod lookup;
+pub mod map;

@@ -1,0 +1,224 @@
+//! The multiply-accumulate at the heart of the register tile, for each number system and level.
+//!
+//! One step always takes four bytes of activations: a float, two 16-bit integers or four 8-bit ones.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use tensorite_cpu::simd::{MAX_LANES, Portable, Token};
+use tensorite_cpu::{Isa, Level, Simd};
+
+use super::encoding::Encoding;
+
+/// The type of a dot product's float vectors.
+pub(crate) type Floats<D> = <<D as Dot>::Simd as Simd>::F;
+
+/// Adds the products of one step of activations and one vector of weights to a vector of sums.
+pub(crate) trait Dot: Copy + Send + Sync + 'static {
+    type Simd: Simd;
+    /// Activations or weights in a register.
+    type Operand: Copy;
+    type Sum: Copy;
+    /// Whether the sums are floats, which need no scaling.
+    const FLOAT: bool = false;
+    /// The registers that [`Dot::accumulate`] needs besides its operands.
+    const TEMPORARIES: usize = 2;
+    /// Bytes of weights in a vector.
+    const WEIGHT_BYTES: usize = 4 * Self::Simd::LANES;
+    /// How many steps eight 4-bit weights make, or 0 if [`Dot::unpack_int4`] is of no use.
+    const INT4_STEPS: usize = 0;
+
+    fn simd(self) -> Self::Simd;
+
+    /// Runs `body` compiled for the instructions that this product needs.
+    #[inline(always)]
+    fn enter<R>(self, body: impl FnOnce() -> R) -> R {
+        self.simd().enter(body)
+    }
+
+    /// # Safety
+    /// `from` is readable for a vector.
+    unsafe fn bias(self, from: *const u8) -> Self::Sum;
+    /// # Safety
+    /// `from` is readable for `WEIGHT_BYTES`.
+    unsafe fn weights(self, from: *const u8) -> Self::Operand;
+    fn broadcast(self, step: i32) -> Self::Operand;
+    fn accumulate(self, sum: Self::Sum, activations: Self::Operand, weights: Self::Operand) -> Self::Sum;
+    /// The sums as the nearest floats.
+    fn floats(self, sum: Self::Sum) -> Floats<Self>;
+
+    /// Signed 4-bit weights, each plus 8: from every byte or word of `packed`, the one at position `step`.
+    fn unpack_int4(self, packed: Self::Operand, _step: usize) -> Self::Operand {
+        packed
+    }
+
+    /// An integer in every sum.
+    #[inline(always)]
+    fn sums_of(self, value: i32) -> Self::Sum {
+        // SAFETY: the array holds a whole vector.
+        unsafe { self.bias([value; MAX_LANES].as_ptr().cast()) }
+    }
+}
+
+/// How integer weights are stored, and so which activations they meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    /// Pairs of `i16`.
+    Words,
+    /// Pairs of `i8`, widened as they are read: half the memory, for weights that are read only a few times.
+    NarrowWords,
+    /// Four `i8`.
+    Bytes,
+    /// Four `i8`, whose pairs of one sign sum to at most 128 in size, so that 16-bit partial sums cannot saturate.
+    BoundedBytes,
+}
+
+impl Storage {
+    /// Products in one step.
+    pub fn group(self) -> usize {
+        if matches!(self, Storage::Words | Storage::NarrowWords) { 2 } else { 4 }
+    }
+
+    pub fn activations(self) -> Encoding {
+        if self.group() == 2 { Encoding::Word } else { Encoding::Byte { signed: cfg!(target_arch = "aarch64") } }
+    }
+
+    /// The level's storage for four products a step, if it has one, and how much faster than words that is.
+    pub fn bytes_for(isa: Isa) -> Option<(Storage, f32)> {
+        match isa {
+            _ if isa.has_byte_dot() => Some((Storage::Bytes, 2.0)),
+            _ if cfg!(target_arch = "x86_64") && isa.level() != Level::Portable => {
+                Some((Storage::BoundedBytes, 4.0 / 3.0))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Makes something of a [`Dot`] whose type is known only at run time.
+pub(crate) trait FromDot {
+    fn from_dot<D: Dot>(dot: D) -> Self;
+}
+
+pub(crate) fn of_floats<T: FromDot>(isa: Isa) -> T {
+    match Token::of(isa) {
+        Token::Portable(simd) => T::from_dot(Float(simd)),
+        #[cfg(target_arch = "x86_64")]
+        Token::Avx2(simd) => T::from_dot(Float(simd)),
+        #[cfg(target_arch = "x86_64")]
+        Token::Avx512(simd) => T::from_dot(Float(simd)),
+        #[cfg(target_arch = "aarch64")]
+        Token::Neon(simd) => T::from_dot(Float(simd)),
+    }
+}
+
+/// `storage` is words, narrow words off the portable level, or what [`Storage::bytes_for`] gives.
+pub(crate) fn of_integers<T: FromDot>(isa: Isa, storage: Storage) -> T {
+    match Token::of(isa) {
+        Token::Portable(_) => {
+            assert_eq!(storage, Storage::Words);
+            T::from_dot(PortableWords)
+        }
+        #[cfg(target_arch = "x86_64")]
+        Token::Avx2(simd) => x86::avx2::choose(simd, storage, isa.has_byte_dot()),
+        #[cfg(target_arch = "x86_64")]
+        Token::Avx512(simd) => x86::avx512::choose(simd, storage, isa.has_byte_dot()),
+        #[cfg(target_arch = "aarch64")]
+        Token::Neon(simd) => neon::choose(simd, storage, isa.has_byte_dot()),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Float<S>(S);
+
+impl<S: Simd> Dot for Float<S> {
+    type Simd = S;
+    type Operand = S::F;
+    type Sum = S::F;
+    const FLOAT: bool = true;
+
+    #[inline(always)]
+    fn simd(self) -> S {
+        self.0
+    }
+
+    #[inline(always)]
+    unsafe fn bias(self, from: *const u8) -> S::F {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { self.0.load(from.cast()) }
+    }
+
+    #[inline(always)]
+    unsafe fn weights(self, from: *const u8) -> S::F {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { self.0.load(from.cast()) }
+    }
+
+    #[inline(always)]
+    fn broadcast(self, step: i32) -> S::F {
+        self.0.splat(f32::from_bits(step as u32))
+    }
+
+    #[inline(always)]
+    fn accumulate(self, sum: S::F, activations: S::F, weights: S::F) -> S::F {
+        self.0.mul_add(activations, weights, sum)
+    }
+
+    #[inline(always)]
+    fn floats(self, sum: S::F) -> S::F {
+        sum
+    }
+}
+
+#[derive(Clone, Copy)]
+struct PortableWords;
+
+impl Dot for PortableWords {
+    type Simd = Portable;
+    type Operand = [i16; 8];
+    type Sum = [i32; 4];
+    const INT4_STEPS: usize = 4;
+
+    #[inline(always)]
+    fn simd(self) -> Portable {
+        Portable
+    }
+
+    #[inline(always)]
+    unsafe fn bias(self, from: *const u8) -> [i32; 4] {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { Portable.load_int(from.cast()) }
+    }
+
+    #[inline(always)]
+    unsafe fn weights(self, from: *const u8) -> [i16; 8] {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { from.cast::<[i16; 8]>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    fn broadcast(self, step: i32) -> [i16; 8] {
+        bytemuck::cast([step; 4])
+    }
+
+    #[inline(always)]
+    fn accumulate(self, mut sum: [i32; 4], activations: [i16; 8], weights: [i16; 8]) -> [i32; 4] {
+        let product = |i: usize| i32::from(activations[i]) * i32::from(weights[i]);
+        for (lane, sum) in sum.iter_mut().enumerate() {
+            *sum = sum.wrapping_add(product(2 * lane).wrapping_add(product(2 * lane + 1)));
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn floats(self, sum: [i32; 4]) -> [f32; 4] {
+        Portable.to_float(sum)
+    }
+
+    #[inline(always)]
+    fn unpack_int4(self, packed: [i16; 8], step: usize) -> [i16; 8] {
+        packed.map(|word| (word >> (4 * step) & 15) ^ 8)
+    }
+}

@@ -1,0 +1,19 @@
+//! Matrix products, and the GEMM microkernel that convolutions share.
+//!
+//! One register tile (`tile`) serves every product, in float or integer arithmetic (`dot`).
+
+mod batched;
+pub(crate) mod dot;
+pub(crate) mod encoding;
+pub(crate) mod epilogue;
+pub(crate) mod hybrid;
+mod int4;
+mod matvec;
+pub(crate) mod quantization;
+pub(crate) mod requantize;
+mod sizes;
+pub(crate) mod tile;
+
+pub use batched::{MatMul, Stored};
+pub use int4::Int4MatMul;
+pub use sizes::Sizes;

@@ -1,0 +1,61 @@
+//! Aligned storage for packed weights.
+
+use bytemuck::{Pod, Zeroable};
+use tensorite_cpu::simd::MAX_LANES;
+use tensorite_cpu::sys;
+
+/// A cache line, and the alignment of scratch memory.
+pub(crate) const LINE: usize = 64;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; LINE]);
+
+// SAFETY: a line is 64 bytes of any value, with no padding.
+unsafe impl Zeroable for Line {}
+// SAFETY: as above.
+unsafe impl Pod for Line {}
+
+/// Bytes that start on a cache line.
+#[derive(Default)]
+pub(crate) struct Aligned(Vec<Line>);
+
+impl Aligned {
+    pub fn zeros(bytes: usize) -> Aligned {
+        let mut lines = Vec::with_capacity(bytes.div_ceil(LINE));
+        sys::populate_pages(lines.spare_capacity_mut());
+        lines.resize(bytes.div_ceil(LINE), Line::zeroed());
+        Aligned(lines)
+    }
+
+    /// One value per channel, then zeros, so that a whole vector can be read from any channel on.
+    pub fn per_channel<T: Pod>(channels: usize, value: impl Fn(usize) -> T) -> Aligned {
+        let mut values = Aligned::zeros((channels + MAX_LANES) * size_of::<T>());
+        values.as_mut_slice()[..channels].iter_mut().enumerate().for_each(|(channel, to)| *to = value(channel));
+        values
+    }
+
+    #[inline(always)]
+    pub fn as_ptr<T>(&self) -> *const T {
+        self.0.as_ptr().cast()
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    pub fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+/// Hides how an index was computed. The compiler otherwise replaces one index by an increment for each pointer.
+#[inline(always)]
+pub(crate) fn opaque(#[allow(unused_mut)] mut index: usize) -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) index, options(pure, nomem, nostack, preserves_flags));
+    }
+    index
+}

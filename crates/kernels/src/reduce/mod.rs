@@ -1,0 +1,5 @@
+//! Reductions, scans and softmax.
+
+pub mod combine;
+pub mod extreme;
+pub mod softmax;

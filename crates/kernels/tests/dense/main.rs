@@ -1,6 +1,0 @@
-//! The dense kernels against naive references, at every level and several thread counts.
-
-mod convolution;
-mod guarded;
-mod reference;
-mod sampling;

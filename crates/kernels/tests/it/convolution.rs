@@ -1,0 +1,139 @@
+use bytemuck::cast_slice;
+use fastrand::Rng;
+use tensorite_cpu::{Isa, Pool};
+use tensorite_kernels::conv::{Convolution, Geometry, Layer, prepare, prepare_chain, prepare_fastest};
+
+use crate::guarded::Guarded;
+use crate::reference::{Case, Kind, assert_close, floats, geometry};
+
+type Prepare = fn(Isa, &Layer<'_>) -> Box<dyn Convolution>;
+
+const KINDS: [Kind; 4] = [Kind::Float, Kind::Signed, Kind::Unsigned, Kind::Hybrid];
+
+/// Runs one layer, or a chain, at every level: quantized results are exact, and threads change no bit.
+fn check(rng: &mut Rng, cases: [Option<&Case>; 3]) {
+    check_with(prepare, rng, cases);
+}
+
+fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
+    let cases: Vec<_> = [head, main, tail].into_iter().flatten().collect();
+    let (main, last) = (main.unwrap(), cases[cases.len() - 1]);
+    let input = cases[0].random_input(rng);
+    let residual = floats(rng, last.pixels() * last.activation.residual_channels);
+    let expected = cases.iter().fold(input.clone(), |input, case| case.expected(&input, &residual));
+    let (input, residual) = (Guarded::copy_of(&input), Guarded::copy_of(cast_slice(&residual)));
+    let pools = [1, rng.usize(2..5)].map(Pool::with_exactly);
+    for isa in Isa::available() {
+        let what = (isa, main.kind, cases.iter().map(|case| case.geometry).collect::<Vec<_>>());
+        let kernel = match cases.len() {
+            1 => prepare_one(isa, &main.layer()),
+            _ => prepare_chain(isa, head.map(Case::layer).as_ref(), &main.layer(), tail.map(Case::layer).as_ref()),
+        };
+        let [alone, shared] = pools.each_ref().map(|pool| {
+            let (mut output, mut scratch) =
+                (Guarded::dirty(expected.len()), Guarded::dirty(kernel.scratch_bytes(pool.threads())));
+            kernel.run(pool, &input, &residual, &mut output, &mut scratch);
+            output.to_vec()
+        });
+        assert!(alone == shared, "threads changed the result: {what:?}");
+        if main.is_quantized() {
+            let wrong = alone.iter().zip(&expected).position(|(a, b)| a != b);
+            assert_eq!(wrong, None, "{what:?}");
+        } else {
+            assert_close(&alone, &expected, &what);
+        }
+    }
+}
+
+fn with_residual(rng: &mut Rng, mut case: Case) -> Case {
+    let channels = case.geometry.out_channels;
+    if !case.is_quantized() && rng.bool() {
+        case.activation.residual_channels = if rng.bool() { channels } else { rng.usize(1..=channels) };
+    }
+    case
+}
+
+fn pointwise(previous: &Geometry, out_channels: usize) -> Geometry {
+    let (batch, image) = (previous.batch, previous.output);
+    Geometry { batch, input: image, output: image, ..Geometry::pointwise(1, previous.out_channels, out_channels) }
+}
+
+#[test]
+fn dense_and_grouped_layers() {
+    let mut rng = Rng::with_seed(1);
+    for kind in KINDS.repeat(50) {
+        let groups = if rng.usize(0..4) == 0 { rng.usize(2..4) } else { 1 };
+        let shape = [rng.usize(1..3), rng.usize(1..11), rng.usize(1..14), groups * rng.usize(1..12)];
+        let (most, size) = (rng.choice([3, 9, 40]).unwrap(), [rng.usize(1..4), rng.choice([1, 2, 3, 3, 9]).unwrap()]);
+        let channels = groups * rng.usize(1..most);
+        let g = geometry(&mut rng, shape, channels, groups, size);
+        let case = Case::new(&mut rng, kind, g);
+        let case = with_residual(&mut rng, case);
+        check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn wide_layers_by_winograd() {
+    let mut rng = Rng::with_seed(5);
+    for size in [[3, 3], [3, 3], [1, 3], [3, 1]].repeat(6) {
+        let most = rng.choice([9, 9, 22]).unwrap();
+        let (output, padding) = ([(); 2].map(|()| rng.usize(5..most)), size.map(|size| rng.usize(0..size)));
+        let input = [0, 1].map(|axis| output[axis] + size[axis] - 1 - padding[axis] - rng.usize(0..size[axis]));
+        let layer = Geometry::pointwise(1, rng.usize(24..40), rng.choice([24, 32, 37]).unwrap());
+        let g = Geometry { batch: rng.usize(1..3), input, output, size, padding, ..layer };
+        let case = Case::new(&mut rng, Kind::Float, g);
+        let case = with_residual(&mut rng, case);
+        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn fully_connected_layers() {
+    let mut rng = Rng::with_seed(2);
+    for kind in KINDS.repeat(12) {
+        let rows = rng.choice([1, 2, 7, 13, 49, 130]).unwrap();
+        let g = Geometry::pointwise(1, rng.usize(1..if rows > 20 { 70 } else { 400 }), rng.usize(1..150));
+        let [batch, height] = if rng.bool() { [rows, 1] } else { [rng.usize(1..3), rows] };
+        let case = Case::new(&mut rng, kind, Geometry { batch, input: [height, 1], output: [height, 1], ..g });
+        let case = with_residual(&mut rng, case);
+        check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn one_dimensional_layers() {
+    let mut rng = Rng::with_seed(3);
+    for kind in KINDS.repeat(8) {
+        let (channels, taps) = (rng.choice([1, 2, 20]).unwrap(), rng.usize(2..70));
+        let (shape, size) =
+            if rng.bool() { ([1, 1, 300, channels], [1, taps]) } else { ([2, 90, 1, channels], [taps, 1]) };
+        let (out_channels, groups) = if channels == 20 { (20, 20) } else { (rng.usize(1..20), 1) };
+        let g = geometry(&mut rng, shape, out_channels, groups, size);
+        let case = Case::new(&mut rng, kind, g);
+        check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn depthwise_layers_alone_and_in_chains() {
+    let mut rng = Rng::with_seed(4);
+    for kind in KINDS.repeat(40) {
+        let most = rng.choice([8, 8, 20, 44]).unwrap();
+        let shape = [rng.usize(1..3), rng.usize(1..most), rng.usize(1..most), rng.usize(1..7)];
+        let (channels, taps) = (rng.usize(4..if most > 20 { 70 } else { 150 }), rng.choice([1, 1, 3]).unwrap());
+        let has_head = kind != Kind::Hybrid && rng.bool();
+        let channels = if has_head { channels.next_multiple_of(4) } else { channels };
+        let g = geometry(&mut rng, shape, channels, 1, [taps; 2]);
+        let head = Case::new(&mut rng, kind, g);
+        let size = rng.choice([[3, 3], [3, 3], [5, 5], [7, 7], [2, 4], [1, 3]]).unwrap();
+        let g = geometry(&mut rng, [g.batch, g.output[0], g.output[1], channels], channels, channels, size);
+        let mut main = Case::new(&mut rng, kind, g);
+        main.input = head.output;
+        let g = pointwise(&g, rng.usize(1..24));
+        let mut tail = Case::new(&mut rng, kind, g);
+        tail.input = main.output;
+        let (tail, has_tail) = (with_residual(&mut rng, tail), kind != Kind::Hybrid && rng.bool());
+        check(&mut rng, [has_head.then_some(&head), Some(&main), has_tail.then_some(&tail)]);
+    }
+}

@@ -1,0 +1,7 @@
+//! The kernels against naive references, at every level and several thread counts.
+
+mod convolution;
+mod guarded;
+mod image;
+mod matmul;
+mod reference;
