@@ -1,8 +1,10 @@
 //! Runs one layer as a GEMM: bands of rows that fit the cache, shared among threads.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use tensorite_cpu::{Isa, Pool};
+use tensorite_cpu::{Isa, Pool, dispatch};
 
 use super::layer::{Layer, Numbers};
 use super::prepared::{Convolution, Extents};
@@ -16,7 +18,10 @@ use crate::matmul::tile::WHOLE_TILES;
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
 
 pub(super) struct Direct {
+    isa: Isa,
     pub product: Product,
+    /// For inputs with an infinity or a NaN, which the zeros of a [`widened`] product would pass to a neighbour.
+    unwidened: Option<Box<Direct>>,
     extents: Extents,
     writes: Encoding,
     band_rows: usize,
@@ -29,7 +34,13 @@ impl Direct {
 
     /// `geometry` is the layer's, or another view of it.
     pub fn with_geometry(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Direct {
-        let product = widened(isa, layer, geometry).unwrap_or_else(|| Product::new(isa, layer, geometry));
+        let plain = || Direct::of_product(isa, layer, Product::new(isa, layer, geometry));
+        let Some(product) = widened(isa, layer, geometry) else { return plain() };
+        let unwidened = matches!(layer.numbers, Numbers::Float { .. }).then(|| Box::new(plain()));
+        Direct { unwidened, ..Direct::of_product(isa, layer, product) }
+    }
+
+    fn of_product(isa: Isa, layer: &Layer<'_>, product: Product) -> Direct {
         // Every panel reads the band again, and every band reads the weights again: keep the smaller one near.
         let band_bytes = match product.weight_bytes {
             ..=0x4000 => 12 << 10,
@@ -39,7 +50,7 @@ impl Direct {
         let band_rows = product.input.band_rows(band_bytes);
         let writes =
             if let Numbers::Quantized { output, .. } = layer.numbers { output.encoding() } else { Encoding::Float };
-        Direct { product, extents: Extents::of(layer, layer), writes, band_rows }
+        Direct { isa, product, unwidened: None, extents: Extents::of(layer, layer), writes, band_rows }
     }
 
     /// Runs on an input in the product's stored encoding. `scales` is empty, or has one entry per batch item of the layer.
@@ -99,14 +110,27 @@ impl Direct {
 
 impl Convolution for Direct {
     fn scratch_bytes(&self, threads: usize) -> usize {
-        threads.saturating_mul(self.product.input.scratch_bytes(self.band_rows))
+        let own = threads.saturating_mul(self.product.input.scratch_bytes(self.band_rows));
+        self.unwidened.as_ref().map_or(own, |other| own.max(other.scratch_bytes(threads)))
     }
 
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
         self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
+        let unwidened = self.unwidened.as_deref().filter(|_| !all_finite(self.isa, pool, bytemuck::cast_slice(input)));
         // SAFETY: the sizes were just checked.
-        unsafe { self.run_scaled(pool, [input, residual], &[], output, scratch) };
+        unsafe { unwidened.unwrap_or(self).run_scaled(pool, [input, residual], &[], output, scratch) };
     }
+}
+
+fn all_finite(isa: Isa, pool: &Pool, values: &[f32]) -> bool {
+    let finite = AtomicBool::new(true);
+    pool.run_ranges(values.len(), 2 * PARALLEL_WORK, &|range, _| {
+        let largest = dispatch!(isa, _ => values[range].iter().fold(0, |most, x| x.abs().to_bits().max(most)));
+        if largest >= f32::INFINITY.to_bits() {
+            finite.store(false, Relaxed);
+        }
+    });
+    finite.into_inner()
 }
 
 /// A layer with too few channels to fill a vector, as one that computes two neighbouring pixels at once.
@@ -148,8 +172,7 @@ fn widened(isa: Isa, layer: &Layer<'_>, g: Geometry) -> Option<Product> {
             let weights = Weights8 { bytes: &bytes, scales: &scales, zero_points: &zero_points, ..weights };
             Some(pack(Numbers::Quantized { weights, bias: &bias.repeat(2), input, output }))
         }
-        // An infinite input would meet the added zeros and make its neighbour NaN too; only windows that overlap
-        // almost entirely, and so share nearly every input anyway, are worth that.
+        // Only windows that overlap almost entirely repay the search for infinities.
         Numbers::Float { weights, bias } if g.size[1] >= 8 * g.stride[1] => {
             Some(pack(Numbers::Float { weights: &spread(weights, &g, |_| 0.0), bias: &bias.repeat(2) }))
         }

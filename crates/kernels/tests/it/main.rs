@@ -4,4 +4,5 @@ mod convolution;
 mod guarded;
 mod image;
 mod matmul;
+mod outliers;
 mod reference;

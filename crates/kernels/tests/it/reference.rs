@@ -61,11 +61,11 @@ pub struct Case {
     pub activation: Activation,
     pub input: Scaling,
     pub output: Scaling,
-    floats: Vec<f32>,
+    pub floats: Vec<f32>,
     bytes: Vec<u8>,
     scales: Vec<f32>,
     zero_points: Vec<i32>,
-    float_bias: Vec<f32>,
+    pub float_bias: Vec<f32>,
     integer_bias: Vec<i32>,
 }
 

@@ -2,7 +2,12 @@
 //!
 //! Along one axis, `N` inputs are mapped to `N` points, each point meets weights of its own, and the sums are mapped
 //! back to `N - 2` outputs. The middle step is a grouped pointwise layer, with one group for each point.
+//!
+//! A patch with an input far larger than the rest is summed directly, so that it disturbs only its own windows.
 
+mod fallback;
+mod outliers;
+mod patch;
 mod points;
 
 use std::ops::Range;
@@ -10,6 +15,9 @@ use std::ops::Range;
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
+use self::fallback::Fallback;
+use self::outliers::{LEAST_ENERGY, OutlierTest};
+use self::patch::{Patch, vectors};
 use self::points::{from_points, map_weights, to_points};
 use super::layer::{Layer, Numbers};
 use super::prepared::{Convolution, Extents};
@@ -31,6 +39,9 @@ const WEIGHT_COST: usize = 6;
 /// Mapping a value to or from a point costs as much as this many products.
 const MAPPING_COST: usize = 4;
 
+/// The most patches that are multiplied together.
+const MOST_PATCHES: usize = 4 * WHOLE_TILES;
+
 pub(super) struct Winograd {
     isa: Isa,
     extents: Extents,
@@ -40,6 +51,8 @@ pub(super) struct Winograd {
     /// Its "output pixels" are patches, and its windows the inputs that they read.
     patches: Stager,
     product: Product,
+    outliers: OutlierTest,
+    fallback: Fallback,
     bias: Aligned,
     epilogue: Epilogue,
     swish: bool,
@@ -77,12 +90,6 @@ fn choose_points(g: &Geometry) -> Option<[usize; 2]> {
     choices.min_by(|a, b| cost(a).total_cmp(&cost(b)))
 }
 
-/// The first channel of each vector that covers `channels`, the last overlapping the one before.
-#[inline(always)]
-fn vectors<S: Simd>(channels: usize) -> impl Iterator<Item = usize> {
-    (0..channels.div_ceil(S::LANES)).map(move |vector| (vector * S::LANES).min(channels - S::LANES))
-}
-
 impl Winograd {
     /// `None` if the layer has another form, or is too small to gain.
     pub fn new(isa: Isa, layer: &Layer<'_>) -> Option<Winograd> {
@@ -90,6 +97,7 @@ impl Winograd {
             return None;
         };
         let points = choose_points(&g)?;
+        let outliers = OutlierTest::new(isa, &g, weights, bias)?;
         let stride = points.map(outputs);
         let output = [0, 1].map(|axis| g.output[axis].div_ceil(stride[axis]));
         let groups = points[0] * points[1];
@@ -112,6 +120,8 @@ impl Winograd {
             points,
             patches: Stager::floats(isa, Geometry { size: points, stride, output, ..g }),
             product,
+            outliers,
+            fallback: Fallback::new(isa, &g, points, weights),
             bias: Aligned::per_channel(g.out_channels, |channel| bias.get(channel).copied().unwrap_or(0.0)),
             epilogue: Epilogue::new(&layer.activation),
             swish: layer.activation.swish,
@@ -126,9 +136,8 @@ impl Winograd {
         [middle.in_channels, middle.out_channels].map(|channels| ((4 * channels).div_ceil(LINE) | 1) * LINE)
     }
 
-    /// The most patches that are multiplied together.
     fn patches_at_once(&self) -> usize {
-        (self.band_rows * self.patches.geometry.output[1]).min(4 * WHOLE_TILES)
+        (self.band_rows * self.patches.geometry.output[1]).min(MOST_PATCHES)
     }
 
     /// Computes some rows of patches of one image.
@@ -148,54 +157,65 @@ impl Winograd {
         let ([in_bytes, out_bytes], across) = (self.patch_bytes(), self.patches.geometry.output[1]);
         let sums = points.wrapping_add(self.patches_at_once() * in_bytes);
         let (mut left, mut corner) = (rows.len() * across, [rows.start * outputs(ROWS), 0]);
+        let ([height, width], channels) = (self.geometry.output, self.geometry.in_channels);
+        let (row_len, mut corners) = (Stager::row_pixels(&self.patches.geometry) * channels, [[0; 2]; MOST_PATCHES]);
         while left > 0 {
-            let count = left.min(self.patches_at_once());
-            // SAFETY: as the caller vouches; the scratch holds `count` patches of points, then of sums.
+            let mut count = 0;
+            // SAFETY: as the caller vouches; the scratch holds that many patches of points, then of sums.
             unsafe {
-                for patch in 0..count {
-                    let [window] = windows.take::<1>(1);
-                    self.map_inputs::<S, ROWS, COLUMNS>(simd, window.cast(), points.add(patch * in_bytes).cast());
+                while left > 0 && count < self.patches_at_once() {
+                    let outputs = [outputs(ROWS).min(height - corner[0]), outputs(COLUMNS).min(width - corner[1])];
+                    let patch = Patch { start: windows.take::<1>(1)[0].cast(), row_len, channels, corner, outputs };
+                    let energy = self.map_inputs::<S, ROWS, COLUMNS>(simd, &patch, points.add(count * in_bytes).cast());
+                    if self.outliers.passes::<S, ROWS, COLUMNS>(simd, &patch, energy) {
+                        corners[count] = corner;
+                        count += 1;
+                    } else {
+                        self.sum_directly(simd, patch, residual, output);
+                    }
+                    corner[1] += outputs[1];
+                    if corner[1] == width {
+                        corner = [corner[0] + outputs[0], 0];
+                    }
+                    left -= 1;
                 }
                 let (panels, target) = (0..self.product.panels.len(), Target::plain(sums, out_bytes, Encoding::Float));
                 self.product.multiply_panels(panels, Windows::evenly(points, in_bytes), count, target);
-                for patch in 0..count {
+                for (patch, &corner) in corners[..count].iter().enumerate() {
                     let sums = sums.add(patch * out_bytes).cast();
                     self.map_sums::<S, ROWS, COLUMNS>(simd, sums, corner, residual, output);
-                    corner[1] += outputs(COLUMNS);
-                    if corner[1] >= self.geometry.output[1] {
-                        corner = [corner[0] + outputs(ROWS), 0];
-                    }
                 }
             }
-            left -= count;
         }
         if self.swish {
-            let ([height, width], channels) = (self.geometry.output, self.geometry.out_channels);
+            let channels = self.geometry.out_channels;
             let [top, end] = [rows.start, rows.end].map(|row| height.min(row * outputs(ROWS)));
             // SAFETY: those rows were just written.
             unsafe { swish(self.isa, output.add(top * width * channels), (end - top) * width, channels, 0..channels) };
         }
     }
 
+    /// Writes the points of a patch, and gives its energy, lane by lane.
     #[inline(always)]
     unsafe fn map_inputs<S: Simd, const ROWS: usize, const COLUMNS: usize>(
         &self,
         simd: S,
-        window: *const f32,
+        patch: &Patch,
         points: *mut f32,
-    ) {
-        let channels = self.geometry.in_channels;
-        let row_len = Stager::row_pixels(&self.patches.geometry) * channels;
-        for channel in vectors::<S>(channels) {
-            let mut columns = [[simd.splat(0.0); 6]; COLUMNS];
-            // SAFETY: the window is `ROWS` by `COLUMNS` pixels, and so are its points.
+    ) -> S::F {
+        let (channels, mut energy) = (patch.channels, simd.splat(LEAST_ENERGY));
+        for channel in vectors(channels, S::LANES) {
+            let (mut columns, mut squares) = ([[simd.splat(0.0); 6]; COLUMNS], [simd.splat(LEAST_ENERGY); 2]);
+            // SAFETY: the patch is `ROWS` by `COLUMNS` pixels, and so are its points.
             unsafe {
                 unroll!(x < COLUMNS, among [0 1 2 3 4 5] => {
                     for (y, value) in columns[x][..ROWS].iter_mut().enumerate() {
-                        *value = simd.load(window.add(y * row_len + x * channels + channel));
+                        *value = simd.load(patch.pixel(y, x).add(channel));
+                        squares[(x + y) % 2] = simd.mul_add(*value, *value, squares[(x + y) % 2]);
                     }
                     columns[x] = to_points::<S, ROWS>(simd, columns[x]);
                 });
+                energy = self.outliers.add(simd, energy, simd.add(squares[0], squares[1]), channel);
                 unroll!(y < ROWS, among [0 1 2 3 4 5] => {
                     for (x, &value) in to_points::<S, COLUMNS>(simd, row_of(&columns, y))[..COLUMNS].iter().enumerate() {
                         simd.store(points.add((y * COLUMNS + x) * channels + channel), value);
@@ -203,6 +223,35 @@ impl Winograd {
                 });
             }
         }
+        energy
+    }
+
+    /// Writes the outputs of a patch without Winograd's method.
+    #[inline(never)]
+    unsafe fn sum_directly<S: Simd>(&self, simd: S, patch: Patch, residual: *const f32, output: *mut f32) {
+        let (g, [top, left]) = (&self.geometry, patch.corner);
+        simd.enter(
+            #[inline(always)]
+            // SAFETY: as the caller vouches; only pixels within the output are touched.
+            || unsafe {
+                self.fallback.compute(
+                    simd,
+                    &self.product.panels,
+                    &patch,
+                    #[inline(always)]
+                    |y, x, channels, sum| {
+                        let (pixel, channel) = ((top + y) * g.output[1] + left + x, channels.start);
+                        let mut result = [[simd.add(sum, simd.load(self.bias.as_ptr::<f32>().add(channel)))]];
+                        if let added @ 1.. = self.residual_channels.saturating_sub(channel).min(S::LANES) {
+                            let from = residual.add(pixel * self.residual_channels + channel);
+                            result[0][0] = simd.add(result[0][0], simd.load_first(from, added));
+                        }
+                        self.epilogue.apply(simd, &mut result, channel);
+                        simd.store_first(output.add(pixel * g.out_channels + channel), result[0][0], channels.len());
+                    },
+                )
+            },
+        );
     }
 
     /// Writes the part of the patch at `corner` that lies within the output.
@@ -216,7 +265,7 @@ impl Winograd {
         output: *mut f32,
     ) {
         let (channels, [height, width]) = (self.geometry.out_channels, self.geometry.output);
-        for channel in vectors::<S>(channels) {
+        for channel in vectors(channels, S::LANES) {
             let mut columns = [[simd.splat(0.0); 4]; COLUMNS];
             let added = self.residual_channels.saturating_sub(channel).min(S::LANES);
             // SAFETY: there is a sum for each point, and only pixels within the output are touched.

@@ -21,6 +21,12 @@ fn weight_map(points: usize) -> Vec<Vec<f32>> {
     }
 }
 
+/// What turns the weight of point 1, less that of point 2, into the middle tap.
+pub(super) fn middle_tap_factor(points: usize) -> f32 {
+    let map = weight_map(points);
+    1.0 / (map[1][1] - map[2][1])
+}
+
 /// From `[out, taps, in]` to `[points, out, in]`.
 pub(super) fn map_weights(isa: Isa, g: &Geometry, points: [usize; 2], weights: &[f32]) -> Vec<f32> {
     let ([rows, columns], ins) = (points.map(weight_map), g.in_channels);
