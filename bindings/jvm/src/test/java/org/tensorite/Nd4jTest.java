@@ -3,6 +3,9 @@ package org.tensorite;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+import static org.nd4j.linalg.indexing.NDArrayIndex.all;
+import static org.nd4j.linalg.indexing.NDArrayIndex.interval;
 
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -10,7 +13,7 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.stream.LongStream;
@@ -19,6 +22,7 @@ import org.bytedeco.javacpp.FloatPointer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.nd4j.linalg.api.buffer.BaseDataBuffer;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -121,16 +125,61 @@ class Nd4jTest {
         assertArrayEquals(new int[] {0}, Tensor.load(file).shape());
     }
 
+    private record Shared(INDArray dense, DataBuffer buffer) {}
+
+    private static Shared share(INDArray array) {
+        // The manual's recipe starts.
+        boolean inCOrder = Arrays.equals(array.stride(), Nd4j.getStrides(array.shape(), 'c'));
+        var floats = org.nd4j.linalg.api.buffer.DataType.FLOAT;
+        INDArray dense = inCOrder && array.dataType() == floats ? array : array.castTo(floats).dup('c');
+        ByteBuffer memory = new FloatPointer(dense.data().addressPointer()).capacity(dense.length()).asByteBuffer();
+        DataBuffer buffer = new FloatBuffer(memory, dense.length());
+        // The manual's recipe ends.
+        return new Shared(dense, buffer);
+    }
+
     @Test
-    void ourBufferSharesAnArraysMemory() {
-        INDArray array = Nd4j.createFromArray(1f, 2f, 3f);
-        ByteBuffer memory = array.data().asNio().order(ByteOrder.nativeOrder());
-        try (DataBuffer buffer = new FloatBuffer(memory, array.length())) {
-            assertEquals(array.data().address(), buffer.address());
-            array.muli(10);
-            assertArrayEquals(new float[] {10, 20, 30}, buffer.asFloat());
-            buffer.put(1, -4);
-            assertEquals(36, array.sumNumber().intValue());
+    void theRecipeIsTheManuals() throws IOException {
+        String source = Files.readString(Path.of("src/test/java/org/tensorite/Nd4jTest.java"));
+        String recipe = source.split(" *// The manual's recipe \\w+\\.\n")[1].replaceAll("(?m)^ +", "");
+        assertTrue(Files.readString(Path.of("../../docs/java.md")).contains(recipe), recipe);
+    }
+
+    static Stream<Arguments> layouts() {
+        INDArray cube = Nd4j.arange(24).castTo(org.nd4j.linalg.api.buffer.DataType.FLOAT).reshape(2, 3, 4);
+        INDArray matrix = cube.reshape(6, 4);
+        return Stream.of(
+                arguments("whole", cube.dup(), true),
+                arguments("scalar", Nd4j.scalar(7f), true),
+                arguments("row", matrix.dup().getRow(2), true),
+                arguments("rows", matrix.dup().get(interval(2, 5), all()), true),
+                arguments("slice of a slice", cube.dup().slice(1).slice(2), true),
+                arguments("column", matrix.dup().getColumn(1), false),
+                arguments("block", matrix.dup().get(interval(1, 4), interval(1, 3)), false),
+                arguments("every other row", matrix.dup().get(interval(0, 2, 6), all()), false),
+                arguments("f order", cube.dup('f'), false),
+                arguments("row in f order", matrix.dup('f').getRow(2), false),
+                arguments("transposed", matrix.dup().transpose(), false),
+                arguments("f order, transposed", matrix.dup('f').transpose(), true),
+                arguments("permuted", cube.dup().permute(1, 0, 2), false),
+                arguments("doubles", cube.castTo(org.nd4j.linalg.api.buffer.DataType.DOUBLE), false),
+                arguments("doubles in f order, transposed",
+                        matrix.castTo(org.nd4j.linalg.api.buffer.DataType.DOUBLE).dup('f').transpose(), false));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("layouts")
+    void ourBufferHasAnArraysElementsInOrder(String name, INDArray array, boolean isShared) {
+        double[] expected = elements(array);
+        Shared shared = share(array);
+        try (DataBuffer buffer = shared.buffer()) {
+            assertArrayEquals(expected, buffer.asDouble());
+            int last = expected.length - 1;
+            buffer.put(last, -4);
+            assertEquals(-4, elements(shared.dense())[last]);
+            assertEquals(isShared ? -4 : expected[last], elements(array)[last]);
+            shared.dense().muli(10);
+            assertEquals(-40, buffer.getDouble(last));
         }
     }
 
