@@ -11,6 +11,7 @@ use pyo3::{ffi, intern};
 use tensorite::{Buffer, CastMode, DType, Tensor};
 
 use crate::error::OrRaise;
+use crate::exit::protect_thread;
 
 struct NumPy {
     module: Py<PyModule>,
@@ -21,6 +22,7 @@ struct NumPy {
 
 fn numpy(py: Python<'_>) -> PyResult<&NumPy> {
     static NUMPY: PyOnceLock<NumPy> = PyOnceLock::new();
+    protect_thread();
     NUMPY.get_or_try_init(py, || {
         use DType::*;
         let module = py.import("numpy")?;
@@ -80,6 +82,25 @@ impl Span {
     }
 }
 
+/// The memory of a read-only array, which the engine copies before any write.
+struct ReadOnly {
+    data: NonNull<u8>,
+    len: usize,
+    _array: Py<PyAny>,
+}
+
+// SAFETY: the bytes are only read.
+unsafe impl Send for ReadOnly {}
+// SAFETY: as above.
+unsafe impl Sync for ReadOnly {}
+
+impl AsRef<[u8]> for ReadOnly {
+    fn as_ref(&self) -> &[u8] {
+        // SAFETY: the array keeps its memory.
+        unsafe { std::slice::from_raw_parts(self.data.as_ptr(), self.len) }
+    }
+}
+
 /// Anything that NumPy takes for an array, in C order and native byte order: the same memory if it was so already.
 pub struct Incoming<'py> {
     array: Bound<'py, PyAny>,
@@ -135,9 +156,13 @@ impl<'py> Incoming<'py> {
             let strings = array.getattr("flat")?.try_iter()?.map(|item| text(&item?));
             return Tensor::from_strings(strings.collect::<PyResult<Vec<_>>>()?, &span.shape).or_raise();
         }
-        // SAFETY: the array keeps its memory. Ops never write to operands, and exports of a read-only array are marked
-        // so. As between any two threads that share an array, Python code must not write to it during an op.
-        let bytes = unsafe { Buffer::from_raw_parts(DType::U8, span.data, span.len, array.unbind()) };
+        let bytes = if span.read_only {
+            Buffer::from_owner(DType::U8, ReadOnly { data: span.data, len: span.len, _array: array.unbind() })
+        } else {
+            // SAFETY: the array keeps its memory, which is writable. As between any two threads that share an array,
+            // Python code must not write to it during an op.
+            unsafe { Buffer::from_raw_parts(DType::U8, span.data, span.len, array.unbind()) }
+        };
         Tensor::from_buffer(bytes.and_then(|bytes| bytes.reinterpret(dtype)).or_raise()?, &span.shape).or_raise()
     }
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 
+use crate::exit::protect_thread;
+
 static WORKING: AtomicUsize = AtomicUsize::new(0);
 static FORKING: AtomicUsize = AtomicUsize::new(0);
 
@@ -41,6 +43,7 @@ impl Drop for Inside {
 
 /// Runs `work`, which must not call Python, while other Python threads go on.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
+    protect_thread();
     py.detach(|| {
         let _inside = Inside::enter();
         work()
@@ -65,6 +68,7 @@ pub fn lock_attached<'a, T: Send>(py: Python<'_>, mutex: &'a Mutex<T>) -> MutexG
 
 #[pyfunction]
 pub fn before_fork(py: Python<'_>) {
+    protect_thread();
     FORKING.fetch_add(1, SeqCst);
     py.detach(|| await_zero(&WORKING));
 }

@@ -11,6 +11,7 @@ use tensorite_dispatch::{Arg, Op, Output};
 
 use crate::arrays::{self, Incoming};
 use crate::error::OrRaise;
+use crate::exit::protect_thread;
 use crate::gate::released;
 
 /// Scales, zero points and the axis.
@@ -112,6 +113,7 @@ impl Handle {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> PyResult<Handle> {
+        protect_thread();
         Ok(Handle { tensor: Tensor::scalar(false).or_raise()?, read_only: false })
     }
 
@@ -129,8 +131,7 @@ impl Handle {
         Ok(())
     }
 
-    /// The element type, under NumPy's name.
-    #[getter]
+    #[getter(_dtype)]
     fn dtype(&self) -> &'static str {
         self.tensor.dtype().name()
     }
@@ -221,6 +222,7 @@ impl Handle {
         name: &str,
         arguments: &Bound<'py, PyTuple>,
     ) -> PyResult<Vec<Bound<'py, Handle>>> {
+        protect_thread();
         let (op, mut read_only) = (Op::find(name).or_raise()?, Vec::new());
         let arguments = arguments.iter().map(|value| argument(&value, &mut read_only));
         let arguments = arguments.collect::<PyResult<Vec<_>>>()?;

@@ -3,8 +3,10 @@
 mod arrays;
 mod dlpack;
 mod error;
+mod exit;
 mod gate;
 mod handle;
+mod interrupt;
 mod lite;
 mod model;
 mod tensors;
@@ -18,7 +20,8 @@ mod _native {
         dlpack::relabel,
         gate::{after_fork_in_child, after_fork_in_parent, before_fork},
         handle::Handle,
-        lite::Session,
+        interrupt::forget_main_thread,
+        lite::BaseInterpreter,
         model::{Loaded, Runner},
         tensors::{einsum, eye, fill, linspace, load, memory, operations, random, range, save},
     };

@@ -11,11 +11,13 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use tensorite::{Buffer, DType, Error, Interpreter, InterpreterOptions, Result, TensorView};
+use tensorite::{Buffer, CastMode, DType, Error, Interpreter, InterpreterOptions, Result, TensorView};
 
 use crate::arrays::{self, Incoming, unpacked};
 use crate::error::OrRaise;
+use crate::exit::protect_thread;
 use crate::gate::{lock, lock_attached, released};
+use crate::interrupt::{Pace, Run};
 use crate::model::Loaded;
 
 fn value_error(message: impl Display) -> PyErr {
@@ -33,14 +35,38 @@ struct Entry {
     /// Tensor indices, by position.
     inputs: Vec<usize>,
     outputs: Vec<usize>,
-    /// Whether it was allocated since its inputs were last resized.
+    /// Whether it was allocated since the last resize.
     ready: bool,
+    /// The shapes given to tensors that are not inputs. They show until the next allocation works out the true ones.
+    requested: BTreeMap<usize, Vec<usize>>,
 }
 
 impl Entry {
     fn input(&self, index: isize) -> Result<usize> {
         let position = self.inputs.iter().position(|&input| input as isize == index);
         position.ok_or_else(|| Error::invalid(format_args!("tensor {index} is not among the inputs {:?}", self.inputs)))
+    }
+
+    /// As in LiteRT, any tensor but a constant takes a shape, though only an input's has a lasting effect.
+    fn resize(&mut self, interpreter: &mut Interpreter, index: isize, shape: Vec<usize>) -> Result<()> {
+        if let Ok(position) = self.input(index) {
+            self.ready &= interpreter.input_view(position)?.shape() == shape;
+            return interpreter.resize_input(position, &shape);
+        }
+        let count = interpreter.model().subgraphs().nth(self.subgraph).map_or(0, |tensors| tensors.len());
+        let index = usize::try_from(index)
+            .ok()
+            .filter(|index| *index < count)
+            .ok_or_else(|| Error::invalid(format_args!("there is no tensor {index}; the subgraph has {count}")))?;
+        let present = interpreter.tensor(index).ok();
+        if present.is_some_and(|present| present.shape() == shape) && !self.requested.contains_key(&index) {
+            return Ok(());
+        } else if present.is_some() && interpreter.tensors().all(|(computed, _)| computed != index) {
+            return Err(Error::invalid(format_args!("tensor {index} is a constant, whose size is fixed")));
+        }
+        self.requested.insert(index, shape);
+        self.ready = false;
+        Ok(())
     }
 }
 
@@ -78,13 +104,14 @@ struct Source {
 }
 
 #[pyclass(frozen, subclass, module = "tensorite._native")]
-pub struct Session {
+pub struct BaseInterpreter {
     state: Mutex<State>,
     /// By subgraph and index. Python is never called under either lock.
     sources: Mutex<BTreeMap<(usize, isize), Source>>,
+    pace: Pace,
 }
 
-impl Session {
+impl BaseInterpreter {
     /// A tensor's data and shape, and whether it may be written.
     fn share(&self, py: Python<'_>, subgraph: usize, index: isize) -> PyResult<(Buffer, Vec<usize>, bool)> {
         let mut state = lock_attached(py, &self.state);
@@ -93,11 +120,14 @@ impl Session {
         let Some(data) = NonNull::new(buffer.as_ptr()).filter(|_| buffer.dtype().size().is_some()) else {
             return Ok((buffer.duplicate().or_raise()?, shape, false));
         };
+        if !buffer.is_unique() {
+            return Ok((buffer.clone(), shape, false));
+        }
         // A clone would make the next run move the tensor, and leave the caller's views behind.
         // SAFETY: the handle keeps the memory. As in LiteRT, the caller must not use it while another thread invokes.
         let alias =
             unsafe { Buffer::from_raw_parts(buffer.dtype(), data, buffer.as_bytes().len(), buffer.keep_alive()) };
-        Ok((alias.or_raise()?, shape, buffer.is_unique()))
+        Ok((alias.or_raise()?, shape, true))
     }
 
     /// An array of a tensor's elements, to read, and whether it has axes.
@@ -122,17 +152,18 @@ impl Session {
 }
 
 #[pymethods]
-impl Session {
+impl BaseInterpreter {
     /// Has no model until `_open`.
     #[new]
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
-    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Session {
+    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> BaseInterpreter {
         let state = State { interpreter: Err(Error::invalid("the interpreter has no model")), entries: Vec::new() };
-        Session { state: Mutex::new(state), sources: Mutex::default() }
+        BaseInterpreter { state: Mutex::new(state), sources: Mutex::default(), pace: Pace::default() }
     }
 
     fn _open(&self, py: Python<'_>, model: &Bound<'_, Loaded>, threads: usize, keep_all: bool) {
         let model = &model.get().0;
+        self.pace.start(model);
         let indices = |tensors: &[tensorite::TensorInfo]| tensors.iter().map(|info| info.index).collect();
         let named =
             model.signatures().iter().map(|it| (it.subgraph(), Some(it.name().into()), it.inputs(), it.outputs()));
@@ -143,6 +174,7 @@ impl Session {
             inputs: indices(inputs),
             outputs: indices(outputs),
             ready: false,
+            requested: BTreeMap::new(),
         });
         let options = InterpreterOptions::default().threads(threads).keep_all_tensors(keep_all);
         let state = State { interpreter: Interpreter::new(model, options), entries: entries.collect() };
@@ -165,6 +197,8 @@ impl Session {
             let mut state = lock(&self.state);
             let (interpreter, entry) = state.select(subgraph)?;
             if !entry.ready {
+                self.pace.forget();
+                entry.requested.clear();
                 interpreter.allocate()?;
             }
             Ok::<_, Error>(!std::mem::replace(&mut entry.ready, true))
@@ -173,11 +207,11 @@ impl Session {
     }
 
     fn _invoke(&self, py: Python<'_>, subgraph: usize) -> PyResult<()> {
-        let invoke = || match lock(&self.state).select(subgraph)? {
-            (interpreter, Entry { ready: true, .. }) => interpreter.run(),
+        let invoke = |run: Run| match lock(&self.state).select(subgraph)? {
+            (interpreter, Entry { ready: true, .. }) => run(interpreter),
             _ => Err(Error::invalid("invoke was called on a model that is not ready; call allocate_tensors() first")),
         };
-        released(py, invoke).map_err(runtime_error)
+        self.pace.interruptible(py, subgraph, invoke)?.map_err(runtime_error)
     }
 
     fn _reset(&self, py: Python<'_>) -> PyResult<()> {
@@ -188,18 +222,18 @@ impl Session {
         let sizes = shape.iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>();
         let sizes = sizes.map_err(|_| runtime_error(format_args!("cannot resize tensor {index} to {shape:?}")))?;
         let mut state = lock_attached(py, &self.state);
-        let mut resize = || {
+        let resize = || {
             let (interpreter, entry) = state.select(subgraph)?;
-            let position = entry.input(index)?;
-            entry.ready &= interpreter.input_view(position)?.shape() == sizes;
-            interpreter.resize_input(position, &sizes)
+            entry.resize(interpreter, index, sizes)
         };
         resize().map_err(runtime_error)
     }
 
     /// The present shape, if the tensor has data.
     fn _shape(&self, py: Python<'_>, subgraph: usize, index: usize) -> Option<Vec<usize>> {
-        Some(lock_attached(py, &self.state).select(subgraph).ok()?.0.tensor(index).ok()?.shape().to_vec())
+        let mut state = lock_attached(py, &self.state);
+        let (interpreter, entry) = state.select(subgraph).ok()?;
+        entry.requested.get(&index).cloned().or_else(|| Some(interpreter.tensor(index).ok()?.shape().to_vec()))
     }
 
     fn _set(&self, py: Python<'_>, subgraph: usize, index: isize, value: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -226,7 +260,8 @@ impl Session {
         }
         drop(state);
         let tensor = given.into_tensor().map_err(value_error)?;
-        let set = || lock(&self.state).select(subgraph)?.0.set_input(position, &tensor.cast(dtype)?);
+        let set =
+            || lock(&self.state).select(subgraph)?.0.set_input(position, &tensor.cast_with(dtype, CastMode::Checked)?);
         released(py, set).map_err(refuse)
     }
 
@@ -238,6 +273,7 @@ impl Session {
         tensor_index: isize,
         subgraph_index: isize,
     ) -> PyResult<Bound<'py, PyAny>> {
+        protect_thread();
         let missing = |_| value_error(format_args!("there is no subgraph {subgraph_index}"));
         let (source, has_axes) = self.source(py, usize::try_from(subgraph_index).map_err(missing)?, tensor_index)?;
         // LiteRT gives a NumPy scalar for a tensor without axes.

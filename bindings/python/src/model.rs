@@ -14,6 +14,7 @@ use crate::arrays;
 use crate::error::OrRaise;
 use crate::gate::{lock, released};
 use crate::handle::{Handle, Levels, levels};
+use crate::interrupt::{Pace, Run};
 
 /// What a file declares about a tensor: `_description.Declared`.
 #[derive(IntoPyObject)]
@@ -123,6 +124,7 @@ impl Loaded {
 #[pyclass(frozen, module = "tensorite._native")]
 pub struct Runner {
     interpreter: Mutex<Interpreter>,
+    pace: Pace,
     quantize: bool,
     dequantize: bool,
     stateful: bool,
@@ -137,26 +139,28 @@ impl Runner {
                 true => given.to_float()?.quantize(to, quantization),
                 false => Err(Error::invalid(format_args!("it takes {to}, but got {from}; load with quantize=True"))),
             },
-            _ if (from.is_float() && to.is_float()) || (from.is_complex() && to.is_complex()) => given.cast(to),
-            _ if from.is_integer() && to.is_integer() => given.cast_with(to, CastMode::Checked),
+            _ if [DType::is_float, DType::is_complex, DType::is_integer].iter().any(|is| is(from) && is(to)) => {
+                given.cast_with(to, CastMode::Checked)
+            }
             _ => Ok(given.clone()),
         };
         converted.map_err(|error| error.within(format_args!("input {:?}", input.name)))
     }
 
-    fn predict(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+    fn predict(&self, inputs: &[Tensor], run: Run) -> Result<Vec<Tensor>> {
         let mut interpreter = lock(&self.interpreter);
         let inputs = inputs.iter().zip(interpreter.signature().inputs()).map(|(given, info)| self.adapt(given, info));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         if !self.stateful {
             interpreter.reset()?;
         }
-        let outputs = interpreter.predict(&inputs.iter().collect::<Vec<_>>())?;
+        inputs.iter().enumerate().try_for_each(|(position, input)| interpreter.set_input(position, input))?;
+        run(&mut interpreter)?;
         let finish = |output: Tensor| match self.dequantize && output.quantization().is_some() {
             true => output.dequantize(),
             false => Ok(output),
         };
-        outputs.into_iter().map(finish).collect()
+        interpreter.outputs()?.into_iter().map(finish).collect()
     }
 }
 
@@ -174,7 +178,9 @@ impl Runner {
         let options = InterpreterOptions::default().threads(threads);
         let mut interpreter = Interpreter::new(&model.get().0, options).or_raise()?;
         interpreter.select_signature(signature).or_raise()?;
-        Ok(Runner { interpreter: Mutex::new(interpreter), quantize, dequantize, stateful })
+        let pace = Pace::default();
+        pace.start(interpreter.model());
+        Ok(Runner { interpreter: Mutex::new(interpreter), pace, quantize, dequantize, stateful })
     }
 
     fn entry_point(&self, py: Python<'_>) -> EntryPoint {
@@ -184,7 +190,8 @@ impl Runner {
     /// One whole inference, which other calls wait for.
     fn run<'py>(&self, py: Python<'py>, inputs: Vec<Bound<'py, PyAny>>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let inputs = inputs.iter().map(Handle::tensor_of).collect::<PyResult<Vec<_>>>()?;
-        let outputs = released(py, || self.predict(&inputs)).or_raise()?;
+        let elements = inputs.iter().map(Tensor::len).sum();
+        let outputs = self.pace.interruptible(py, elements, |run| self.predict(&inputs, run))?.or_raise()?;
         outputs.iter().map(|output| arrays::view(py, output.buffer().or_raise()?, output.shape(), false)).collect()
     }
 

@@ -20,7 +20,7 @@ def test_an_example_of_the_manual_runs(code):
     exec(code, {})
 
 
-@pytest.mark.parametrize("module", [tensorite, tensorite.lite, tensorite._model, tensorite._tensor])
+@pytest.mark.parametrize("module", [tensorite, tensorite.lite, tensorite._dtype, tensorite._model, tensorite._tensor])
 def test_the_docstrings_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted

@@ -8,6 +8,7 @@ import weakref
 
 import ml_dtypes
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -110,6 +111,40 @@ def test_read_only_memory_stays_so():
     assert not np.from_dlpack(tensor).flags.writeable
     assert tensor.neg().numpy().flags.writeable
     assert copy.copy(tensor).numpy().flags.writeable
+
+
+@pytest.mark.parametrize(
+    "lend",
+    [
+        lambda array: array,
+        memoryview,
+        lambda array: Tensor.from_dlpack(array),
+        lambda array: pa.array(array).to_numpy(),
+    ],
+    ids=["numpy", "buffer", "dlpack", "arrow"],
+)
+def test_memory_that_a_write_would_crash_on_is_only_read(lend, tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(4, dtype=np.float32))
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    tensor = Tensor(lend(mapped))
+    assert np.shares_memory(tensor.numpy(), mapped)
+    assert not tensor.numpy().flags.writeable
+    assert Tensor(lend(mapped)).neg().add(tensor).tolist() == [0] * 4
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8, np.bool_, np.complex64, ml_dtypes.bfloat16])
+def test_a_dtype_equals_its_name_and_numpys_type(dtype):
+    own, name = Tensor(np.zeros(1, dtype)).dtype, np.dtype(dtype).name
+    for same in (dtype, np.dtype(dtype), name):
+        assert (own == same, same == own, own != same) == (True, True, False)
+    for other in (np.uint16, np.dtype("uint16"), "uint16", np.floating, None, list, 3):
+        assert (own == other, own != other) == (False, True)
+    assert ({name: 1}[own], f"{own}", np.dtype(own), pickle.loads(pickle.dumps(own))) == (1, name, dtype, dtype)
+
+
+def test_a_dtype_equals_pythons_types_as_numpys_does():
+    assert [Tensor(value).dtype == type(value) for value in (1.0, 1, True, 1j, "a", b"a")] == [True] * 6
+    assert Tensor("a").dtype != list
 
 
 def test_each_side_keeps_the_other_alive_and_no_longer():

@@ -35,6 +35,14 @@ def resized(it, *arguments):
     return it
 
 
+def batch_of_five(it, other, shape):
+    resized(it, [5, 2]).resize_tensor_input(other, shape)
+    it.allocate_tensors()
+    it.set_tensor(0, np.arange(10, dtype="f").reshape(5, 2))
+    it.invoke()
+    return it.get_output_details(), it.get_tensor(4)
+
+
 # Each runs before and after allocate_tensors.
 CALLS = {
     "input details": lambda it: it.get_input_details(),
@@ -84,6 +92,16 @@ CALLS = {
     "resize to a matrix": lambda it: it.resize_tensor_input(0, [[1, 2]]),
     "resize past the end": lambda it: it.resize_tensor_input(99, [1, 2]),
     "resize a constant": lambda it: it.resize_tensor_input(1, [1, 3]),
+    "resize a constant to the same": lambda it: (it.resize_tensor_input(1, [3, 2]), it.invoke()),
+    "resize an output": lambda it: (it.resize_tensor_input(4, [5, 3]), it.get_output_details()),
+    "resize an output to the same": lambda it: (it.resize_tensor_input(4, [1, 3]), it.invoke()),
+    "resize an output and invoke": lambda it: (it.resize_tensor_input(4, [5, 3]), it.invoke()),
+    "resize an output and get": lambda it: (it.resize_tensor_input(4, [5, 3]), it.get_tensor(4)),
+    "resize an output strictly": lambda it: it.resize_tensor_input(4, [1, 4], strict=True),
+    "resize an output to a negative size": lambda it: it.resize_tensor_input(4, [-1, 3]),
+    "resize both ends and run": lambda it: batch_of_five(it, 4, [5, 3]),
+    "resize an output wrongly and run": lambda it: batch_of_five(it, 4, [7]),
+    "resize an intermediate and run": lambda it: batch_of_five(it, 3, [5, 3]),
     "signatures": lambda it: it.get_signature_list(),
     "no such signature": lambda it: it.get_signature_runner("train"),
     "runner": lambda it: (it.get_signature_runner()(x=np.ones((4, 2), "f")), it.get_output_details(), it.invoke()),
@@ -270,6 +288,13 @@ def test_a_view_of_a_mapped_constant_is_read_only():
         view[0] = 1
     with pytest.raises(ValueError, match="WRITEABLE"):
         view.flags.writeable = True
+
+
+def test_packed_integers_must_fit():
+    interpreter = ready(lite, None, model_content=identity_model("i4"))
+    interpreter.set_tensor(0, np.array([-8, 7], np.int8))
+    with pytest.raises(ValueError, match="element 1 is 8"):
+        interpreter.set_tensor(0, np.array([-8, 8], np.int8))
 
 
 def test_swapped_bytes_are_converted():

@@ -83,6 +83,30 @@ def test_a_mistake_is_named(call, error, words):
         call()
 
 
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("f32", np.array([1, 1e300])),
+        ("f32", [1, -1e39]),
+        ("f32", Tensor([1, 1e300])),
+        ("f16", np.array([1, 1e5], np.float32)),
+        ("f16", [1, 70_000]),
+        ("c64", np.array([1, 1e300j])),
+        ("i32", [1, 2**31]),
+        ("u8", np.array([1, -1], np.int8)),
+        ("i64", np.array([1, 2**63], np.uint64)),
+    ],
+)
+def test_a_value_that_the_input_cannot_hold_is_refused(kind, value):
+    with pytest.raises(ValueError, match=r"t0.*element 1"):
+        Model(identity_model(kind))(value)
+
+
+def test_values_that_are_not_finite_or_only_round_pass():
+    model = Model(identity_model("f32", [4]))
+    assert_array_equal(model([np.nan, -np.inf, 1e-300, 0.1]), np.array([np.nan, -np.inf, 0, 0.1], np.float32))
+
+
 def test_quantizing_matches_litert_with_numpy_around_it():
     image = np.random.default_rng(0).uniform(-3, 4, (1, 16, 16, 3)).astype(np.float32)
     reference = Interpreter(CLASSIFIER_I8)
@@ -122,6 +146,7 @@ def test_the_description_has_the_metadata():
     model = Model(SHAPES)
     (image,), (scores,) = model.inputs, model.outputs
     assert (image.name, image.dtype, image.shape, image.mean) == ("image", "float32", (None, 32, 32, 3), (127.5,))
+    assert image.dtype == np.float32
     assert scores.labels[3] == "star"
 
 

@@ -10,10 +10,12 @@ import os as _os
 
 from . import _native, lite
 from ._description import Quantization, TensorInfo
+from ._dtype import DType
 from ._model import Model, Outputs
 from ._tensor import Memory, Tensor, einsum, load, memory, save
 
 __all__ = [
+    "DType",
     "Memory",
     "Model",
     "Outputs",
@@ -34,3 +36,4 @@ if hasattr(_os, "register_at_fork"):
         after_in_parent=_native.after_fork_in_parent,
         after_in_child=_native.after_fork_in_child,
     )
+    _os.register_at_fork(after_in_child=_native.forget_main_thread)

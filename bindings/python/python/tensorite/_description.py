@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, TypedDict
 
+from ._dtype import DType, dtype_called
+
 Levels: TypeAlias = tuple[list[float], list[int], int | None]
 Notes: TypeAlias = tuple[list[str], list[float], list[float]]
 
@@ -44,7 +46,7 @@ class TensorInfo:
 
     name: str
     """Its name in the signature, or else the tensor's."""
-    dtype: str | None
+    dtype: DType | None
     """NumPy's name for the stored type. TensorFlow.js models may leave an output's open."""
     shape: tuple[int | None, ...] | None
     """`None` for a size that is open, or for all of it if even the number of axes is."""
@@ -60,4 +62,5 @@ def describe(name: str, declared: Declared, notes: Notes | None) -> TensorInfo:
     shape = None if declared["shape_signature"] is None else tuple(declared["shape_signature"])
     labels, mean, std = notes or ([], [], [])
     quantization = quantization_of(declared["levels"])
-    return TensorInfo(name, declared["dtype"], shape, quantization, tuple(labels), tuple(mean), tuple(std))
+    dtype = None if declared["dtype"] is None else dtype_called(declared["dtype"])
+    return TensorInfo(name, dtype, shape, quantization, tuple(labels), tuple(mean), tuple(std))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._description import Quantization, quantization_of
-from ._exchange import Exchange, TensorLike, dtype_name
+from ._dtype import dtype_name
+from ._exchange import Exchange, TensorLike
 
 _T = TypeVar("_T", bound="Elementwise")
 _NUMBERS = (int, float, complex, np.number, np.bool_)
@@ -39,7 +40,7 @@ def _reflected(name: str) -> Callable[[_T, TensorLike], _T]:
 def _logical(name: str) -> Callable[[_T, TensorLike], _T]:
     def method(self: _T, other: TensorLike, /) -> _T:
         # On integers Python's operators work bit by bit, which these ops do not.
-        if (self.dtype, self._of(other).dtype) != ("bool", "bool"):
+        if (self._dtype, self._of(other)._dtype) != ("bool", "bool"):
             raise TypeError("&, |, ^ and ~ take tensors of bool; cast first")
         return self._op(name, self._of(other))
 
@@ -47,7 +48,7 @@ def _logical(name: str) -> Callable[[_T, TensorLike], _T]:
 
 
 def _is_whole(tensor: Exchange) -> bool:
-    return tensor.dtype.startswith(("int", "uint", "bool"))
+    return tensor._dtype.startswith(("int", "uint", "bool"))
 
 
 class Elementwise(Exchange):
@@ -61,7 +62,7 @@ class Elementwise(Exchange):
 
     def _left(self, other: TensorLike) -> Self:
         """A left operand, in the type that it would have on the right."""
-        return self._of(True).cast(self.dtype).mul(other) if isinstance(other, _NUMBERS) else self._of(other)
+        return self._of(True).cast(self._dtype).mul(other) if isinstance(other, _NUMBERS) else self._of(other)
 
     abs = _unary("abs")
     acos = _unary("acos")

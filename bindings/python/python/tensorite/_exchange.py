@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
 from ._description import Levels
+from ._dtype import DType, dtype_called, dtype_name
 
 # DLPack's codes for types and devices.
 _UINT, _BFLOAT = 1, 4
@@ -22,14 +23,6 @@ class SupportsDLPack(Protocol):
 
 
 TensorLike: TypeAlias = ArrayLike | SupportsDLPack
-
-
-def dtype_name(dtype: DTypeLike) -> str:
-    """The engine's name for a type. Text goes as it is, since the engine has types that NumPy lacks."""
-    if isinstance(dtype, str):
-        return dtype
-    found = np.dtype(dtype)
-    return "string" if found.kind in "SUOT" else found.name
 
 
 class _Producer:
@@ -67,8 +60,13 @@ class Exchange(_native.Handle):
             self._assign(data)
         else:
             self._assign(self.from_dlpack(data))  # type: ignore[arg-type]
-        if dtype is not None and dtype_name(dtype) != self.dtype:
+        if dtype is not None and dtype_name(dtype) != self._dtype:
             self._assign(self._op("cast", dtype_name(dtype), "checked"))
+
+    @property
+    def dtype(self) -> DType:
+        """The element type, under NumPy's name."""
+        return dtype_called(self._dtype)
 
     @classmethod
     def _of(cls, data: TensorLike) -> Self:
@@ -82,10 +80,10 @@ class Exchange(_native.Handle):
         return tensor._reinterpret("bfloat16") if producer.is_bfloat16 else tensor
 
     def __dlpack__(self, **options: Any) -> Any:
-        if self.dtype in ("string", "int4", "uint4", "int2", "float8_e4m3fn", "float8_e5m2"):
-            raise BufferError(f"a tensor of {self.dtype} cannot be shared through DLPack; cast it first")
+        if self._dtype in ("string", "int4", "uint4", "int2", "float8_e4m3fn", "float8_e5m2"):
+            raise BufferError(f"a tensor of {self._dtype} cannot be shared through DLPack; cast it first")
         capsule = self._bits().__dlpack__(**options)
-        if self.dtype == "bfloat16":
+        if self._dtype == "bfloat16":
             _native.relabel(capsule, _UINT, _BFLOAT)
         return capsule
 
@@ -94,8 +92,8 @@ class Exchange(_native.Handle):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         array = self.numpy()
-        if copy is False and array.dtype.name != self.dtype:
-            raise ValueError(f"NumPy cannot see {self.dtype} without a copy")
+        if copy is False and array.dtype.name != self._dtype:
+            raise ValueError(f"NumPy cannot see {self._dtype} without a copy")
         return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
 
     def __array_function__(self, function: Callable[..., Any], types: object, args: Any, kwargs: Any) -> Any:
@@ -104,7 +102,7 @@ class Exchange(_native.Handle):
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers, or of `bytes`."""
-        return (self._op("toFloat") if self.dtype in _BITS else self).numpy().tolist()
+        return (self._op("toFloat") if self._dtype in _BITS else self).numpy().tolist()
 
     def item(self) -> Any:
         """The only element."""
@@ -113,7 +111,7 @@ class Exchange(_native.Handle):
         return self._op("asScalar").tolist()
 
     def _bits(self) -> NDArray[Any]:
-        return (self._reinterpret(_BITS[self.dtype]) if self.dtype in _BITS else self).numpy()
+        return (self._reinterpret(_BITS[self._dtype]) if self._dtype in _BITS else self).numpy()
 
     @classmethod
     def _restore(cls, bits: NDArray[Any], dtype: str, levels: Levels | None) -> Self:
@@ -121,7 +119,7 @@ class Exchange(_native.Handle):
         return tensor if levels is None else tensor._quantize(None, levels)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._restore, (self._bits(), self.dtype, self._levels())
+        return self._restore, (self._bits(), self._dtype, self._levels())
 
     def __copy__(self) -> Self:
         return self.copy()

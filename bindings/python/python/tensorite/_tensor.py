@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._exchange import TensorLike, dtype_name
+from ._dtype import dtype_name
+from ._exchange import TensorLike
 from ._spatial import Spatial
 from ._structural import Ints
 

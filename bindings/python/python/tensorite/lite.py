@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._description import Declared
-from ._native import Loaded, Session
+from ._native import BaseInterpreter, Loaded
 
 __all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
 
@@ -62,7 +62,7 @@ def _load(path: str | os.PathLike[str] | None, content: bytes | None) -> Loaded:
     raise ValueError("`model_path` or `model_content` must be specified.")
 
 
-class Interpreter(Session):
+class Interpreter(BaseInterpreter):
     """Runs a .tflite model through LiteRT's methods, with the file's own tensor indices.
 
     The arguments that tune LiteRT's delegates have no effect. As there, `num_threads` is 1 by default.
@@ -120,11 +120,14 @@ class Interpreter(Session):
         return functools.partial(self._view, 0, tensor_index)
 
     def resize_tensor_input(self, input_index: int, tensor_size: ArrayLike, strict: bool = False) -> None:
-        """Gives an input another shape. If `strict`, only sizes that are -1 in its `shape_signature` may change."""
+        """Gives an input another shape. If `strict`, only sizes that are -1 in its `shape_signature` may change.
+
+        An output or an intermediate tensor keeps the shape until `allocate_tensors`, when the inputs decide.
+        """
         sizes = np.array(tensor_size, dtype=np.int32)
         if sizes.ndim != 1:
             raise ValueError(f"a shape has one axis, but this has {sizes.ndim}")
-        if strict and input_index in self._inputs:
+        if strict and 0 <= input_index < len(self._subgraphs[0]):
             allowed = self._get_tensor_details(input_index, 0)["shape_signature"]
             if len(allowed) != len(sizes) or np.any((allowed != sizes) & (allowed != -1)):
                 raise RuntimeError(f"cannot resize tensor {input_index} strictly from {allowed} to {sizes}")
