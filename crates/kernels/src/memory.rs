@@ -1,4 +1,4 @@
-//! Aligned storage for packed weights.
+//! Aligned storage for packed weights, and sizes that cannot wrap.
 
 use bytemuck::{Pod, Zeroable};
 use tensorite_cpu::simd::MAX_LANES;
@@ -6,6 +6,24 @@ use tensorite_cpu::sys;
 
 /// A cache line, and the alignment of scratch memory.
 pub(crate) const LINE: usize = 64;
+
+/// A product that saturates. No slice is that long, so a size that overflows passes no check.
+#[inline]
+pub(crate) fn product<const N: usize>(factors: [usize; N]) -> usize {
+    factors.into_iter().fold(1, usize::saturating_mul)
+}
+
+/// The elements from the start of the first of some rows to the end of the last. It saturates.
+#[inline]
+pub(crate) fn reach(rows: usize, stride: usize, len: usize) -> usize {
+    rows.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(len))
+}
+
+/// Bytes rounded up to whole cache lines. It saturates.
+#[inline]
+pub(crate) fn whole_lines(bytes: usize) -> usize {
+    bytes.div_ceil(LINE).saturating_mul(LINE)
+}
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]

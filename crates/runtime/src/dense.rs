@@ -95,7 +95,8 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
             let channels = if bilinear { channels } else { channels * dtype.bits() / 8 };
             // It lists the sources of each row and each column.
             let charge = Charge::new(size[0] + size[1], size_of::<[usize; 3]>())?;
-            let resize = Resize::new(isa, sizes, channels, bilinear, align_corners, half_pixel_centers);
+            let sampling = image::Sampling { bilinear, align_corners, half_pixel: half_pixel_centers };
+            let resize = Resize::new(isa, sizes, channels, sampling);
             if !bilinear {
                 let nearest =
                     per_thread(0, move |context, inputs, output| resize.nearest(context.pool, inputs[0], output));

@@ -40,8 +40,22 @@ pub use {avx2::Avx2, avx512::Avx512};
 /// The most lanes that any level has.
 pub const MAX_LANES: usize = 16;
 
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::Portable {}
+    #[cfg(target_arch = "x86_64")]
+    impl Sealed for super::Avx2 {}
+    #[cfg(target_arch = "x86_64")]
+    impl Sealed for super::Avx512 {}
+    #[cfg(target_arch = "aarch64")]
+    impl Sealed for super::Neon {}
+}
+
 /// A token that proves a level is present, and that level's operations.
-pub trait Simd: Copy + Send + Sync + 'static {
+///
+/// Only this crate implements it, since kernels trust [`Simd::LANES`] with their bounds.
+pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     /// 32-bit lanes in a vector.
     const LANES: usize;
     /// Vector registers.

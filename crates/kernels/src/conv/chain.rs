@@ -19,7 +19,7 @@ use crate::matmul::hybrid::ItemScale;
 use crate::matmul::quantization::Scaling;
 use crate::matmul::requantize::Requantizer;
 use crate::matmul::tile::Windows;
-use crate::memory::LINE;
+use crate::memory::{LINE, product, reach, whole_lines};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
 
 /// The most channels in a slice, when no GEMM's panels decide it.
@@ -152,8 +152,9 @@ impl Chain {
     fn plan_scratch(&mut self) {
         let g = self.geometry;
         let stride = self.slices.iter().map(|slice| self.slice_stride(slice)).max().unwrap_or(0);
-        let ring_row = 4 * g.input[1] * stride;
-        let whole = if self.has_rings() { g.input[0] * ring_row <= WHOLE_SLICE_BYTES } else { self.tail.is_none() };
+        let ring_row = product([4, g.input[1], stride]);
+        let whole =
+            if self.has_rings() { product([g.input[0], ring_row]) <= WHOLE_SLICE_BYTES } else { self.tail.is_none() };
         let gemm_weights: usize = self.head.iter().chain(&self.tail).map(|product| product.weight_bytes).sum();
         let pixels = match gemm_weights {
             0 => BAND_PIXELS / 2,
@@ -164,10 +165,10 @@ impl Chain {
 
         let mut layout = Scratch { ring_rows: g.reach(0, self.band_rows).min(g.input[0]), ..Scratch::default() };
         if self.has_rings() {
-            let ring = (layout.ring_rows * ring_row).next_multiple_of(LINE);
+            let ring = whole_lines(product([layout.ring_rows, ring_row]));
             // With one band, nothing in a ring is needed again, so the slices take turns in one.
             layout.ring_step = if self.band_rows == g.output[0] { 0 } else { ring };
-            layout.rings = ring + layout.ring_step * (self.slices.len() - 1);
+            layout.rings = reach(self.slices.len(), layout.ring_step, ring);
         }
         layout.staging = self.head.as_ref().map_or(0, |head| head.input.scratch_bytes(layout.ring_rows));
         if let Some(tail) = &self.tail {
@@ -177,7 +178,7 @@ impl Chain {
             let bytes = g.out_channels.next_multiple_of(lanes) * tail.input.reads.bytes();
             // Rows a large power of two apart would share a few cache sets.
             layout.band_stride = if bytes.is_multiple_of(1024) { bytes + LINE } else { bytes };
-            layout.band = (self.band_rows * g.output[1] * layout.band_stride).next_multiple_of(LINE);
+            layout.band = whole_lines(product([self.band_rows, g.output[1], layout.band_stride]));
         }
         self.layout = layout;
     }

@@ -33,19 +33,19 @@ impl Layer<'_> {
     /// Establishes what the kernels assume.
     pub(super) fn check(&self) {
         let (g, activation) = (&self.geometry, &self.activation);
-        let pairs =
-            [g.input, g.output, g.size, g.stride, g.dilation, [g.batch, g.groups], [g.in_channels, g.out_channels]];
-        assert!(!pairs.as_flattened().contains(&0) && g.in_channels % g.groups == 0 && g.out_channels % g.groups == 0);
+        g.check();
+        assert!(g.in_channels % g.groups == 0 && g.out_channels % g.groups == 0);
         let (weights, bias) = match self.numbers {
             Numbers::Float { weights, bias } => (weights.len(), bias.len()),
             Numbers::Quantized { weights, bias, .. } => (weights.bytes.len(), bias.len()),
             Numbers::Hybrid { weights, bias } => (weights.bytes.len(), bias.len()),
         };
-        assert_eq!(weights, g.out_channels * g.depth());
+        assert_eq!(weights, g.out_channels.saturating_mul(g.depth()));
         assert!([bias, activation.slopes.len()].iter().all(|len| [0, g.out_channels].contains(len)));
         assert!(activation.residual_channels <= g.out_channels);
-        let plain = *activation == Activation::clamp(activation.clamp) || activation.clamp.iter().any(|x| x.is_nan());
-        assert!(plain || self.element_bytes() == 4);
+        let Activation { residual_channels, slopes, hard_swish, clamp: _, swish } = activation;
+        let only_clamps = *residual_channels == 0 && slopes.is_empty() && !hard_swish && !swish;
+        assert!(only_clamps || self.element_bytes() == 4, "an 8-bit layer can only clamp");
     }
 
     /// The size of one input or output element.

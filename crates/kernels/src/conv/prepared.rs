@@ -3,7 +3,7 @@
 use tensorite_cpu::Pool;
 
 use super::layer::Layer;
-use crate::memory::LINE;
+use crate::memory::{LINE, product};
 
 /// One or more layers with their weights packed.
 pub trait Convolution: Send + Sync {
@@ -13,7 +13,7 @@ pub trait Convolution: Send + Sync {
     /// Computes the last layer's output. `scratch` is aligned to 64; the others are aligned for their types.
     ///
     /// # Panics
-    /// If a slice does not have the size that the layers state.
+    /// If a slice does not have the size that the layers state, or is misaligned.
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]);
 }
 
@@ -23,21 +23,26 @@ pub(super) struct Extents {
     input: usize,
     residual: usize,
     output: usize,
+    element: usize,
 }
 
 impl Extents {
     pub fn of(first: &Layer<'_>, last: &Layer<'_>) -> Extents {
         let (pixels, element) = (last.geometry.out_pixels(), last.element_bytes());
         Extents {
-            input: first.geometry.in_len() * element,
-            residual: pixels * last.activation.residual_channels * element,
-            output: pixels * last.geometry.out_channels * element,
+            input: product([first.geometry.in_len(), element]),
+            residual: product([pixels, last.activation.residual_channels, element]),
+            output: product([pixels, last.geometry.out_channels, element]),
+            element,
         }
     }
 
     /// Panics unless the input, residual and output are what the raw kernels will assume.
     pub fn check(self, operands: [&[u8]; 3], scratch: &[u8], scratch_bytes: usize) {
-        assert_eq!(operands.map(<[u8]>::len), [self.input, self.residual, self.output]);
-        assert!(scratch.len() >= scratch_bytes && (scratch_bytes == 0 || scratch.as_ptr().addr().is_multiple_of(LINE)));
+        assert_eq!(operands.map(<[u8]>::len), [self.input, self.residual, self.output], "a slice has the wrong size");
+        let aligned = |bytes: &&[u8]| bytes.is_empty() || bytes.as_ptr().addr() & (self.element - 1) == 0;
+        assert!(operands.iter().all(aligned), "a slice is misaligned");
+        assert!(scratch.len() >= scratch_bytes, "the scratch is too short");
+        assert!(scratch_bytes == 0 || scratch.as_ptr().addr().is_multiple_of(LINE), "the scratch is misaligned");
     }
 }

@@ -97,7 +97,7 @@ impl Product {
     /// `geometry` is the layer's, or another view of it.
     pub fn new(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Product {
         let (g, activation) = (&geometry, &layer.activation);
-        let stretches = Stretches::new(g, Stager::row_pixels(g) * g.in_channels);
+        let stretches = Stretches::new(g, Stager::row_pixels(g).saturating_mul(g.in_channels));
         let channels = g.out_channels;
         let Packed { microkernel, panels, reads, sums } = match layer.numbers {
             Numbers::Float { weights, .. } => Packed::floats(isa, g, &stretches, weights),

@@ -7,7 +7,7 @@ use tensorite_cpu::{Isa, dispatch};
 use crate::image::Geometry;
 use crate::matmul::encoding::{Encoding, reencode};
 use crate::matmul::tile::{STEP, WHOLE_TILES, Windows};
-use crate::memory::LINE;
+use crate::memory::{LINE, product};
 
 pub(super) struct Stager {
     isa: Isa,
@@ -46,7 +46,7 @@ impl Stager {
 
     /// The bytes of an input row as the tile reads it.
     fn row_bytes(&self) -> usize {
-        Stager::row_pixels(&self.geometry) * self.geometry.in_channels * self.reads.bytes()
+        product([Stager::row_pixels(&self.geometry), self.geometry.in_channels, self.reads.bytes()])
     }
 
     /// The scratch that [`Stager::stage`] needs for this many output rows.

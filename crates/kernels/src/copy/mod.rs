@@ -7,6 +7,7 @@ mod walk;
 
 pub use walk::Walk;
 
+use crate::memory::reach;
 use axis::Axis;
 
 /// Fills `output` with copies of `value`, which is 1, 2, 4, 8 or 16 bytes long.
@@ -23,7 +24,7 @@ pub fn fill(output: &mut [u8], value: &[u8]) {
 /// Copies each row of `run` bytes in `input` to the start of a row of `stride` bytes in `output`.
 pub fn spread_rows(input: &[u8], run: usize, output: &mut [u8], stride: usize) {
     let Some(rows @ 1..) = input.len().checked_div(run) else { return };
-    assert!((rows - 1).saturating_mul(stride).saturating_add(run) <= output.len());
+    assert!(reach(rows, stride, run) <= output.len());
     let rows = Axis { size: rows, from: run as isize, to: stride };
     // SAFETY: the rows lie within both slices.
     unsafe { block::copy(input.as_ptr(), output.as_mut_ptr(), run, Axis::ONE, rows) }
@@ -49,9 +50,9 @@ pub fn transpose_apart(
     if rows == 0 || columns == 0 {
         return;
     }
-    let reach =
-        |count: usize, stride, len| (count - 1).saturating_mul(stride).saturating_add(len).saturating_mul(width);
-    assert!(reach(rows, strides[0], columns) <= input.len() && reach(columns, strides[1], rows) <= output.len());
+    let needed =
+        [reach(rows, strides[0], columns), reach(columns, strides[1], rows)].map(|len| len.saturating_mul(width));
+    assert!(needed[0] <= input.len() && needed[1] <= output.len());
     let across = Axis { size: columns, from: width as isize, to: strides[1] * width };
     let down = Axis { size: rows, from: (strides[0] * width) as isize, to: width };
     // SAFETY: both slices hold the whole matrix.

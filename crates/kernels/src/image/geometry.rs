@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::memory::{product, reach};
+
 /// The sizes of a convolution or pooling window over NHWC images. Pairs are height, then width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
@@ -34,6 +36,18 @@ impl Geometry {
             stride,
             dilation,
             padding,
+        }
+    }
+
+    /// Panics if a size is zero, or a position along an axis overflows.
+    pub(crate) fn check(&self) {
+        let Geometry { batch, input, output, in_channels, out_channels, groups, size, stride, dilation, padding } =
+            *self;
+        let pairs = [input, output, size, stride, dilation, [batch, groups], [in_channels, out_channels]];
+        assert!(!pairs.as_flattened().contains(&0), "a size is zero");
+        for axis in 0..2 {
+            let last = reach(output[axis], stride[axis], reach(size[axis], dilation[axis], 1));
+            assert!(last.max(padding[axis].saturating_add(input[axis])) < usize::MAX, "the windows reach too far");
         }
     }
 
@@ -79,19 +93,19 @@ impl Geometry {
 
     /// The products in one output element.
     pub(crate) fn depth(&self) -> usize {
-        self.size[0] * self.size[1] * (self.in_channels / self.groups)
+        product([self.size[0], self.size[1], self.in_channels / self.groups])
     }
 
     pub(crate) fn in_len(&self) -> usize {
-        self.batch * self.input[0] * self.input[1] * self.in_channels
+        product([self.batch, self.input[0], self.input[1], self.in_channels])
     }
 
     pub(crate) fn out_pixels(&self) -> usize {
-        self.batch * self.output[0] * self.output[1]
+        product([self.batch, self.output[0], self.output[1]])
     }
 
     pub(crate) fn multiply_adds(&self) -> usize {
-        (self.out_pixels() * self.out_channels).saturating_mul(self.depth())
+        product([self.out_pixels(), self.out_channels, self.depth()])
     }
 
     /// The same computation on the same memory with as many rows as possible, since work is split by rows.

@@ -8,4 +8,4 @@ mod resize;
 pub use geometry::Geometry;
 pub use pixel::Pixel;
 pub use pool::pool;
-pub use resize::Resize;
+pub use resize::{Resize, Sampling};

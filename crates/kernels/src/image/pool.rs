@@ -11,9 +11,14 @@ use crate::memory::opaque;
 /// The largest or the mean element of each window. Padding never counts.
 ///
 /// # Panics
-/// If the slices do not have the sizes that `g` states.
+/// If the slices do not have the sizes that `g` states, or there is an output and one of those sizes is zero.
 pub fn pool<T: Pixel>(isa: Isa, threads: &Pool, g: &Geometry, average: bool, input: &[T], output: &mut [T]) {
-    assert!(input.len() == g.in_len() && output.len() == g.out_pixels() * g.in_channels);
+    let fits = input.len() == g.in_len() && output.len() == g.out_pixels().saturating_mul(g.in_channels);
+    assert!(fits, "a slice has the wrong size");
+    if output.is_empty() {
+        return;
+    }
+    g.check();
     let row_len = g.output[1] * g.in_channels;
     let grain = (32 << 10) / row_len.saturating_mul(g.size[0].saturating_mul(g.size[1])).max(1) + 1;
     threads.run_rows(output, row_len, grain, &|first, rows| {

@@ -3,7 +3,7 @@
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use super::pixel::Pixel;
-use crate::memory::LINE;
+use crate::memory::{LINE, product, whole_lines};
 use crate::parallel::{SharedOutput, Shares};
 
 /// Less output than this, in elements, is not worth a second thread.
@@ -15,6 +15,17 @@ struct Sample {
     near: usize,
     far: usize,
     fraction: f32,
+}
+
+/// Where the outputs of a [`Resize`] lie among its inputs.
+#[derive(Clone, Copy, Debug)]
+pub struct Sampling {
+    /// Whether an output blends four inputs, and does not copy the nearest.
+    pub bilinear: bool,
+    /// Whether the corner pixels of the two images coincide.
+    pub align_corners: bool,
+    /// Whether a pixel's position is that of its centre.
+    pub half_pixel: bool,
 }
 
 /// A resampling between two fixed sizes.
@@ -31,10 +42,9 @@ impl Resize {
         isa: Isa,
         [input, output]: [[usize; 2]; 2],
         channels: usize,
-        bilinear: bool,
-        align_corners: bool,
-        half_pixel: bool,
+        Sampling { bilinear, align_corners, half_pixel }: Sampling,
     ) -> Resize {
+        assert!(channels > 0 && !input.contains(&0) && !output.contains(&0), "a size is zero");
         let samples = [0, 1].map(|axis| {
             let (from, to) = (input[axis], output[axis]);
             let scale =
@@ -55,17 +65,28 @@ impl Resize {
     }
 
     fn row_len(&self) -> usize {
-        self.samples[1].len() * self.channels
+        product([self.samples[1].len(), self.channels])
+    }
+
+    fn input_row_len(&self) -> usize {
+        product([self.input[1], self.channels])
+    }
+
+    /// Panics unless the slices are the same number of whole images.
+    fn check(&self, input: usize, output: usize) {
+        let [from, to] = [[self.input[0], self.input_row_len()], [self.samples[0].len(), self.row_len()]].map(product);
+        assert!(output.is_multiple_of(to) && input == product([output / to, from]), "a slice has the wrong size");
     }
 
     /// The input row at `y` of the image that output row `row`, numbered through the batch, belongs to.
     fn input_row<'a, T>(&self, input: &'a [T], row: usize, y: usize) -> &'a [T] {
-        let len = self.input[1] * self.channels;
+        let len = self.input_row_len();
         &input[(row / self.samples[0].len() * self.input[0] + y) * len..][..len]
     }
 
     /// Copies the nearest pixel.
     pub fn nearest(&self, pool: &Pool, input: &[u8], output: &mut [u8]) {
+        self.check(input.len(), output.len());
         let (len, height, size) = (self.row_len(), self.samples[0].len(), self.channels);
         pool.run_rows(output, len, 4 * PARALLEL_ELEMENTS / len + 1, &|first, rows| {
             let mut previous = None;
@@ -84,17 +105,18 @@ impl Resize {
 
     /// The working memory that [`Resize::bilinear`] needs on this many threads: for each, three rows of floats.
     pub fn scratch_bytes(&self, threads: usize) -> usize {
-        threads * self.scratch_rows().iter().sum::<usize>()
+        threads.saturating_mul(self.scratch_rows().into_iter().fold(0, usize::saturating_add))
     }
 
     /// Each has a vector to spare.
     fn scratch_rows(&self) -> [usize; 3] {
-        [self.row_len(), self.row_len(), self.input[1] * self.channels]
-            .map(|len| (4 * len).next_multiple_of(LINE) + LINE)
+        [self.row_len(), self.row_len(), self.input_row_len()]
+            .map(|len| whole_lines(product([4, len])).saturating_add(LINE))
     }
 
     /// Interpolates along each needed input row once, then between two such rows.
     pub fn bilinear<T: Pixel>(&self, pool: &Pool, input: &[T], output: &mut [T], scratch: &mut [u8]) {
+        self.check(input.len(), output.len());
         let len = self.row_len();
         assert!(scratch.len() >= self.scratch_bytes(pool.threads()));
         let (rows, output, scratch) = (output.len() / len, SharedOutput::new(output), Shares::new(scratch, pool));

@@ -11,7 +11,7 @@ use super::matvec::{self, ROWS_AHEAD};
 use super::sizes::Sizes;
 use super::tile::{GemmJob, Microkernel, Run, Units, WHOLE_TILES, Windows, float_microkernel, split_channels};
 use crate::copy::transpose_apart;
-use crate::memory::LINE;
+use crate::memory::{LINE, product, reach, whole_lines};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
 
 /// How a matrix lies in memory.
@@ -27,6 +27,11 @@ impl Stored {
     /// A `[rows, columns]` matrix with no gaps.
     pub fn densely([rows, columns]: [usize; 2], transposed: bool) -> Stored {
         Stored { transposed, stride: if transposed { rows } else { columns } }
+    }
+
+    /// The elements that a `[rows, columns]` matrix spans.
+    fn reach(self, [rows, columns]: [usize; 2]) -> usize {
+        if self.transposed { reach(columns, self.stride, rows) } else { reach(rows, self.stride, columns) }
     }
 }
 
@@ -53,8 +58,8 @@ impl MatMul {
 
     /// The floats in the widest packed panel, and a line more, so that panels start in different cache sets.
     fn panel_len(&self) -> usize {
-        (self.sizes.depth * self.panels[0].len().next_multiple_of(self.microkernel.lanes())).next_multiple_of(LINE / 4)
-            + LINE / 4
+        let width = self.panels[0].len().next_multiple_of(self.microkernel.lanes());
+        whole_lines(product([4, self.sizes.depth, width])) / 4 + LINE / 4
     }
 
     /// The most panels that are packed together, to meet each block of rows while it is in cache.
@@ -65,20 +70,23 @@ impl MatMul {
 
     /// One thread's floats for packed panels, and for the left matrix if it is stored transposed.
     fn parts(&self) -> [usize; 2] {
-        let row_major = if self.stored[0].transposed { self.sizes.rows * self.sizes.depth } else { 0 };
-        [self.panels_at_once() * self.panel_len(), row_major.next_multiple_of(LINE / 4)]
+        let row_major = if self.stored[0].transposed { product([4, self.sizes.rows, self.sizes.depth]) } else { 0 };
+        [self.panels_at_once() * self.panel_len(), whole_lines(row_major) / 4]
     }
 
     /// The working memory that a run on this many threads needs.
     pub fn scratch_bytes(&self, threads: usize) -> usize {
-        threads.saturating_mul(4 * self.parts().iter().sum::<usize>())
+        let [packed, row_major] = self.parts();
+        product([threads, 4, packed.saturating_add(row_major)])
     }
 
     /// # Panics
     /// If a slice is too short. `scratch` must be aligned for floats.
     pub fn run(&self, pool: &Pool, a: &[f32], b: &[f32], output: &mut [f32], scratch: &mut [u8]) {
-        let (Sizes { rows, depth, columns }, own_bytes) = (self.sizes, self.scratch_bytes(1));
-        assert!(output.len() == self.pairs.len() * rows * columns && scratch.len() >= pool.threads() * own_bytes);
+        let Sizes { rows, depth, columns } = self.sizes;
+        assert!(output.len() == product([self.pairs.len(), rows, columns]), "the output has the wrong size");
+        assert!(scratch.len() >= self.scratch_bytes(pool.threads()), "the scratch is too short");
+        let needed = [self.stored[0].reach([rows, depth]), self.stored[1].reach([depth, columns])];
         let (output, scratch) = (SharedOutput::new(output), Shares::new(scratch, pool));
         // Each product is cut by columns first, since parts cut by rows pack the same panels again.
         let (panels, wanted) = (self.panels.len(), pool.threads().div_ceil(self.pairs.len().max(1)));
@@ -100,6 +108,7 @@ impl MatMul {
                 };
                 let [left, right] = self.pairs[pair];
                 let (mut a, mut stride, b) = (&a[left..], self.stored[0].stride, &b[right..]);
+                assert!(a.len() >= needed[0] && b.len() >= needed[1], "a matrix reaches past its slice");
                 if self.stored[0].transposed {
                     if row_major_holds.replace(left) != Some(left) {
                         transpose_apart(cast_slice(a), cast_slice_mut(row_major), [depth, rows], [stride, depth], 4);
@@ -121,7 +130,7 @@ impl MatMul {
 
     /// The floats that [`MatMul::pack_right`] writes.
     pub fn packed_len(&self) -> usize {
-        self.panels.len() * self.panel_len()
+        self.panels.len().saturating_mul(self.panel_len())
     }
 
     /// Where the matrices of one result start.
@@ -131,6 +140,8 @@ impl MatMul {
 
     /// Packs the right-hand matrix that starts `b`, for any number of calls to [`MatMul::run_rows`].
     pub fn pack_right(&self, b: &[f32], packed: &mut [f32]) {
+        let needed = self.stored[1].reach([self.sizes.depth, self.sizes.columns]);
+        assert!(b.len() >= needed && packed.len() >= self.packed_len(), "a matrix reaches past its slice");
         dispatch!(self.isa, simd => self.pack(simd, b, &self.panels, packed));
     }
 
@@ -139,7 +150,9 @@ impl MatMul {
         let Stored { transposed, stride } = self.stored[0];
         assert!(!transposed && packed.len() >= self.packed_len());
         let rows = output.len() / self.sizes.columns;
-        // SAFETY: `output` has these rows.
+        let needed = reach(first.saturating_add(rows.max(1)), stride, self.sizes.depth);
+        assert!(a.len() >= needed, "a matrix reaches past its slice");
+        // SAFETY: `a` and `output` have these rows.
         unsafe { self.multiply(&a[first * stride..], [rows, stride], &self.panels, packed, output.as_mut_ptr()) }
     }
 
@@ -163,7 +176,7 @@ impl MatMul {
         true
     }
 
-    /// Computes some packed panels of `rows` rows, whose results start at `output`.
+    /// Computes some packed panels of `rows` rows, which lie within `a` and whose results start at `output`.
     unsafe fn multiply(
         &self,
         a: &[f32],
@@ -173,7 +186,6 @@ impl MatMul {
         output: *mut f32,
     ) {
         let (Sizes { depth, columns, .. }, panel_len) = (self.sizes, self.panel_len());
-        assert!(rows == 0 || (rows - 1) * stride + depth <= a.len());
         let mut first = 0;
         while first < rows {
             let end = rows.min(first + WHOLE_TILES);
@@ -196,7 +208,7 @@ impl MatMul {
                     residual_channels: 0,
                     upcoming,
                 };
-                // SAFETY: the rows lie within `a`, and the caller vouches for the output.
+                // SAFETY: as the caller vouches.
                 unsafe { self.microkernel.multiply(&mut job, end - first) };
                 upcoming = job.upcoming;
             }

@@ -15,7 +15,7 @@ use super::hybrid::{ItemScale, quantize};
 use super::sizes::Sizes;
 use super::tile::STEP;
 use crate::copy::transpose_apart;
-use crate::memory::{Aligned, LINE};
+use crate::memory::{Aligned, LINE, product};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
 
 /// The weights in a 32-bit word.
@@ -37,7 +37,8 @@ pub struct Int4MatMul {
 impl Int4MatMul {
     /// No size is zero. Each of a channel's `blocks` has a multiple of 8 weights.
     pub fn new(isa: Isa, sizes: Sizes, blocks: usize) -> Int4MatMul {
-        assert!(!sizes.is_empty() && sizes.depth.is_multiple_of(WORD * blocks));
+        assert!(!sizes.is_empty());
+        assert!(blocks <= sizes.depth / WORD && sizes.depth.is_multiple_of(WORD * blocks), "the blocks are uneven");
         let storage = Storage::bytes_for(isa).map_or(Storage::Words, |(storage, _)| storage);
         let (microkernel, encoding) = (dot::of_integers(isa, storage), storage.activations());
         Int4MatMul { isa, microkernel, encoding, sizes, blocks, kept: None }
@@ -96,9 +97,11 @@ impl Int4MatMul {
     /// # Panics
     /// If a slice does not have the size that was stated.
     pub fn run(&self, pool: &Pool, x: &[f32], weights: &[u8], scales: &[f32], output: &mut [f32], scratch: &mut [u8]) {
-        let (Sizes { rows, depth, columns: channels }, blocks, row_bytes) = (self.sizes, self.blocks, self.row_bytes());
-        assert!(x.len() == rows * depth && output.len() == rows * channels);
+        let (Sizes { rows, depth, columns: channels }, blocks) = (self.sizes, self.blocks);
+        let fits = x.len() == product([rows, depth]) && output.len() == product([rows, channels]);
+        assert!(fits, "the input or the output has the wrong size");
         assert!(scratch.len() >= self.scratch_bytes(pool.threads()));
+        let row_bytes = self.row_bytes();
         let (quantized, scratch) = scratch.split_at_mut((rows + 1) * row_bytes);
         let scratch = Shares::new(scratch, pool);
         let shared = SharedOutput::new(quantized);

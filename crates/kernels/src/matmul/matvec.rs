@@ -5,6 +5,8 @@
 
 use tensorite_cpu::{Simd, prefetch};
 
+use crate::memory::reach;
+
 /// The sums that are built side by side.
 const ABREAST: usize = 4;
 /// Rows may be too far apart for the processor to see the pattern.
@@ -61,7 +63,7 @@ pub(super) fn with_columns<S: Simd>(
     factor: f32,
     results: &mut [f32],
 ) {
-    assert!(results.len() >= S::LANES && (row.len() - 1) * stride + results.len() <= matrix.len());
+    assert!(results.len() >= S::LANES && reach(row.len(), stride, results.len()) <= matrix.len());
     let (last, factors) = (results.len() - S::LANES, simd.splat(factor));
     for first in (0..results.len()).step_by(ABREAST * S::LANES) {
         // A vector that would not fit is moved back to overlap its neighbour.

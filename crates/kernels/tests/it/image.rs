@@ -1,7 +1,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use fastrand::Rng;
 use tensorite_cpu::{Isa, Pool};
-use tensorite_kernels::image::{Geometry, Resize, pool};
+use tensorite_kernels::image::{Geometry, Resize, Sampling, pool};
 
 use crate::guarded::Guarded;
 use crate::reference::{assert_close, geometry, taps};
@@ -66,13 +66,16 @@ fn resizing_a_plane() {
         let (input, shift) = (plane(from, &|_, index| index as f32), if half_pixel { 0.5 } else { 0.0 });
         let centre = |axis: usize, index: usize| (index as f32 + shift) * (from[axis] as f32 / to[axis] as f32);
         let smooth = plane(to, &|axis, index| (centre(axis, index) - shift).clamp(0.0, (from[axis] - 1) as f32));
+        let sampling = Sampling { bilinear: false, align_corners: false, half_pixel };
         let blocky = plane(to, &|axis, index| centre(axis, index).floor());
         for isa in Isa::available() {
-            let (resize, mut output) =
-                (Resize::new(isa, [from, to], channels, true, false, half_pixel), vec![0f32; smooth.len()]);
+            let (resize, mut output) = (
+                Resize::new(isa, [from, to], channels, Sampling { bilinear: true, ..sampling }),
+                vec![0f32; smooth.len()],
+            );
             resize.bilinear(Pool::serial(), &input, &mut output, &mut Guarded::dirty(resize.scratch_bytes(1)));
             assert_close(cast_slice(&output), cast_slice(&smooth), &(isa, from, to));
-            let resize = Resize::new(isa, [from, to], 4 * channels, false, false, half_pixel);
+            let resize = Resize::new(isa, [from, to], 4 * channels, sampling);
             resize.nearest(Pool::serial(), cast_slice(&input), cast_slice_mut(&mut output));
             assert_eq!(output, blocky);
         }

@@ -4,5 +4,6 @@ mod convolution;
 mod guarded;
 mod image;
 mod matmul;
+mod misuse;
 mod outliers;
 mod reference;
