@@ -2,20 +2,25 @@
 
 use serde_json::Value as Json;
 use tensorite_buffer::DType;
-use tensorite_graph::{Binary, Error, Result, Unary, Value};
+use tensorite_graph::{Binary, Error, Result, Unary, Value, broadcast_shapes};
 
-use super::class::{Call, Class, Kernel};
+use super::class::{Class, Forward, LayerCall, Masking};
 use super::config::{Config, field, keyword};
 
 pub const CLASSES: &[Class] = &[
     Class::pointwise("Activation", |c| c.activate(c.input())),
     Class::pointwise("ReLU", relu),
-    Class::pointwise("LeakyReLU", leaky_relu),
+    Class::new("LeakyReLU", leaky_relu).masking(Masking::KeepsInKeras),
     Class::pointwise("PReLU", |c| c.b.prelu(&c.float()?, &c.weights[0])).weights(&[("alpha", |_| true)]),
-    Class::pointwise("ELU", |c| c.b.elu(&c.float()?, c.config.real("alpha", 1.0)?)),
-    Class::pointwise("ThresholdedReLU", |c| above(c, &c.float()?, c.config.real("theta", 1.0)?)),
-    Class::pointwise("Softmax", |c| {
-        let mask = c.masks[0].present().filter(|mask| mask.rank() == c.input().rank());
+    Class::new("ELU", |c| c.b.elu(&c.float()?, c.config.real("alpha", 1.0)?)).masking(Masking::KeepsInKeras),
+    Class::new("ThresholdedReLU", |c| above(c, &c.float()?, c.config.real("theta", 1.0)?))
+        .masking(Masking::KeepsInKeras),
+    Class::new("Softmax", |c| {
+        let shape = c.input().shape();
+        let mask = c.masks[0].present().filter(|mask| match c.dialect.is_keras() {
+            true => mask.rank() == shape.len(),
+            false => broadcast_shapes(mask.shape(), shape).is_ok_and(|both| *both == *shape),
+        });
         let (x, axes) = (c.float()?, c.config.ints("axis", &[-1])?);
         let x = match mask {
             Some(mask) => c.b.select(&c.b.cast(mask, DType::Bool)?, &x, &c.b.scalar(-1e9, DType::F32)?)?,
@@ -25,11 +30,12 @@ pub const CLASSES: &[Class] = &[
             [axis] => c.b.softmax(&x, axis),
             _ => c.b.exp(&c.b.sub(&x, &c.b.log_sum_exp(&x, &axes, true)?)?),
         }
-    }),
+    })
+    .masking(Masking::KeepsInKeras),
 ];
 
 /// The function for an `activation` option: a name, a function that Keras saved by name, or a layer.
-pub fn find(json: &Json) -> Result<Kernel> {
+pub fn find(json: &Json) -> Result<Forward> {
     let name =
         [json, &json["config"], field(json, "class_name")].into_iter().find(|name| name.is_string()).unwrap_or(json);
     Ok(match &*keyword(name) {
@@ -41,7 +47,7 @@ pub fn find(json: &Json) -> Result<Kernel> {
         "elu" => |c| c.b.elu(&c.float()?, c.config.real("alpha", 1.0)?),
         "selu" => |c| c.b.selu(&c.float()?),
         "sigmoid" => |c| c.b.sigmoid(&c.float()?),
-        "hardsigmoid" => |c| c.b.hard_sigmoid(&c.float()?, if c.keras3 { 1.0 / 6.0 } else { 0.2 }),
+        "hardsigmoid" => |c| c.b.hard_sigmoid(&c.float()?, if c.dialect.is_keras3() { 1.0 / 6.0 } else { 0.2 }),
         "logsigmoid" => |c| c.b.log_sigmoid(&c.float()?),
         "tanh" => |c| c.b.tanh(&c.float()?),
         "softplus" => |c| c.b.unary(Unary::Softplus, &c.float()?),
@@ -63,24 +69,24 @@ pub fn find(json: &Json) -> Result<Kernel> {
     })
 }
 
-pub fn apply(c: &Call, json: &Json, x: &Value) -> Result<Value> {
-    find(json)?(&Call { config: Config(&json["config"]), inputs: std::slice::from_ref(x), ..*c })
+pub fn apply(c: &LayerCall, json: &Json, x: &Value) -> Result<Value> {
+    find(json)?(&LayerCall { config: Config(&json["config"]), inputs: std::slice::from_ref(x), ..*c })
 }
 
-fn leaky_relu(c: &Call) -> Result<Value> {
+fn leaky_relu(c: &LayerCall) -> Result<Value> {
     c.b.leaky_relu(&c.float()?, c.config.real("negative_slope", c.config.real("alpha", 0.3)?)?)
 }
 
 /// `x` where it is above `threshold`, else zero.
-fn above(c: &Call, x: &Value, threshold: f64) -> Result<Value> {
+fn above(c: &LayerCall, x: &Value, threshold: f64) -> Result<Value> {
     c.b.select(&c.b.binary_scalar(Binary::LessEqual, x, threshold)?, &c.b.scalar(0.0, DType::F32)?, x)
 }
 
 /// TF.js reads only the maximum.
-fn relu(c: &Call) -> Result<Value> {
+fn relu(c: &LayerCall) -> Result<Value> {
     let (x, most) = (c.float()?, c.config.real("max_value", f64::INFINITY)?);
     let (slope, threshold) = (c.config.real("negative_slope", 0.0)?, c.config.real("threshold", 0.0)?);
-    if !c.keras3 || (slope, threshold) == (0.0, 0.0) {
+    if !c.dialect.is_keras() || (slope, threshold) == (0.0, 0.0) {
         return c.b.clamp(&x, 0.0, most);
     }
     let below = c.b.clamp(&c.b.add_scalar(&x, -threshold)?, f64::NEG_INFINITY, 0.0)?;

@@ -7,8 +7,9 @@ use serde_json::Value as Json;
 use tensorite_buffer::Charge;
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
 
-use super::class::{self, Call, Class, Masking};
+use super::class::{self, Class, LayerCall, Masking};
 use super::config::{Config, field};
+use super::dialect::Dialect;
 use super::parameters::{Parameters, Scope};
 use super::{activation, attention, merge, recurrent, topology};
 use crate::{ENTRY_BYTES, Weights, constant_slot};
@@ -67,11 +68,17 @@ impl Options<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Lingering {
+    mask: Option<usize>,
+}
+
 pub struct Assembler<'a> {
     pub function: Function,
     pub unsupported: Vec<String>,
-    /// Whether to compute as Keras 3 does where it differs from TF.js.
-    pub keras3: bool,
+    pub dialect: Dialect,
+    /// TF.js hands all layers one set of arguments, made at the first masked input. Its mask lasts until the next.
+    lingering: Option<Lingering>,
     weights: &'a Weights,
     parameters: Parameters<'a>,
     weight_slots: HashMap<usize, usize>,
@@ -85,14 +92,15 @@ pub struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(weights: &'a Weights, keras3: bool) -> Assembler<'a> {
+    pub fn new(weights: &'a Weights, dialect: Dialect) -> Assembler<'a> {
         Assembler {
             function: Function {
                 slots: vec![Slot { constant: Some(Value::Absent), ..Slot::default() }],
                 ..Function::default()
             },
             unsupported: Vec::new(),
-            keras3,
+            dialect,
+            lingering: None,
             weights,
             parameters: Parameters::new(weights),
             weight_slots: HashMap::new(),
@@ -179,6 +187,12 @@ impl<'a> Assembler<'a> {
         self.unsupported.extend(unknown.map(|error| error.to_string()));
     }
 
+    /// The mask that a layer with this input obeys.
+    pub fn mask_for(&self, input: Tensor) -> usize {
+        let mask = if self.dialect.is_keras() { input.mask } else { self.lingering.and_then(|kept| kept.mask) };
+        mask.unwrap_or(ABSENT)
+    }
+
     /// Appends the steps of one call of a layer or a model.
     pub fn apply(&mut self, layer: Layer<'a>, mut inputs: Vec<Tensor>, options: Options<'a>) -> Result<Vec<Tensor>> {
         self.calls += 1;
@@ -190,9 +204,12 @@ impl<'a> Assembler<'a> {
         }
         self.charge.add(1, std::mem::take(&mut self.uncharged) + size_of_val(&inputs[..]))?;
         inputs.iter_mut().zip(options.all("mask")).for_each(|(input, mask)| input.mask = Some(mask.slot));
+        if inputs.iter().any(|input| input.mask.is_some()) {
+            self.lingering = Some(Lingering { mask: inputs[0].mask });
+        }
         let outermost = self.scopes.is_empty();
         let outputs = self.within(layer.name, layer.is_model(), |this| match layer.class {
-            _ if layer.is_model() => topology::apply_model(this, layer, inputs),
+            _ if layer.is_model() => this.apply_model(layer, inputs),
             "InputLayer" => Ok(inputs),
             "MultiHeadAttention" => attention::apply(this, layer, inputs, &options),
             _ if inputs.is_empty() => bail!("it has no inputs"),
@@ -207,6 +224,18 @@ impl<'a> Assembler<'a> {
         outputs.map_err(|error| if outermost { error } else { error.within(format_args!("layer {:?}", layer.name)) })
     }
 
+    fn apply_model(&mut self, model: Layer<'a>, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        if self.dialect.is_keras() {
+            return topology::apply_model(self, model, inputs);
+        }
+        // Only a lingering mask crosses into a model in TF.js, and one comes out only if the arguments came from outside.
+        let unmasked = |tensors: Vec<Tensor>| tensors.into_iter().map(|x| Tensor { mask: None, ..x }).collect();
+        let outer = self.lingering;
+        let outputs = topology::apply_model(self, model, unmasked(inputs))?;
+        self.lingering = outer.and(self.lingering);
+        Ok(unmasked(outputs))
+    }
+
     /// Stands in for a layer that cannot run, so that the model can still be inspected.
     pub fn refuse(&mut self, layer: Layer, inputs: &[Tensor]) -> Vec<Tensor> {
         let message = format!("{} (a custom layer, or one that is not supported)", layer.class.escape_debug());
@@ -218,15 +247,18 @@ impl<'a> Assembler<'a> {
     fn apply_class(&mut self, class: &'static Class, layer: Layer<'a>, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         self.check_activations(layer.config);
         let mut slots: Vec<usize> = inputs.iter().map(|input| input.slot).collect();
-        slots.extend(inputs.iter().map(|input| input.mask.unwrap_or(ABSENT)));
+        match inputs {
+            [only] => slots.push(self.mask_for(*only)),
+            _ => slots.extend(inputs.iter().map(|input| input.mask.unwrap_or(ABSENT))),
+        }
         slots.extend(self.weights(layer.config, class.weights)?);
-        let (count, keras3, axes) = (inputs.len(), self.keras3, class::spatial_axes(layer.class));
+        let (count, dialect, axes) = (inputs.len(), self.dialect, class::spatial_axes(layer.class));
         let config = self.keep(layer.config);
-        let mut step = |layer, run: class::Kernel| {
+        let mut step = |layer, run: class::Forward| {
             let config = config.clone();
             self.step(layer, slots.clone(), 1, move |b, values| {
                 let (inputs, masks, weights) = (&values[..count], &values[count..2 * count], &values[2 * count..]);
-                Ok(vec![run(&Call { b, config: Config(&config), inputs, masks, weights, keras3, axes })?])
+                Ok(vec![run(&LayerCall { b, config: Config(&config), inputs, masks, weights, dialect, axes })?])
             })[0]
         };
         let slot = step(layer, class.run);
@@ -235,8 +267,12 @@ impl<'a> Assembler<'a> {
         let masked = inputs.iter().filter(|input| input.mask.is_some()).count();
         let mask = match class.masking {
             Masking::Keeps => inputs[0].mask,
+            Masking::KeepsInKeras if dialect.is_keras() => inputs[0].mask,
             Masking::Makes(is_used, run) if is_used(layer.config) => mask_step(run),
-            Masking::Combines if masked == count || masked > 0 && !keras3 => mask_step(merge::combine_masks),
+            Masking::Combines if !dialect.is_keras() && inputs[0].mask.is_none() => None,
+            Masking::Combines if masked == count || masked > 0 && !dialect.is_keras3() => {
+                mask_step(merge::combine_masks)
+            }
             Masking::Joins if masked > 0 => mask_step(merge::join_masks),
             _ => None,
         };
@@ -250,7 +286,9 @@ impl<'a> Assembler<'a> {
             Ok(vec![b.with_shape(&values[0], &[&[batch * steps], rest].concat())?])
         });
         let inner = Layer::new(layer.config.get("layer"))?;
+        let outer = self.lingering.take();
         let results = self.apply(inner, vec![Tensor { slot: folded[0], mask: None }], Options::default())?;
+        self.lingering = outer;
         let unfold = |b: &dyn Builder, values: &[Value]| {
             ensure!(values[0].rank() > 0, "the wrapped layer gives a scalar");
             Ok(vec![b.with_shape(&values[0], &[&values[1].shape()[..2], &values[0].shape()[1..]].concat())?])

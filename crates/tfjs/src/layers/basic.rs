@@ -4,7 +4,7 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::{axis_of, dims_of};
 use tensorite_graph::{Binary, Builder, Reduce, Result, Value, bail, element_count, ensure};
 
-use super::class::{BIAS, Call, Class, KERNEL, Masking, Weight};
+use super::class::{BIAS, Class, KERNEL, LayerCall, Masking, Weight};
 use crate::ops::cast;
 
 const GAMMA: Weight = ("gamma", |config| config.flag("scale", true) || config.flag("rms_scaling", false));
@@ -79,20 +79,20 @@ fn split_batch(x: &Value) -> Result<(usize, &[usize])> {
     Ok((*batch, rest))
 }
 
-fn steps_in_use(c: &Call) -> Result<Value> {
+fn steps_in_use(c: &LayerCall) -> Result<Value> {
     let differs = c.b.binary_scalar(Binary::NotEqual, &c.float()?, c.config.real("mask_value", 0.0)?)?;
     c.b.reduce(Reduce::Max, &differs, &[-1], false)
 }
 
-fn epsilon(c: &Call) -> Result<f64> {
+fn epsilon(c: &LayerCall) -> Result<f64> {
     c.config.real("epsilon", 1e-3)
 }
 
-fn inverse_rms(c: &Call, x: &Value, axes: &[i64]) -> Result<Value> {
+fn inverse_rms(c: &LayerCall, x: &Value, axes: &[i64]) -> Result<Value> {
     c.b.rsqrt(&c.b.add_scalar(&c.b.reduce(Reduce::Mean, &c.b.square(x)?, axes, true)?, epsilon(c)?)?)
 }
 
-fn group_normalization(c: &Call) -> Result<Value> {
+fn group_normalization(c: &LayerCall) -> Result<Value> {
     let (x, axis) = (c.float()?, c.config.int("axis", -1)?);
     let (shape, at) = (x.shape(), axis_of(axis, x.rank())?);
     let groups = usize::try_from(c.config.int("groups", 32)?).unwrap_or(shape[at]);

@@ -6,7 +6,7 @@ use tensorite_graph::{Result, Value, ensure};
 
 use super::activation;
 use super::basic::dense;
-use super::class::Call;
+use super::class::LayerCall;
 use super::convolution::{Movement, convolve};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +18,7 @@ pub enum Kind {
 
 /// A cell with its weights laid out once for all steps. Those of its call are the kernel, the recurrent one and the bias.
 pub struct Stepper<'a> {
-    c: &'a Call<'a>,
+    c: &'a LayerCall<'a>,
     kind: Kind,
     /// How many times as wide as a state the projections are.
     pub gates: usize,
@@ -33,7 +33,7 @@ pub struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(c: &'a Call<'a>, kind: Kind) -> Result<Stepper<'a>> {
+    pub fn new(c: &'a LayerCall<'a>, kind: Kind) -> Result<Stepper<'a>> {
         let gates = [1, 3, 4][kind as usize];
         let shape = c.weights[1].shape();
         let suits = shape.len() == c.axes + 2

@@ -4,11 +4,12 @@ use tensorite_buffer::DType;
 use tensorite_graph::{Builder, Result, Value, ensure};
 
 use super::config::Config;
+use super::dialect::Dialect;
 use super::{activation, basic, convolution, merge, preprocessing, recurrent};
 
 pub const MODELS: [&str; 3] = ["Sequential", "Functional", "Model"];
 
-pub type Kernel = fn(&Call) -> Result<Value>;
+pub type Forward = fn(&LayerCall) -> Result<Value>;
 
 /// The names that a weight goes by, which spaces separate, and whether a layer with some options has it.
 pub type Weight = (&'static str, fn(Config) -> bool);
@@ -22,12 +23,14 @@ pub enum Masking {
     Drops,
     /// Hands on the first input's.
     Keeps,
+    /// Hands it on in Keras, and drops it in TF.js.
+    KeepsInKeras,
     /// Merges them element by element.
     Combines,
     /// Concatenates them as it does the inputs.
     Joins,
     /// Computes its own, if its options say so.
-    Makes(fn(Config) -> bool, Kernel),
+    Makes(fn(Config) -> bool, Forward),
 }
 
 pub struct Class {
@@ -35,16 +38,16 @@ pub struct Class {
     names: &'static str,
     pub weights: &'static [Weight],
     pub masking: Masking,
-    pub run: Kernel,
+    pub run: Forward,
 }
 
 impl Class {
-    pub const fn new(names: &'static str, run: Kernel) -> Class {
+    pub const fn new(names: &'static str, run: Forward) -> Class {
         Class { names, weights: &[], masking: Masking::Drops, run }
     }
 
     /// One that keeps its input's mask.
-    pub const fn pointwise(names: &'static str, run: Kernel) -> Class {
+    pub const fn pointwise(names: &'static str, run: Forward) -> Class {
         Class::new(names, run).masking(Masking::Keeps)
     }
 
@@ -90,7 +93,7 @@ pub fn spatial_axes(class: &str) -> usize {
 
 /// One call of a layer.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct LayerCall<'a> {
     pub b: &'a dyn Builder,
     pub config: Config<'a>,
     /// There is at least one.
@@ -99,12 +102,12 @@ pub struct Call<'a> {
     pub masks: &'a [Value],
     /// As the class lists them; some may be absent.
     pub weights: &'a [Value],
-    pub keras3: bool,
+    pub dialect: Dialect,
     /// The number of spatial axes that the class works on.
     pub axes: usize,
 }
 
-impl Call<'_> {
+impl LayerCall<'_> {
     pub fn input(&self) -> &Value {
         &self.inputs[0]
     }

@@ -4,7 +4,7 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::{Padding, Sampling, Sliding};
 use tensorite_graph::{Error, Reduce, Result, Value, ensure};
 
-use super::class::{BIAS, Call, Class, KERNEL, Weight};
+use super::class::{BIAS, Class, KERNEL, LayerCall, Weight};
 use super::config::sequence;
 
 const DEPTHWISE: Weight = ("depthwise_kernel kernel", |_| true);
@@ -16,7 +16,7 @@ pub const CLASSES: &[Class] = &[
     .weights(&[KERNEL, BIAS]),
     Class::new("DepthwiseConv1D DepthwiseConv2D", |c| {
         let mut movement = Movement::of(c, &c.weights[0])?;
-        if !c.keras3 && c.axes == 2 {
+        if !c.dialect.is_keras() && c.axes == 2 {
             // TF.js does not read this layer's dilation.
             movement.dilation.fill(1);
         }
@@ -38,7 +38,7 @@ pub const CLASSES: &[Class] = &[
         pool_globally(c, Reduce::Max, &c.float()?)
     }),
     Class::new("GlobalAveragePooling1D GlobalAveragePooling2D GlobalAveragePooling3D", |c| {
-        let Some(mask) = c.masks[0].present().filter(|_| c.keras3 && c.axes == 1) else {
+        let Some(mask) = c.masks[0].present().filter(|_| c.dialect.is_keras() && c.axes == 1) else {
             return pool_globally(c, Reduce::Mean, &c.float()?);
         };
         let mask = c.b.expand_dims(&c.b.cast(mask, DType::F32)?, if c.config.channels_first() { 1 } else { 2 })?;
@@ -65,7 +65,7 @@ impl Movement {
     }
 
     /// That of a convolution layer with this kernel.
-    pub fn of(c: &Call, kernel: &Value) -> Result<Movement> {
+    pub fn of(c: &LayerCall, kernel: &Value) -> Result<Movement> {
         ensure!(kernel.rank() == c.axes + 2, "the kernel must have rank {}, but is {}", c.axes + 2, kernel.ty());
         let (stride, dilation) =
             (c.config.sizes("strides", c.axes, &[1])?, c.config.sizes("dilation_rate", c.axes, &[1])?);
@@ -90,7 +90,7 @@ fn widen<const N: usize>(sizes: &[usize]) -> [usize; N] {
     all
 }
 
-fn is_same(c: &Call) -> Result<bool> {
+fn is_same(c: &LayerCall) -> Result<bool> {
     match &*c.config.word("padding") {
         "" | "valid" => Ok(false),
         "same" => Ok(true),
@@ -99,7 +99,7 @@ fn is_same(c: &Call) -> Result<bool> {
 }
 
 /// Convolves a channels-last tensor.
-pub fn convolve(c: &Call, x: &Value, kernel: &Value, bias: Option<&Value>, movement: &Movement) -> Result<Value> {
+pub fn convolve(c: &LayerCall, x: &Value, kernel: &Value, bias: Option<&Value>, movement: &Movement) -> Result<Value> {
     match c.axes {
         1 => c.b.conv1d(x, kernel, bias, movement.sliding()),
         2 => c.b.conv2d_hwio(x, kernel, bias, movement.sliding()),
@@ -107,21 +107,21 @@ pub fn convolve(c: &Call, x: &Value, kernel: &Value, bias: Option<&Value>, movem
     }
 }
 
-fn activated(c: &Call, op: &dyn Fn(&Value) -> Result<Value>) -> Result<Value> {
+fn activated(c: &LayerCall, op: &dyn Fn(&Value) -> Result<Value>) -> Result<Value> {
     c.activate(&c.channels_last(&c.float()?, op)?)
 }
 
 /// A depthwise kernel as that of a convolution with one channel in each group.
-fn as_groups(c: &Call, kernel: &Value) -> Result<Value> {
+fn as_groups(c: &LayerCall, kernel: &Value) -> Result<Value> {
     ensure!(kernel.rank() == c.axes + 2, "the kernel must have rank {}, but is {}", c.axes + 2, kernel.ty());
     let (window, channels) = kernel.shape().split_at(c.axes);
     c.b.with_shape(kernel, &[window, &[1, channels[0] * channels[1]]].concat())
 }
 
-fn transpose(c: &Call, x: &Value) -> Result<Value> {
+fn transpose(c: &LayerCall, x: &Value) -> Result<Value> {
     let (kernel, bias) = (&c.weights[0], c.weights[1].present());
     let movement = Movement::of(c, kernel)?;
-    let extra = if c.keras3 { sequence(c.config.get("output_padding")) } else { &[] };
+    let extra = if c.dialect.is_keras() { sequence(c.config.get("output_padding")) } else { &[] };
     let (mut size, mut amounts) = (Vec::new(), vec![[0; 2]; usize::from(c.axes == 1)]);
     for axis in 0..c.axes {
         let [length, taps, stride, dilation] =
@@ -154,7 +154,7 @@ fn transpose(c: &Call, x: &Value) -> Result<Value> {
     }
 }
 
-fn pool(c: &Call, average: bool) -> Result<Value> {
+fn pool(c: &LayerCall, average: bool) -> Result<Value> {
     let size = c.config.sizes("pool_size", c.axes, &[2])?;
     let movement =
         Movement { stride: c.config.sizes("strides", c.axes, &size)?, same: is_same(c)?, ..Movement::same(c.axes) };
@@ -165,20 +165,20 @@ fn pool(c: &Call, average: bool) -> Result<Value> {
     })
 }
 
-fn pool_globally(c: &Call, kind: Reduce, x: &Value) -> Result<Value> {
+fn pool_globally(c: &LayerCall, kind: Reduce, x: &Value) -> Result<Value> {
     let first = 1 + i64::from(c.config.channels_first());
     c.b.reduce(kind, x, &(first..first + c.axes as i64).collect::<Vec<_>>(), c.config.flag("keepdims", false))
 }
 
 /// The amounts that an option gives for the spatial axes, with none for the batch and the channels.
-fn margins(c: &Call, key: &str, default: usize) -> Result<Vec<[usize; 2]>> {
+fn margins(c: &LayerCall, key: &str, default: usize) -> Result<Vec<[usize; 2]>> {
     let mut all = c.config.margins(key, c.axes, default)?;
     all.insert(0, [0; 2]);
     all.insert(if c.config.channels_first() { 1 } else { all.len() }, [0; 2]);
     Ok(all)
 }
 
-fn upsample(c: &Call, x: &Value) -> Result<Value> {
+fn upsample(c: &LayerCall, x: &Value) -> Result<Value> {
     let factors = c.config.sizes("size", c.axes, &[2])?;
     if c.axes != 2 {
         return (1..).zip(factors).try_fold(x.clone(), |x, (axis, factor)| c.b.repeat(&x, factor, axis));
@@ -189,7 +189,7 @@ fn upsample(c: &Call, x: &Value) -> Result<Value> {
         "bilinear" => c.b.resize_bilinear(
             &c.b.cast(x, DType::F32)?,
             size,
-            Sampling { align_corners: false, half_pixel_centers: c.keras3 },
+            Sampling { align_corners: false, half_pixel_centers: c.dialect.is_keras3() },
         ),
         _ => Err(c.config.invalid("interpolation", "nearest or bilinear")),
     }

@@ -4,10 +4,10 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::axis_of;
 use tensorite_graph::{Binary, Reduce, Result, Value, bail, element_count, ensure};
 
-use super::class::{Call, Class, Kernel, Masking};
+use super::class::{Class, Forward, LayerCall, Masking};
 use crate::ops::promote;
 
-const fn merging(names: &'static str, run: Kernel) -> Class {
+const fn merging(names: &'static str, run: Forward) -> Class {
     Class::new(names, run).masking(Masking::Combines)
 }
 
@@ -29,7 +29,7 @@ pub const CLASSES: &[Class] = &[
 ];
 
 /// Operands of lower rank get axes of size 1 after their batch axis.
-fn fold(c: &Call, kind: Binary, operands: &[Value]) -> Result<Value> {
+fn fold(c: &LayerCall, kind: Binary, operands: &[Value]) -> Result<Value> {
     let rank = operands.iter().map(Value::rank).max().unwrap_or(0);
     let mut aligned = promote(c.b, operands)?.into_iter().map(|x| match x.shape() {
         [batch, rest @ ..] => c.b.with_shape(&x, &[&[*batch], &vec![1; rank - x.rank()][..], rest].concat()),
@@ -40,13 +40,13 @@ fn fold(c: &Call, kind: Binary, operands: &[Value]) -> Result<Value> {
 }
 
 /// A step counts in Keras 3 if it counts in any input, and otherwise if it counts in all.
-pub fn combine_masks(c: &Call) -> Result<Value> {
+pub fn combine_masks(c: &LayerCall) -> Result<Value> {
     let masks: Vec<Value> =
         c.masks.iter().filter_map(Value::present).map(|mask| c.b.cast(mask, DType::Bool)).collect::<Result<_>>()?;
-    fold(c, if c.keras3 { Binary::Or } else { Binary::And }, &masks)
+    fold(c, if c.dialect.is_keras3() { Binary::Or } else { Binary::And }, &masks)
 }
 
-pub fn join_masks(c: &Call) -> Result<Value> {
+pub fn join_masks(c: &LayerCall) -> Result<Value> {
     let spread = |(x, mask): (&Value, &Value)| match mask.present() {
         None => c.b.full(1.0, DType::Bool, x.shape()),
         Some(mask) if mask.rank() < x.rank() => {
@@ -56,11 +56,11 @@ pub fn join_masks(c: &Call) -> Result<Value> {
     };
     let masks: Vec<Value> = c.inputs.iter().zip(c.masks).map(spread).collect::<Result<_>>()?;
     let joined = c.b.concat(&masks, c.config.int("axis", -1)?)?;
-    c.b.reduce(if c.keras3 { Reduce::Max } else { Reduce::Min }, &joined, &[-1], false)
+    c.b.reduce(if c.dialect.is_keras3() { Reduce::Max } else { Reduce::Min }, &joined, &[-1], false)
 }
 
 /// Sums products along one axis of each input, separately for each item of the batch.
-fn dot(c: &Call) -> Result<Value> {
+fn dot(c: &LayerCall) -> Result<Value> {
     let axes = c.config.ints("axes", &[-1])?;
     let ([left, right], Some(&first), Some(&last)) = (c.inputs, axes.first(), axes.last()) else {
         bail!("it needs two inputs and their axes");
@@ -70,7 +70,7 @@ fn dot(c: &Call) -> Result<Value> {
         ensure!(axis_of(axis, x.rank())? > 0, "it cannot sum along the batch axis");
         let mut x = c.b.move_axis(&c.b.cast(x, DType::F32)?, axis, -1)?;
         if c.config.flag("normalize", false) {
-            x = c.b.l2_normalize(&x, &[-1], if c.keras3 { 1e-12 } else { 1e-7 })?;
+            x = c.b.l2_normalize(&x, &[-1], if c.dialect.is_keras3() { 1e-12 } else { 1e-7 })?;
         }
         let (shape, rank) = (x.shape(), x.rank());
         let others = shape[1..rank - 1].to_vec();

@@ -8,6 +8,7 @@ mod cell;
 mod class;
 mod config;
 mod convolution;
+mod dialect;
 mod merge;
 mod parameters;
 mod preprocessing;
@@ -20,7 +21,8 @@ use tensorite_graph::{Program, Result, Signature, ensure};
 
 use self::assembler::{Assembler, Layer, Options, Tensor};
 pub use self::class::names;
-use self::config::{Config, field, sequence};
+use self::config::{Config, sequence};
+use self::dialect::Dialect;
 use crate::json::integer;
 use crate::ops::OpenShape;
 use crate::{Weights, declare};
@@ -31,12 +33,9 @@ pub fn import(model: &Json, weights: &Weights) -> Result<Program> {
     let root = Layer::new(topology.get("model_config").unwrap_or(topology))?;
     ensure!(root.is_model(), "a layers model must be Sequential or Functional, but this is {:?}", root.class);
     let declared = topology::declared_inputs(root)?;
-    let version =
-        field(topology, "keras_version").as_str().and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-    let keras3 = version
-        .map_or(declared.iter().any(|(_, layer)| layer.config.0.get("batch_shape").is_some()), |major| major >= 3);
+    let dialect = Dialect::of(topology, declared.iter().any(|(_, layer)| layer.config.0.get("batch_shape").is_some()));
 
-    let mut assembler = Assembler::new(weights, keras3);
+    let mut assembler = Assembler::new(weights, dialect);
     for (name, layer) in &declared {
         let slot = assembler.slot(name);
         declare(

@@ -4,19 +4,20 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::{Sampling, dims_of};
 use tensorite_graph::{Binary, Error, Result, Value, bail, element_count, ensure};
 
-use super::class::{Call, Class};
+use super::class::{Class, LayerCall, Masking};
 use super::config::Config;
 use crate::ops::{bincount, cast};
 
 pub const CLASSES: &[Class] = &[
-    Class::pointwise("Rescaling", |c| {
+    Class::new("Rescaling", |c| {
         let operand = |key, default| {
             let values = if c.config.get(key).is_null() { vec![default] } else { c.config.reals(key)? };
             let shape = [values.len(), 1, 1];
             c.b.cast(&c.b.constant(values, &shape[..if c.config.channels_first() { 3 } else { 1 }])?, DType::F32)
         };
         c.b.add(&c.b.mul(&c.float()?, &operand("scale", 1.0)?)?, &operand("offset", 0.0)?)
-    }),
+    })
+    .masking(Masking::KeepsInKeras),
     Class::pointwise("Normalization", normalize).weights(&[("mean", is_adapted), ("variance", is_adapted)]),
     Class::new("Resizing", |c| on_images(c, resize)),
     Class::new("CenterCrop", |c| on_images(c, center_crop)),
@@ -32,7 +33,7 @@ fn is_adapted(config: Config) -> bool {
     config.get("mean").is_null()
 }
 
-fn normalize(c: &Call) -> Result<Value> {
+fn normalize(c: &LayerCall) -> Result<Value> {
     let axes = c.config.ints("axis", &[])?;
     let statistic = |index: usize, key| {
         let given = c.config.reals(key)?;
@@ -51,7 +52,7 @@ fn normalize(c: &Call) -> Result<Value> {
 }
 
 /// Applies `op` to a channels-last batch, with the size that the options ask for.
-fn on_images(c: &Call, op: fn(&Call, &Value, [usize; 2]) -> Result<Value>) -> Result<Value> {
+fn on_images(c: &LayerCall, op: fn(&LayerCall, &Value, [usize; 2]) -> Result<Value>) -> Result<Value> {
     let size = [c.config.size("height")?, c.config.size("width")?];
     let apply = |x: &Value| c.channels_last(x, &|x| dims_of::<4>(x, "the images").and_then(|_| op(c, x, size)));
     if c.input().rank() == 3 {
@@ -61,14 +62,14 @@ fn on_images(c: &Call, op: fn(&Call, &Value, [usize; 2]) -> Result<Value>) -> Re
     }
 }
 
-fn middle(c: &Call, x: &Value, size: [usize; 2]) -> Result<Value> {
+fn middle(c: &LayerCall, x: &Value, size: [usize; 2]) -> Result<Value> {
     let cut =
         |x: &Value, axis: usize| c.b.narrow(x, axis as i64, (x.shape()[axis] - size[axis - 1]) / 2, size[axis - 1]);
     cut(&cut(x, 1)?, 2)
 }
 
-/// Keras 3's resizing, of the largest middle part that has the target's proportions if `crop` is set.
-fn resize_as_keras(c: &Call, x: &Value, bilinear: bool, size: [usize; 2], crop: bool) -> Result<Value> {
+/// Keras's resizing, of the largest middle part that has the target's proportions if `crop` is set.
+fn resize_as_keras(c: &LayerCall, x: &Value, bilinear: bool, size: [usize; 2], crop: bool) -> Result<Value> {
     let (h, w) = (x.shape()[1], x.shape()[2]);
     let part =
         [(w.saturating_mul(size[0]) / size[1]).max(1).min(h), (h.saturating_mul(size[1]) / size[0]).max(1).min(w)];
@@ -76,7 +77,7 @@ fn resize_as_keras(c: &Call, x: &Value, bilinear: bool, size: [usize; 2], crop: 
     c.b.resize(&x, bilinear, size, Sampling { align_corners: false, half_pixel_centers: true })
 }
 
-fn resize(c: &Call, x: &Value, size: [usize; 2]) -> Result<Value> {
+fn resize(c: &LayerCall, x: &Value, size: [usize; 2]) -> Result<Value> {
     let bilinear = match &*c.config.word("interpolation") {
         "" | "bilinear" => true,
         "nearest" => false,
@@ -86,16 +87,16 @@ fn resize(c: &Call, x: &Value, size: [usize; 2]) -> Result<Value> {
         return Err(Error::unsupported(format_args!("its {option} option is not supported")));
     }
     let crop = c.config.flag("crop_to_aspect_ratio", false);
-    if c.keras3 {
+    if c.dialect.is_keras() {
         return resize_as_keras(c, x, bilinear, size, crop);
     }
     // TF.js passes the negation of this option as `alignCorners`.
     c.b.resize(x, bilinear, size, Sampling { align_corners: !crop, half_pixel_centers: false })
 }
 
-fn center_crop(c: &Call, x: &Value, size: [usize; 2]) -> Result<Value> {
+fn center_crop(c: &LayerCall, x: &Value, size: [usize; 2]) -> Result<Value> {
     let (count, h, w) = (x.shape()[0], x.shape()[1], x.shape()[2]);
-    match (h >= size[0] && w >= size[1], c.keras3) {
+    match (h >= size[0] && w >= size[1], c.dialect.is_keras()) {
         (true, true) => middle(c, x, size),
         (false, true) => resize_as_keras(c, x, true, size, true),
         (false, false) => cast(c.b, &c.b.resize_bilinear(x, size, Sampling::default())?, c.input().dtype()),
@@ -110,7 +111,7 @@ fn center_crop(c: &Call, x: &Value, size: [usize; 2]) -> Result<Value> {
     }
 }
 
-fn encode(c: &Call) -> Result<Value> {
+fn encode(c: &LayerCall) -> Result<Value> {
     let (tokens, mode) = (c.config.size("num_tokens")?, c.config.word("output_mode"));
     let mut x = cast(c.b, c.input(), DType::I32)?;
     if let Some(token) = x.to_vec::<i64>()?.into_iter().find(|token| !(0..tokens as i64).contains(token)) {

@@ -7,10 +7,11 @@ use serde_json::Value as Json;
 use tensorite_buffer::{DType, afford};
 use tensorite_graph::{Array, Builder, Carried, Result, TensorType, Value, bail, ensure};
 
-use super::assembler::{ABSENT, Assembler, Layer, Options, Tensor};
+use super::assembler::{Assembler, Layer, Options, Tensor};
 use super::cell::{Kind, Stepper};
-use super::class::{BIAS, Call, KERNEL, spatial_axes};
+use super::class::{BIAS, KERNEL, LayerCall, spatial_axes};
 use super::config::Config;
+use super::dialect::Dialect;
 use crate::json::items;
 
 pub const CLASSES: &[&str] = &["RNN", "SimpleRNN", "GRU", "LSTM", "ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D"];
@@ -35,7 +36,9 @@ struct Recurrence {
     backwards: bool,
     sequences: bool,
     zero_masked: bool,
-    keras3: bool,
+    /// Whether steps are the first axis, and the batch the second.
+    time_major: bool,
+    dialect: Dialect,
 }
 
 /// Appends one recurrent layer. Inputs after the first are its initial states.
@@ -98,16 +101,17 @@ fn run<'a>(
     backwards: bool,
     paired: bool,
 ) -> Result<Vec<Tensor>> {
-    let (mut cells, mut slots) = (Vec::new(), vec![x.slot, x.mask.unwrap_or(ABSENT)]);
+    let (mut cells, mut slots) = (Vec::new(), vec![x.slot, assembler.mask_for(x)]);
     if !collect(assembler, layer, &mut cells, &mut slots)? {
         return Ok(assembler.refuse(layer, &[x]));
     }
-    let (config, keras3) = (layer.config, assembler.keras3);
+    let (config, dialect) = (layer.config, assembler.dialect);
     let count: usize = cells.iter().map(Cell::states).sum();
     ensure!(given.is_empty() || given.len() == count, "it has {count} states, but is given {}", given.len());
     let sequences = config.flag("return_sequences", false);
-    let zero_masked = keras3 && (config.flag("zero_output_for_mask", false) || paired && sequences);
-    let recurrence = Recurrence { cells, backwards, sequences, zero_masked, keras3 };
+    let zero_masked = dialect.is_keras() && (config.flag("zero_output_for_mask", false) || paired && sequences);
+    let time_major = config.flag("time_major", false);
+    let recurrence = Recurrence { cells, backwards, sequences, zero_masked, time_major, dialect };
 
     let remembers = config.flag("stateful", false) && given.is_empty();
     let carried = if remembers { carry(assembler, &recurrence)? } else { Vec::new() };
@@ -130,8 +134,11 @@ fn run<'a>(
         carried.into_iter().zip(&outputs[1..]).map(|((read, initial), &write)| Carried { read, write, initial });
     assembler.function.carried.extend(carried);
 
-    let mut results: Vec<Tensor> = outputs.into_iter().map(|slot| Tensor { slot, mask: None }).collect();
-    results[0].mask = x.mask.filter(|_| sequences);
+    // TF.js gives the states the output's mask too.
+    let mask = x.mask.filter(|_| sequences);
+    let state_mask = mask.filter(|_| !dialect.is_keras());
+    let mut results: Vec<Tensor> = outputs.into_iter().map(|slot| Tensor { slot, mask: state_mask }).collect();
+    results[0].mask = mask;
     results.truncate(if config.flag("return_state", false) { 1 + count } else { 1 });
     Ok(results)
 }
@@ -140,7 +147,8 @@ fn run<'a>(
 fn carry(assembler: &mut Assembler, recurrence: &Recurrence) -> Result<Vec<(usize, Array)>> {
     let input = assembler.function.inputs.first().map(|&slot| &assembler.function.slots[slot]);
     let batch = input.and_then(|slot| *slot.shape_signature.as_ref()?.first()?);
-    let Some(batch) = batch.filter(|_| recurrence.cells.iter().all(|cell| cell.axes == 0)) else {
+    let Some(batch) = batch.filter(|_| !recurrence.time_major && recurrence.cells.iter().all(|cell| cell.axes == 0))
+    else {
         return Ok(Vec::new());
     };
     let mut carried = Vec::new();
@@ -171,12 +179,13 @@ pub fn apply_both_ways<'a>(
         (half("forward_", forward, first, reversed)?, half("backward_", own.unwrap_or(forward), second, !reversed)?);
 
     let sequences = forward.config.flag("return_sequences", false);
+    let time_axis = i64::from(!forward.config.flag("time_major", false));
     let separate = layer.config.0.get("merge_mode").is_some_and(Json::is_null);
     let config = assembler.keep(layer.config);
     let merged =
         assembler.step(layer, vec![ahead[0].slot, behind[0].slot], 1 + usize::from(separate), move |b, values| {
             let (ahead, behind) =
-                (&values[0], if sequences { b.reverse(&values[1], &[1])? } else { values[1].clone() });
+                (&values[0], if sequences { b.reverse(&values[1], &[time_axis])? } else { values[1].clone() });
             Ok(vec![match &*Config(&config).word("merge_mode") {
                 _ if separate => return Ok(vec![ahead.clone(), behind]),
                 "" | "concat" => b.concat(&[ahead, &behind], -1)?,
@@ -194,19 +203,23 @@ impl Recurrence {
     /// The order in which the cells' states are given and returned. TF.js starts from the top of the stack.
     fn state_order(&self) -> Vec<usize> {
         let indices = 0..self.cells.len();
-        if self.keras3 { indices.collect() } else { indices.rev().collect() }
+        if self.dialect.is_keras() { indices.collect() } else { indices.rev().collect() }
     }
 
     /// Gives the output and the last states. Without `given` states, it starts from zeros.
     fn unroll(&self, b: &dyn Builder, operands: &[Value], given: &[Value]) -> Result<Vec<Value>> {
-        let mut sequence = b.cast(&operands[0], DType::F32)?;
-        ensure!(
-            sequence.rank() >= 3 && sequence.shape()[1] > 0,
-            "expected [batch, steps, features], but got {}",
-            sequence.ty()
-        );
-        let mut mask = operands[1].present().map(|mask| b.move_axis(&b.cast(mask, DType::Bool)?, 1, 0)).transpose()?;
-        sequence = b.move_axis(&sequence, 1, 0)?;
+        let (x, time_axis) = (&operands[0], i64::from(!self.time_major));
+        let steps = x.shape().get(time_axis as usize).copied().unwrap_or(0);
+        ensure!(x.rank() >= 3 && steps > 0, "expected [batch, steps, features], but got {}", x.ty());
+        // A mask that lingers may be another sequence's. TF.js reads as much of it as it needs, or else throws.
+        let suits = |mask: &&Value| match *mask.shape() {
+            _ if self.dialect.is_keras() => true,
+            [batch, length, ..] => batch == x.shape()[0] && length >= steps && mask.rank() < x.rank(),
+            _ => false,
+        };
+        let steps_first = |x: &Value, dtype| b.move_axis(&b.cast(x, dtype)?, time_axis, 0);
+        let mut mask = operands[1].present().filter(suits).map(|mask| steps_first(mask, DType::Bool)).transpose()?;
+        let mut sequence = steps_first(x, DType::F32)?;
         if self.backwards {
             (sequence, mask) = (b.reverse(&sequence, &[0])?, mask.map(|mask| b.reverse(&mask, &[0])).transpose()?);
         }
@@ -224,10 +237,10 @@ impl Recurrence {
             }
             let (config, weights) = (Config(&cell.config), &operands[2 + 3 * index..][..3]);
             let inputs = std::slice::from_ref(&sequence);
-            let call = Call { b, config, inputs, masks: &[], weights, keras3: self.keras3, axes: cell.axes };
+            let call = LayerCall { b, config, inputs, masks: &[], weights, dialect: self.dialect, axes: cell.axes };
             outputs = self.unroll_cell(&call, cell, mask.as_ref(), states)?;
         }
-        let output = if self.sequences { b.stack(&outputs, 1)? } else { outputs.pop().unwrap_or_default() };
+        let output = if self.sequences { b.stack(&outputs, time_axis)? } else { outputs.pop().unwrap_or_default() };
         Ok([output]
             .into_iter()
             .chain(self.state_order().into_iter().flat_map(|index| std::mem::take(&mut states[index])))
@@ -235,7 +248,13 @@ impl Recurrence {
     }
 
     /// Runs one cell over a `[steps, batch, ...]` input, updating its states, and gives each step's output.
-    fn unroll_cell(&self, c: &Call, cell: &Cell, mask: Option<&Value>, states: &mut Vec<Value>) -> Result<Vec<Value>> {
+    fn unroll_cell(
+        &self,
+        c: &LayerCall,
+        cell: &Cell,
+        mask: Option<&Value>,
+        states: &mut Vec<Value>,
+    ) -> Result<Vec<Value>> {
         let stepper = Stepper::new(c, cell.kind)?;
         let projected = stepper.project(c.input())?;
         let mut shape = projected.shape()[1..].to_vec();
@@ -255,12 +274,13 @@ impl Recurrence {
                 *states = next;
                 continue;
             };
-            let counts =
-                c.b.with_shape(&c.b.index(mask, 0, step)?, &[&shape[..1], &vec![1; shape.len() - 1][..]].concat())?;
+            let mut spread = mask.shape()[1..].to_vec();
+            spread.resize(shape.len(), 1);
+            let counts = c.b.with_shape(&c.b.index(mask, 0, step)?, &spread)?;
             for (state, next) in states.iter_mut().zip(&next) {
                 *state = c.b.select(&counts, next, state)?;
             }
-            outputs.push(match self.keras3 {
+            outputs.push(match self.dialect.is_keras() {
                 true => {
                     c.b.select(&counts, &next[0], outputs.last().filter(|_| !self.zero_masked).unwrap_or(&zeros))?
                 }

@@ -107,7 +107,7 @@ pub fn apply_model<'a>(assembler: &mut Assembler<'a>, model: Layer<'a>, inputs: 
     let evaluate = |mut output: Reference<'a>| {
         // Keras 3 counts a Functional's calls from one in the list of outputs, even where it does not elsewhere.
         let is_functional = graph.layers.get(output.layer).is_some_and(|layer| layer.class == "Functional");
-        if assembler.keras3 && is_functional && graph.counted_from_zero.contains(output.layer) {
+        if assembler.dialect.is_keras3() && is_functional && graph.counted_from_zero.contains(output.layer) {
             output.call = output.call.saturating_sub(1);
         }
         graph.evaluate(assembler, output)
@@ -150,7 +150,11 @@ impl<'a> Functional<'a> {
                 bail!("layer {:?} has no output {}", source.layer, source.output);
             } else if !missing.is_empty() {
                 pending.push((next, true));
-                pending.extend(missing.into_iter().rev().map(|source| (source, false)));
+                // TF.js computes a layer's last input first, and the order settles which mask lingers.
+                if assembler.dialect.is_keras() {
+                    missing.reverse();
+                }
+                pending.extend(missing.into_iter().map(|source| (source, false)));
                 continue;
             }
             let mut inputs = Vec::new();
