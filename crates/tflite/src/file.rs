@@ -6,7 +6,8 @@ use std::ops::Range;
 use tensorite_buffer::{Buffer, Charge};
 use tensorite_graph::{Error, ErrorKind, Result, ensure};
 
-use crate::flatbuffer::{Scalar, Table, damaged};
+use crate::flatbuffer::{Field, List, Nested, Scalar, Table, Text, damaged};
+use crate::schema::{buffer, model, operator, operator_code};
 
 /// A file that is being imported.
 pub struct File<'a> {
@@ -25,15 +26,15 @@ impl<'a> File<'a> {
     pub fn open(buffer: &'a Buffer) -> Result<File<'a>> {
         let bytes = buffer.as_bytes();
         let model = Table::root(bytes)?;
-        let version: u32 = model.get(0);
+        let version = model.get(model::VERSION);
         ensure!(version == 3, "the model has schema version {version}, and only version 3 exists in practice");
         let allowance = Cell::new(bytes.len().saturating_mul(16).saturating_add(32 << 20));
         Ok(File {
             buffer,
             bytes,
             model,
-            op_codes: model.tables(1)?,
-            buffers: model.tables(4)?,
+            op_codes: model.tables(model::OPERATOR_CODES)?,
+            buffers: model.tables(model::BUFFERS)?,
             allowance,
             charge: RefCell::default(),
         })
@@ -53,18 +54,18 @@ impl<'a> File<'a> {
         Ok(self.charge.borrow_mut().add(count, size)?)
     }
 
-    pub fn text(&self, table: Table, field: usize) -> Result<String> {
+    pub fn text(&self, table: Table, field: Field<Text>) -> Result<String> {
         self.spend(table.bytes(field)?.len())?;
         table.text(field)
     }
 
-    pub fn numbers<T: Scalar>(&self, table: Table, field: usize) -> Result<Vec<T>> {
+    pub fn numbers<T: Scalar>(&self, table: Table, field: Field<List<T>>) -> Result<Vec<T>> {
         let numbers = table.numbers(field)?;
         self.spend(numbers.len() * size_of::<T>())?;
         Ok(numbers.collect())
     }
 
-    pub fn tables<'t>(&self, table: Table<'t>, field: usize) -> Result<Vec<Table<'t>>> {
+    pub fn tables<'t>(&self, table: Table<'t>, field: Field<List<Nested>>) -> Result<Vec<Table<'t>>> {
         // A table that is written out takes 16 bytes or more, and a tensor or an op that is read takes hundreds.
         let count = table.span(field, 4)?.len() / 4;
         self.spend(count.saturating_mul(128))?;
@@ -75,15 +76,26 @@ impl<'a> File<'a> {
     /// Where the data of a numbered buffer lies.
     pub fn data_span(&self, index: u32) -> Result<Range<usize>> {
         match self.buffers.get(index as usize) {
-            Some(&buffer) => self.inline_or_trailing(buffer, 0, 1),
+            Some(&table) => self.inline_or_trailing(table, buffer::DATA, [buffer::OFFSET, buffer::SIZE]),
             None if index == 0 => Ok(0..0),
             None => Err(Error::invalid(format_args!("buffer {index} does not exist"))),
         }
     }
 
-    /// Bytes that are a vector in `table`, or lie after the FlatBuffer at an offset and a size in adjacent fields.
-    pub fn inline_or_trailing(&self, table: Table, vector: usize, offset: usize) -> Result<Range<usize>> {
-        let (start, size) = (table.get::<u64>(offset), table.get::<u64>(offset + 1));
+    /// Where the options of a custom op lie.
+    pub fn custom_options(&self, op: Table) -> Result<Range<usize>> {
+        let trailing = [operator::LARGE_CUSTOM_OPTIONS_OFFSET, operator::LARGE_CUSTOM_OPTIONS_SIZE];
+        self.inline_or_trailing(op, operator::CUSTOM_OPTIONS, trailing)
+    }
+
+    /// Bytes that are a vector in `table`, or lie after the FlatBuffer at an offset and a size.
+    fn inline_or_trailing(
+        &self,
+        table: Table,
+        vector: Field<List<u8>>,
+        trailing: [Field<u64>; 2],
+    ) -> Result<Range<usize>> {
+        let [start, size] = trailing.map(|field| table.get(field));
         if start <= 1 {
             return table.span(vector, 1);
         }
@@ -94,5 +106,5 @@ impl<'a> File<'a> {
 
 /// The builtin code in an entry of the model's list of ops. Older files have only the narrow field.
 pub fn builtin_code(op_code: Table) -> i32 {
-    op_code.get::<i32>(3).max(op_code.get::<i8>(0).into())
+    op_code.get(operator_code::BUILTIN_CODE).max(op_code.get(operator_code::DEPRECATED_BUILTIN_CODE).into())
 }

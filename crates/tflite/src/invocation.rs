@@ -8,9 +8,11 @@ use tensorite_buffer::{Buffer, DType, Quantization};
 use tensorite_graph::compose::{size_of, sizes_of};
 use tensorite_graph::{Builder, Error, ErrorKind, Result, Shape, Value, bail, ensure};
 
-use crate::flatbuffer::Table;
-use crate::ops::{Definition, Kernel, Operands};
-use crate::tensor::{Blocks, Tensor};
+use crate::flatbuffer::{Field, Table};
+use crate::ops::{Definition, Lowering, Operands};
+use crate::quantization::{dequantize_for, store, unpack};
+use crate::schema;
+use crate::tensor::Tensor;
 
 /// One op of a file. Its options are read when its recipe runs, which keeps loading quick.
 pub struct Node {
@@ -42,7 +44,7 @@ impl Node {
     /// Prepares the operands as `definition` asks, runs it, and gives each result the type that the file declares.
     pub fn apply(&self, definition: &Definition, b: &dyn Builder, inputs: &[Value]) -> Result<Vec<Value>> {
         let options = Table::at(self.file.as_bytes(), self.options)?;
-        let mut call = Call { node: self, options, operands: Cow::Borrowed(inputs) };
+        let mut call = Invocation { node: self, options, operands: Cow::Borrowed(inputs) };
         for (index, input) in inputs.iter().enumerate() {
             let is_narrow = input.dtype().bits() <= 16 && input.dtype() != DType::Bool;
             let prepared = match definition.operands {
@@ -52,16 +54,23 @@ impl Node {
             };
             call.operands.to_mut()[index] = prepared;
         }
-        let results = match definition.kernel {
-            Kernel::One(kernel) => kernel(b, &call).map(|result| vec![result]),
-            Kernel::Many(kernel) => kernel(b, &call),
+        let results = match definition.lowering {
+            Lowering::One(lower) => lower(b, &call).map(|result| vec![result]),
+            Lowering::Many(lower) => lower(b, &call),
         };
         let mut results = results.map_err(|error| self.explain_resize(error, inputs))?;
         let state = (definition.state)(self.inputs.len());
         let (given, declared) = (results.len().saturating_sub(state.len()), self.outputs.len());
         ensure!(results.len() == declared + state.len(), "it gives {given} results, but the file lists {declared}");
         for (result, tensor) in results.iter_mut().zip(self.results(state)) {
-            *result = store(b, result, self.tensor(tensor))?;
+            *result = match self.tensor(tensor) {
+                Tensor { blocks: Some(blocks), dtype: Some(dtype), .. }
+                    if dtype.is_integer() && result.dtype().is_float() =>
+                {
+                    blocks.quantize(b, &self.tensors, &b.cast(result, DType::F32)?, *dtype)?
+                }
+                tensor => store(b, result, tensor)?,
+            };
         }
         Ok(results)
     }
@@ -74,7 +83,8 @@ impl Node {
         let (ErrorKind::Invalid, Some((before, now)), Some((constant, _))) = (error.kind(), resized, constant) else {
             return error;
         };
-        let name = Table::at(self.file.as_bytes(), constant.position).and_then(|table| table.text(3));
+        let name =
+            Table::at(self.file.as_bytes(), constant.position).and_then(|table| table.text(schema::tensor::NAME));
         Error::invalid(format_args!(
             "{error}; its input has gone from {:?} to {:?}, but the constant {:?}, fixed when the model was converted, \
              cannot follow",
@@ -85,35 +95,14 @@ impl Node {
     }
 }
 
-/// Packed integers as bytes.
-pub fn unpack(b: &dyn Builder, x: &Value) -> Result<Value> {
-    match x.dtype() {
-        dtype if dtype.is_packed() => b.cast(x, if dtype.is_signed() { DType::I8 } else { DType::U8 }),
-        _ => Ok(x.clone()),
-    }
-}
-
-/// `value` in the type of `tensor`: reals are quantized if it says how.
-pub fn store(b: &dyn Builder, value: &Value, tensor: &Tensor) -> Result<Value> {
-    match (tensor.dtype, &tensor.quantization) {
-        (Some(dtype), Some(quantization)) if dtype.is_integer() && value.dtype() == DType::F32 => {
-            b.quantize(value, dtype, quantization)
-        }
-        (Some(dtype), _) if dtype != value.dtype() && !matches!(value, Value::Object(_) | Value::Absent) => {
-            b.cast(value, dtype)
-        }
-        _ => Ok(value.clone()),
-    }
-}
-
 /// One application of a node. Indexing gives an operand, which is [`Value::Absent`] past the last.
-pub struct Call<'a> {
+pub struct Invocation<'a> {
     pub node: &'a Node,
     pub options: Table<'a>,
     operands: Cow<'a, [Value]>,
 }
 
-impl Index<usize> for Call<'_> {
+impl Index<usize> for Invocation<'_> {
     type Output = Value;
 
     fn index(&self, index: usize) -> &Value {
@@ -122,7 +111,7 @@ impl Index<usize> for Call<'_> {
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> Invocation<'a> {
     /// The operands from `first` on.
     pub fn from(&self, first: usize) -> &[Value] {
         self.operands.get(first..).unwrap_or_default()
@@ -153,12 +142,12 @@ impl<'a> Call<'a> {
     }
 
     /// An `int` field of the options.
-    pub fn option(&self, field: usize) -> i64 {
-        self.options.get::<i32>(field).into()
+    pub fn option(&self, field: Field<i32>) -> i64 {
+        self.options.get(field).into()
     }
 
     /// An `int` field of the options that cannot be negative.
-    pub fn size_option(&self, field: usize) -> Result<usize> {
+    pub fn size_option(&self, field: Field<i32>) -> Result<usize> {
         size_of(self.option(field))
     }
 
@@ -198,36 +187,25 @@ impl<'a> Call<'a> {
     /// An operand as the numbers that it stands for: quantized integers and narrow floats become `f32`.
     pub fn real(&self, b: &dyn Builder, index: usize) -> Result<Value> {
         let (x, tensor) = (&self[index], self.input(index));
-        match (tensor.blocks, &tensor.quantization) {
+        match (&tensor.blocks, &tensor.quantization) {
             _ if !self.has(index) => Ok(Value::Absent),
             _ if x.dtype().is_float() && x.dtype().bits() < 32 => b.cast(x, DType::F32),
             _ if !x.dtype().is_integer() => Ok(x.clone()),
-            (Some(blocks), _) => self.dequantize_blocks(b, x, blocks, &|parameters| Ok(parameters)),
+            (Some(blocks), _) => blocks.dequantize(b, &self.node.tensors, x, None),
             (None, Some(quantization)) => b.dequantize(x, quantization),
             (None, None) => unpack(b, x),
         }
     }
 
-    /// The tensor at `index`, which holds the scales or the zero points of some blocks.
-    pub fn block_parameters(&self, index: usize) -> Result<Value> {
-        let constant = self.node.tensor(Some(index)).constant.clone().map(Value::from);
-        constant.ok_or_else(|| Error::invalid("the scales and zero points of blocks must be constants"))
-    }
-
-    /// Dequantizes `x`, which is a tensor with blocks or the part of one whose parameters `pick` selects.
-    pub fn dequantize_blocks(
-        &self,
-        b: &dyn Builder,
-        x: &Value,
-        blocks: Blocks,
-        pick: &dyn Fn(Value) -> Result<Value>,
-    ) -> Result<Value> {
-        let parameters = |index| b.reshape(&b.cast(&pick(self.block_parameters(index)?)?, DType::F32)?, &[-1, 1]);
-        let mut rows = b.reshape(&b.cast(x, DType::F32)?, &[-1, blocks.size as i64])?;
-        if let Some(zero_points) = blocks.zero_points {
-            rows = b.sub(&rows, &parameters(zero_points)?)?;
+    /// An operand as reals that are precise enough to be stored as the first output with one rounding.
+    pub fn real_for_output(&self, b: &dyn Builder, index: usize) -> Result<Value> {
+        match &self.input(index).quantization {
+            Some(quantization) if self[index].dtype().is_integer() => {
+                dequantize_for(b, &self[index], quantization, self.output_type(0)?)
+            }
+            _ if self[index].dtype() == DType::F64 => Ok(self[index].clone()),
+            _ => b.cast(&self.real(b, index)?, DType::F32),
         }
-        b.with_shape(&b.mul(&rows, &parameters(blocks.scales)?)?, x.shape())
     }
 
     /// The zero of the first operand in its stored form, for padding.

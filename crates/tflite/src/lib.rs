@@ -4,14 +4,17 @@
 
 #![forbid(unsafe_code)]
 
-mod call;
+mod blocks;
 mod file;
 mod flatbuffer;
 mod flexbuffer;
 mod identify;
+mod invocation;
 mod metadata;
 mod node_def;
 mod ops;
+mod quantization;
+mod schema;
 mod sparse;
 mod subgraph;
 mod tensor;
@@ -25,6 +28,7 @@ use tensorite_graph::{Function, Program, Recipe, Result, Signature};
 
 use crate::file::File;
 pub use crate::ops::{OpName, Origin, known_ops};
+use crate::schema::{model, signature, tensor_map};
 
 /// Makes the recipe of one use of a custom op.
 pub type CustomOp = Arc<dyn Fn(CustomUse<'_>) -> Result<Recipe> + Send + Sync>;
@@ -56,7 +60,7 @@ pub fn import(bytes: Buffer, options: &Options) -> Result<Program> {
     let file = File::open(&bytes)?;
     let mut program = Program::default();
     let mut subgraphs = Vec::new();
-    for (index, table) in file.tables(file.model, 2)?.into_iter().enumerate() {
+    for (index, table) in file.tables(file.model, model::SUBGRAPHS)?.into_iter().enumerate() {
         let subgraph = subgraph::read(&file, table, options);
         subgraphs.push(subgraph.map_err(|error| error.within(format_args!("subgraph {index}")))?);
     }
@@ -73,13 +77,20 @@ pub fn import(bytes: Buffer, options: &Options) -> Result<Program> {
 }
 
 fn signatures(file: &File) -> Result<Vec<Signature>> {
-    let named = |signature, field| -> Result<Vec<(String, usize)>> {
-        let entries = file.tables(signature, field)?;
-        entries.into_iter().map(|entry| Ok((file.text(entry, 0)?, entry.get::<u32>(1) as usize))).collect()
+    let named = |table, field| -> Result<Vec<(String, usize)>> {
+        let entries = file.tables(table, field)?;
+        entries
+            .into_iter()
+            .map(|entry| Ok((file.text(entry, tensor_map::NAME)?, entry.get(tensor_map::TENSOR_INDEX) as usize)))
+            .collect()
     };
     let signature = |table| {
-        let (name, inputs, outputs) = (file.text(table, 2)?, named(table, 0)?, named(table, 1)?);
-        Ok(Signature { name, function: table.get::<u32>(4) as usize, inputs, outputs })
+        Ok(Signature {
+            name: file.text(table, signature::SIGNATURE_KEY)?,
+            function: table.get(signature::SUBGRAPH_INDEX) as usize,
+            inputs: named(table, signature::INPUTS)?,
+            outputs: named(table, signature::OUTPUTS)?,
+        })
     };
-    file.tables(file.model, 7)?.into_iter().map(signature).collect()
+    file.tables(file.model, model::SIGNATURE_DEFS)?.into_iter().map(signature).collect()
 }

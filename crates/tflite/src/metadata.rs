@@ -7,7 +7,11 @@ use tensorite_graph::{Metadata, Result, TensorMetadata};
 use zip::ZipArchive;
 
 use crate::file::File;
-use crate::flatbuffer::Table;
+use crate::flatbuffer::{Field, Table, Text};
+use crate::schema::{
+    associated_file, audio_properties, content, metadata_entry, model, model_metadata, normalization, process_unit,
+    subgraph_metadata, tensor_metadata,
+};
 
 /// The most bytes unpacked for one label file.
 const LABELS_LIMIT: u64 = 16 << 20;
@@ -20,20 +24,23 @@ const VALUE_LABELS: i8 = 3;
 /// Reads the metadata of a model whose default entry point has this many inputs and outputs.
 pub fn read(file: &File, inputs: usize, outputs: usize) -> Result<Metadata> {
     let mut metadata = Metadata::default();
-    let entries = file.model.tables(6)?;
-    let Some(entry) = entries.iter().find(|entry| entry.bytes(0) == Ok(b"TFLITE_METADATA")) else {
+    let entries = file.model.tables(model::METADATA)?;
+    let Some(entry) = entries.iter().find(|entry| entry.bytes(metadata_entry::NAME) == Ok(b"TFLITE_METADATA")) else {
         return Ok(metadata);
     };
-    let root = Table::root(&file.bytes[file.data_span(entry.get(1))?])?;
-    metadata.name = text(file, root, 0)?;
-    metadata.description = text(file, root, 1)?;
-    metadata.version = text(file, root, 2)?;
-    metadata.author = text(file, root, 4)?;
-    metadata.license = text(file, root, 5)?;
+    let root = Table::root(&file.bytes[file.data_span(entry.get(metadata_entry::BUFFER))?])?;
+    metadata.name = text(file, root, model_metadata::NAME)?;
+    metadata.description = text(file, root, model_metadata::DESCRIPTION)?;
+    metadata.version = text(file, root, model_metadata::VERSION)?;
+    metadata.author = text(file, root, model_metadata::AUTHOR)?;
+    metadata.license = text(file, root, model_metadata::LICENSE)?;
 
-    let subgraph = root.tables(3)?.first().copied().unwrap_or_default();
+    let subgraph = root.tables(model_metadata::SUBGRAPH_METADATA)?.first().copied().unwrap_or_default();
     let mut labels = Labels { file, archive: None, unpacked: HashMap::new() };
-    for (field, count, list) in [(2, inputs, &mut metadata.inputs), (3, outputs, &mut metadata.outputs)] {
+    for (field, count, list) in [
+        (subgraph_metadata::INPUT_TENSOR_METADATA, inputs, &mut metadata.inputs),
+        (subgraph_metadata::OUTPUT_TENSOR_METADATA, outputs, &mut metadata.outputs),
+    ] {
         let tensors = subgraph.tables(field)?;
         if tensors.len() == count {
             *list = tensors.into_iter().map(|tensor| describe(file, tensor, &mut labels)).collect::<Result<_>>()?;
@@ -42,28 +49,31 @@ pub fn read(file: &File, inputs: usize, outputs: usize) -> Result<Metadata> {
     Ok(metadata)
 }
 
-fn text(file: &File, table: Table, field: usize) -> Result<Option<String>> {
+fn text(file: &File, table: Table, field: Field<Text>) -> Result<Option<String>> {
     Ok(Some(file.text(table, field)?).filter(|text| !text.is_empty()))
 }
 
 fn describe(file: &File, tensor: Table, labels: &mut Labels) -> Result<TensorMetadata> {
     let mut about = TensorMetadata::default();
-    about.name = text(file, tensor, 0)?;
-    about.description = text(file, tensor, 1)?;
-    let content = tensor.table(3)?;
-    if content.get::<u8>(0) == AUDIO_PROPERTIES {
-        let audio = content.table(1)?;
-        [about.sample_rate, about.channels] = [0, 1].map(|field| Some(audio.get(field)).filter(|&value| value > 0));
+    about.name = text(file, tensor, tensor_metadata::NAME)?;
+    about.description = text(file, tensor, tensor_metadata::DESCRIPTION)?;
+    let content = tensor.table(tensor_metadata::CONTENT)?;
+    if content.get(content::CONTENT_PROPERTIES_TYPE) == AUDIO_PROPERTIES {
+        let audio = content.table(content::CONTENT_PROPERTIES)?;
+        [about.sample_rate, about.channels] = [audio_properties::SAMPLE_RATE, audio_properties::CHANNELS]
+            .map(|field| Some(audio.get(field)).filter(|&value| value > 0));
     }
-    if let Some(unit) = file.tables(tensor, 4)?.iter().find(|unit| unit.get::<u8>(0) == NORMALIZATION) {
-        about.mean = file.numbers(unit.table(1)?, 0)?;
-        about.std = file.numbers(unit.table(1)?, 1)?;
+    let units = file.tables(tensor, tensor_metadata::PROCESS_UNITS)?;
+    if let Some(unit) = units.iter().find(|unit| unit.get(process_unit::OPTIONS_TYPE) == NORMALIZATION) {
+        let options = unit.table(process_unit::OPTIONS)?;
+        about.mean = file.numbers(options, normalization::MEAN)?;
+        about.std = file.numbers(options, normalization::STD)?;
     }
     // A model may carry ids and then names in several languages. English names read best; else take the first list.
-    let mut lists = file.tables(tensor, 6)?;
-    lists.retain(|list| matches!(list.get(2), AXIS_LABELS | VALUE_LABELS));
-    if let Some(list) = lists.iter().find(|list| list.bytes(3) == Ok(b"en")).or(lists.first()) {
-        about.labels = labels.lines(file.text(*list, 0)?)?;
+    let mut lists = file.tables(tensor, tensor_metadata::ASSOCIATED_FILES)?;
+    lists.retain(|list| matches!(list.get(associated_file::TYPE), AXIS_LABELS | VALUE_LABELS));
+    if let Some(list) = lists.iter().find(|list| list.bytes(associated_file::LOCALE) == Ok(b"en")).or(lists.first()) {
+        about.labels = labels.lines(file.text(*list, associated_file::NAME)?)?;
     }
     Ok(about)
 }

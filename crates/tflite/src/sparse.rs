@@ -6,7 +6,10 @@
 use tensorite_graph::{Array, Error, MAX_RANK, Result, TensorType, ensure, strides_of};
 
 use crate::file::File;
-use crate::flatbuffer::Table;
+use crate::flatbuffer::{Field, Nested, Table};
+use crate::schema::{dimension, int32_vector, sparsity, uint8_vector, uint16_vector};
+
+const DENSE: i8 = 0;
 
 fn inconsistent() -> Error {
     Error::invalid("its sparse layout does not fit its shape and data")
@@ -16,23 +19,31 @@ struct Level {
     /// The number of positions, and the distance between them in the dense tensor.
     size: usize,
     stride: usize,
-    /// Where each parent's children start, and the position of each child.
-    compressed: Option<(Vec<usize>, Vec<usize>)>,
+    compressed: Option<Compressed>,
 }
 
-fn index_vector(file: &File, level: Table, field: usize) -> Result<Vec<usize>> {
-    let vector = level.table(field + 1)?;
-    Ok(match level.get::<u8>(field) {
-        1 => file.numbers::<u32>(vector, 0)?.into_iter().map(|index| index as usize).collect(),
-        2 => file.numbers::<u16>(vector, 0)?.into_iter().map(usize::from).collect(),
-        3 => file.numbers::<u8>(vector, 0)?.into_iter().map(usize::from).collect(),
+struct Compressed {
+    /// Where each parent's children start.
+    starts: Vec<usize>,
+    /// The position of each child.
+    positions: Vec<usize>,
+}
+
+fn index_vector(file: &File, level: Table, kind: Field<u8>, field: Field<Nested>) -> Result<Vec<usize>> {
+    let vector = level.table(field)?;
+    Ok(match level.get(kind) {
+        1 => file.numbers(vector, int32_vector::VALUES)?.into_iter().map(|index| index as usize).collect(),
+        2 => file.numbers(vector, uint16_vector::VALUES)?.into_iter().map(usize::from).collect(),
+        3 => file.numbers(vector, uint8_vector::VALUES)?.into_iter().map(usize::from).collect(),
         _ => return Err(inconsistent()),
     })
 }
 
 fn levels(file: &File, sparsity: Table, shape: &[usize]) -> Result<Vec<Level>> {
-    let (order, blocked) = (file.numbers::<u32>(sparsity, 0)?, file.numbers::<u32>(sparsity, 1)?);
-    let tables = file.tables(sparsity, 2)?;
+    sparsity::LAYOUT.check(sparsity)?;
+    let order = file.numbers(sparsity, sparsity::TRAVERSAL_ORDER)?;
+    let blocked = file.numbers(sparsity, sparsity::BLOCK_MAP)?;
+    let tables = file.tables(sparsity, sparsity::DIM_METADATA)?;
     let count = shape.len() + blocked.len();
     let is_permutation = || (0..count as u32).all(|axis| order.contains(&axis));
     ensure!(
@@ -44,7 +55,7 @@ fn levels(file: &File, sparsity: Table, shape: &[usize]) -> Result<Vec<Level>> {
     let mut axes: Vec<_> = shape.iter().zip(strides_of(shape)).map(|(&size, stride)| (size, stride as usize)).collect();
     for &axis in &blocked {
         let level = order.iter().position(|&other| other as usize == axes.len()).ok_or_else(inconsistent)?;
-        let block = tables[level].get::<u32>(1) as usize;
+        let block = tables[level].get(dimension::DENSE_SIZE) as usize;
         let fits = |(size, _): &&mut (usize, usize)| (1..=*size).contains(&block) && size.is_multiple_of(block);
         let outer = axes.get_mut(axis as usize).filter(fits).ok_or_else(inconsistent)?;
         let inner = (block, outer.1);
@@ -53,9 +64,13 @@ fn levels(file: &File, sparsity: Table, shape: &[usize]) -> Result<Vec<Level>> {
     }
     let level = |(&axis, table): (&u32, Table)| {
         let (size, stride) = axes[axis as usize];
-        let compressed =
-            table.flag(0).then(|| Ok::<_, Error>((index_vector(file, table, 2)?, index_vector(file, table, 4)?)));
-        Ok(Level { size, stride, compressed: compressed.transpose()? })
+        dimension::LAYOUT.check(table)?;
+        if table.get(dimension::FORMAT) == DENSE {
+            return Ok(Level { size, stride, compressed: None });
+        }
+        let starts = index_vector(file, table, dimension::ARRAY_SEGMENTS_TYPE, dimension::ARRAY_SEGMENTS)?;
+        let positions = index_vector(file, table, dimension::ARRAY_INDICES_TYPE, dimension::ARRAY_INDICES)?;
+        Ok(Level { size, stride, compressed: Some(Compressed { starts, positions }) })
     };
     order.iter().zip(tables).map(level).collect()
 }
@@ -73,7 +88,7 @@ fn expand(levels: &[Level], node: usize, offset: usize, width: usize, stored: &[
     match &level.compressed {
         None => (0..level.size)
             .try_for_each(|position| descend(node.checked_mul(level.size)?.checked_add(position)?, position)),
-        Some((starts, positions)) => {
+        Some(Compressed { starts, positions }) => {
             // Starts that go back would make nodes share children, and the walk endless.
             let (first, last) = (*starts.get(node)?, *starts.get(node + 1)?);
             let mut children = positions.get(first..last)?.iter().zip(first..);

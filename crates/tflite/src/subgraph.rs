@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value};
 
-use crate::call::Node;
 use crate::file::{File, builtin_code};
-use crate::flatbuffer::Table;
+use crate::flatbuffer::{Field, Layout, List, Table};
+use crate::invocation::Node;
 use crate::ops::{self, CUSTOM};
+use crate::schema::{self, operator, operator_code, subgraph, tensor};
 use crate::tensor::Tensor;
 use crate::variables::Handles;
 use crate::{CustomUse, Options};
@@ -36,7 +37,7 @@ impl Wiring {
     }
 
     /// A list of tensor indices, with `None` for those left out.
-    fn indices(&self, file: &File, table: Table, field: usize) -> Result<Vec<Option<usize>>> {
+    fn indices(&self, file: &File, table: Table, field: Field<List<i32>>) -> Result<Vec<Option<usize>>> {
         let check = |index: i32| match usize::try_from(index) {
             Ok(index) if index < self.tensors.len() => Ok(Some(index)),
             Err(_) if index == -1 => Ok(None),
@@ -78,27 +79,29 @@ impl Wiring {
 }
 
 pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
-    let mut function = Function { name: file.text(table, 4)?, ..Function::default() };
+    let mut function = Function { name: file.text(table, subgraph::NAME)?, ..Function::default() };
     let mut tensors = Vec::new();
-    for (index, table) in file.tables(table, 0)?.into_iter().enumerate() {
-        let locate =
-            |error: Error| error.within(format_args!("tensor {index} {:?}", table.text(3).unwrap_or_default()));
+    for (index, table) in file.tables(table, subgraph::TENSORS)?.into_iter().enumerate() {
+        let locate = |error: Error| {
+            error.within(format_args!("tensor {index} {:?}", table.text(tensor::NAME).unwrap_or_default()))
+        };
         let tensor = Tensor::read(file, table).map_err(locate)?;
         function.slots.push(tensor.slot(file, table)?);
         tensors.push(tensor);
     }
     let mut wiring = Wiring { function, latest: vec![None; tensors.len()], tensors: tensors.into(), absent: None };
-    wiring.function.inputs = wiring.indices(file, table, 1)?.into_iter().map(|input| wiring.write(input)).collect();
+    wiring.function.inputs =
+        wiring.indices(file, table, subgraph::INPUTS)?.into_iter().map(|input| wiring.write(input)).collect();
 
     let (mut handles, mut refusals) = (Handles::default(), Vec::new());
-    for (index, op) in file.tables(table, 3)?.into_iter().enumerate() {
+    for (index, op) in file.tables(table, subgraph::OPERATORS)?.into_iter().enumerate() {
         let step = read_op(file, op, options, &mut wiring, &mut refusals);
         let step = step.map_err(|error| error.within(format_args!("op {index}")))?;
         handles.note(file, index, &step, op)?;
         wiring.function.steps.push(step);
     }
 
-    for output in wiring.indices(file, table, 2)? {
+    for output in wiring.indices(file, table, subgraph::OUTPUTS)? {
         let slot = wiring.read(output, false)?;
         wiring.function.outputs.push(slot);
     }
@@ -113,26 +116,41 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
     Ok(Subgraph { function, handles, refusals })
 }
 
+/// An op's options, which are in one of two unions, and their layout.
+fn builtin_options(op: Table<'_>) -> Result<(&'static Layout, Table<'_>)> {
+    let (union, code, table) = match op.get(operator::BUILTIN_OPTIONS_2_TYPE) {
+        0 => (schema::OPTIONS, op.get(operator::BUILTIN_OPTIONS_TYPE), operator::BUILTIN_OPTIONS),
+        code => (schema::OPTIONS_2, code, operator::BUILTIN_OPTIONS_2),
+    };
+    Ok((schema::options_layout(union, code), if code == 0 { Table::default() } else { op.table(table)? }))
+}
+
 fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refusals: &mut Vec<String>) -> Result<Step> {
-    let number: u32 = op.get(0);
+    let number = op.get(operator::OPCODE_INDEX);
     let missing = || Error::invalid(format_args!("op code {number} does not exist"));
     let op_code = *file.op_codes.get(number as usize).ok_or_else(missing)?;
     let code = builtin_code(op_code);
-    let kind = if code == CUSTOM { file.text(op_code, 1)? } else { ops::builtin_name(code) };
+    let kind = if code == CUSTOM { file.text(op_code, operator_code::CUSTOM_CODE)? } else { ops::builtin_name(code) };
+    let (layout, builtin_options) = builtin_options(op)?;
     let node = Node {
         file: file.buffer.clone(),
         position: op.position(),
-        options: op.table(if op.flag(11) { 12 } else { 4 })?.position(),
-        custom_options: file.inline_or_trailing(op, 5, 9)?,
-        version: op_code.get_or(2, 1),
+        options: builtin_options.position(),
+        custom_options: file.custom_options(op)?,
+        version: op_code.get(operator_code::VERSION),
         tensors: wiring.tensors.clone(),
-        inputs: wiring.indices(file, op, 1)?,
-        outputs: wiring.indices(file, op, 2)?,
-        intermediates: wiring.indices(file, op, 8)?,
+        inputs: wiring.indices(file, op, operator::INPUTS)?,
+        outputs: wiring.indices(file, op, operator::OUTPUTS)?,
+        intermediates: wiring.indices(file, op, operator::INTERMEDIATES)?,
     };
     let users = options.custom_ops.get(&kind).filter(|_| code == CUSTOM);
-    let ours = ops::find(code, &kind).filter(|_| users.is_none());
-    let state = ours.map_or(&[][..], |definition| (definition.state)(node.inputs.len()));
+    let ours = ops::find(code, &kind)
+        .and_then(|definition| definition.admit(node.version, layout, builtin_options).map(|()| definition));
+    let state = ours
+        .as_ref()
+        .ok()
+        .filter(|_| users.is_none())
+        .map_or(&[][..], |definition| (definition.state)(node.inputs.len()));
     let inputs = node.inputs.iter().enumerate().map(|(index, &input)| wiring.read(input, state.contains(&index)));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
     let outputs: Vec<_> = node.results(state).map(|output| wiring.write(output)).collect();
@@ -142,9 +160,9 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
             make(CustomUse { options, version: node.version, function, inputs: &inputs, outputs: &outputs })
                 .map_err(|error| error.within(kind.escape_debug()))?
         }
-        (None, Some(definition)) => Arc::new(move |b, inputs| node.apply(definition, b, inputs)),
-        (None, None) => {
-            let refusal = format!("{}: {}", kind.escape_debug(), ops::why_unsupported(code, &kind));
+        (None, Ok(definition)) => Arc::new(move |b, inputs| node.apply(definition, b, inputs)),
+        (None, Err(reason)) => {
+            let refusal = format!("{}: {reason}", kind.escape_debug());
             refusals.push(refusal.clone());
             Arc::new(move |_, _| Err(Error::unsupported(&refusal)))
         }

@@ -3,13 +3,16 @@
 use tensorite_buffer::{Buffer, DType, Quantization};
 use tensorite_graph::{Array, Error, Result, Shape, Slot, TensorType, Value, bail, ensure};
 
+use crate::blocks::Blocks;
 use crate::file::File;
 use crate::flatbuffer::Table;
+use crate::schema::{quantization, tensor};
 use crate::sparse;
 
 const RESOURCE: i8 = 13;
 const VARIANT: i8 = 14;
 const BLOCKWISE: u8 = 2;
+const MULTI_AXIS: u8 = 3;
 
 /// What recipes need to know of a tensor.
 #[derive(Default)]
@@ -26,52 +29,46 @@ pub struct Tensor {
     pub is_variable: bool,
 }
 
-/// Quantization with a scale for each run of `size` elements. The parameters are other tensors.
-#[derive(Clone, Copy)]
-pub struct Blocks {
-    pub scales: usize,
-    pub zero_points: Option<usize>,
-    pub size: usize,
-}
-
 impl Tensor {
     pub fn read(file: &File, table: Table) -> Result<Tensor> {
-        let code: i8 = table.get(1);
+        let code = table.get(tensor::TYPE);
         let dtype = DType::from_tensor_type(code.into());
         if dtype.is_none() && !matches!(code, RESOURCE | VARIANT) {
             return Err(Error::unsupported(format_args!("element type {code} is not known")));
         }
-        if table.get::<u32>(10) != 0 {
+        if table.get(tensor::EXTERNAL_BUFFER) != 0 {
             return Err(Error::unsupported("its data is in another file; convert the model with its weights inside"));
         }
-        let sizes = file.numbers::<i32>(table, 0)?;
+        let sizes = file.numbers(table, tensor::SHAPE)?;
         let shape = sizes.iter().map(|&size| usize::try_from(size).unwrap_or(1)).collect();
-        let mut tensor =
-            Tensor { position: table.position(), dtype, shape, is_variable: table.flag(5), ..Tensor::default() };
+        let mut tensor = Tensor {
+            position: table.position(),
+            dtype,
+            shape,
+            is_variable: table.get(tensor::IS_VARIABLE),
+            ..Tensor::default()
+        };
         if let Some(dtype) = dtype {
-            tensor.read_quantization(file, table.table(4)?)?;
+            tensor.read_quantization(file, table.table(tensor::QUANTIZATION)?)?;
             tensor.constant = constant(file, table, TensorType::new(dtype, &tensor.shape)?)?;
         }
         Ok(tensor)
     }
 
     fn read_quantization(&mut self, file: &File, table: Table) -> Result<()> {
-        match table.get::<u8>(4) {
-            0 | 1 => {}
+        quantization::LAYOUT.check(table)?;
+        match table.get(quantization::DETAILS_TYPE) {
             BLOCKWISE => {
-                let details = table.table(5)?;
-                let [scales, zero_points, size] =
-                    [0, 1, 2].map(|field| usize::try_from(details.get::<i32>(field)).ok());
-                let (Some(scales), Some(size @ 1..)) = (scales, size) else {
-                    bail!("its blocks lack scales or a size")
-                };
-                self.blocks = Some(Blocks { scales, zero_points, size });
+                self.blocks = Some(Blocks::read(file, table.table(quantization::DETAILS)?, self.shape.len())?);
                 return Ok(());
             }
-            _ => return Err(Error::unsupported("quantization along several axes is not supported")),
+            MULTI_AXIS => return Err(Error::unsupported("quantization along several axes is not supported")),
+            // Custom details are a vendor's notes, beside the scales that LiteRT computes with.
+            _ => {}
         }
-        let scales = file.numbers::<f32>(table, 2)?;
-        let mut zero_points: Vec<i32> = table.numbers::<i64>(3)?.take(scales.len()).map(|zero| zero as i32).collect();
+        let scales = file.numbers(table, quantization::SCALE)?;
+        let mut zero_points: Vec<i32> =
+            table.numbers(quantization::ZERO_POINT)?.take(scales.len()).map(|zero| zero as i32).collect();
         if zero_points.len() <= 1 {
             zero_points.resize(scales.len(), zero_points.first().copied().unwrap_or(0));
         }
@@ -80,7 +77,8 @@ impl Tensor {
             [scale] => Some(Quantization::per_tensor(scale, zero_points[0])),
             _ => {
                 // Old converters gave a depthwise bias the axis of its weights.
-                let axis = if self.shape.len() == 1 { 0 } else { table.get::<u32>(6) as usize };
+                let axis =
+                    if self.shape.len() == 1 { 0 } else { table.get(quantization::QUANTIZED_DIMENSION) as usize };
                 let (count, shape) = (scales.len(), &self.shape);
                 ensure!(shape.get(axis) == Some(&count), "{count} scales do not fit axis {axis} of shape {shape:?}");
                 Some(Quantization::per_axis(scales, zero_points, axis)?)
@@ -90,13 +88,13 @@ impl Tensor {
     }
 
     pub fn slot(&self, file: &File, table: Table) -> Result<Slot> {
-        let open = file.numbers::<i32>(table, 7)?;
+        let open = file.numbers(table, tensor::SHAPE_SIGNATURE)?;
         let shape_signature = match open.len() == self.shape.len() {
             true => open.into_iter().map(|size| usize::try_from(size).ok()).collect(),
             false => self.shape.iter().copied().map(Some).collect(),
         };
         Ok(Slot {
-            name: file.text(table, 3)?,
+            name: file.text(table, tensor::NAME)?,
             dtype: self.dtype,
             shape: self.shape.clone(),
             shape_signature: Some(shape_signature),
@@ -126,8 +124,8 @@ impl Tensor {
 }
 
 fn constant(file: &File, table: Table, ty: TensorType) -> Result<Option<Array>> {
-    let span = file.data_span(table.get(2))?;
-    let sparsity = table.table(6)?;
+    let span = file.data_span(table.get(tensor::BUFFER))?;
+    let sparsity = table.table(tensor::SPARSITY)?;
     if sparsity.position() != 0 {
         return sparse::densify(file, sparsity, &file.bytes[span], ty).map(Some);
     }

@@ -7,6 +7,7 @@ use tensorite_graph::{Array, Carried, Function, Program, Result, Slot, Step, Val
 
 use crate::file::File;
 use crate::flatbuffer::Table;
+use crate::schema::{call_once, operator, var_handle};
 
 /// A variable's container and name.
 pub type Name = (String, String);
@@ -24,9 +25,12 @@ impl Handles {
     pub fn note(&mut self, file: &File, index: usize, step: &Step, op: Table) -> Result<()> {
         match (step.kind.as_str(), &step.outputs[..]) {
             ("VAR_HANDLE", &[slot]) => {
-                self.names.insert(slot, (file.text(op.table(4)?, 0)?, file.text(op.table(4)?, 1)?));
+                let text = |field| file.text(op.table(operator::BUILTIN_OPTIONS)?, field);
+                self.names.insert(slot, (text(var_handle::CONTAINER)?, text(var_handle::SHARED_NAME)?));
             }
-            ("CALL_ONCE", []) => self.initializers.push((index, op.table(4)?.get::<u32>(0) as usize)),
+            ("CALL_ONCE", []) => self
+                .initializers
+                .push((index, op.table(operator::BUILTIN_OPTIONS)?.get(call_once::INIT_SUBGRAPH_INDEX) as usize)),
             _ => {}
         }
         Ok(())

@@ -9,8 +9,8 @@ use tensorite_graph::compose::{Suppression, dims_of, intersection_over_union, si
 use tensorite_graph::{Builder, Op, Reduce, Result, Routine, TensorType, Value, bail, ensure};
 
 use super::{CUSTOM, Definition, Operands, many};
-use crate::call::Call;
 use crate::flexbuffer::Flex;
+use crate::invocation::Invocation;
 
 pub const OPS: &[Definition] = &[
     many(120, "NON_MAX_SUPPRESSION_V4", |b, c| suppress(b, c, 0.0).map(|[boxes, _, count]| vec![boxes, count])),
@@ -18,13 +18,13 @@ pub const OPS: &[Definition] = &[
     many(CUSTOM, "TFLite_Detection_PostProcess", post_process).taking(Operands::Real),
 ];
 
-fn suppress(b: &dyn Builder, c: &Call, soft_sigma: f32) -> Result<[Value; 3]> {
+fn suppress(b: &dyn Builder, c: &Invocation, soft_sigma: f32) -> Result<[Value; 3]> {
     let (limit, iou_threshold, score_threshold) = (size_of(c.int(2)?)?, c[3].item()?, c[4].item()?);
     b.non_max_suppression(&c[0], &c[1], Suppression { limit, iou_threshold, score_threshold, soft_sigma }, true)
 }
 
 /// From an SSD's box offsets, class scores and anchors to its boxes, their classes and scores, and their number.
-fn post_process(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn post_process(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let options = Flex::root(c.custom_options())?;
     let (limit, classes) = (options.size("max_detections")?, options.size("num_classes")?);
     let ([batch, boxes, _], [.., columns]) = (dims_of(&c[0], "the boxes")?, dims_of::<3>(&c[1], "the scores")?);

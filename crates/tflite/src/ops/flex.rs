@@ -8,7 +8,7 @@ use tensorite_graph::{Binary, Builder, Error, Reduce, Result, Unary, Value, bail
 
 use super::movement::reverse_sequence;
 use super::{CUSTOM, Definition, Many, One, many, raw, real};
-use crate::call::Call;
+use crate::invocation::Invocation;
 use crate::node_def::NodeDef;
 
 /// TensorFlow's names for ops that are a builtin with its default options.
@@ -147,25 +147,25 @@ pub const OPS: &[Definition] = &[
     several("FlexTensorListConcatV2", concat_list),
 ];
 
-pub fn node<'a>(c: &Call<'a>) -> Result<NodeDef<'a>> {
+pub fn node<'a>(c: &Invocation<'a>) -> Result<NodeDef<'a>> {
     NodeDef::read(c.custom_options())
 }
 
-fn reduce(b: &dyn Builder, c: &Call, kind: Reduce) -> Result<Value> {
+fn reduce(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {
     b.reduce(kind, &c[0], &c.ints(1)?, node(c)?.flag("keep_dims"))
 }
 
-fn scan(b: &dyn Builder, c: &Call, kind: Reduce) -> Result<Value> {
+fn scan(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {
     b.scan(kind, &c[0], c.int(1)?, node(c)?.flag("exclusive"), node(c)?.flag("reverse"))
 }
 
-fn batch_matmul(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn batch_matmul(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let adjoint = [node(c)?.flag("adj_x"), node(c)?.flag("adj_y")];
     let operand = |index: usize| if adjoint[index] { b.conj(&c[index]) } else { Ok(c[index].clone()) };
     b.matmul(&operand(0)?, &operand(1)?, adjoint[0], adjoint[1])
 }
 
-fn channels_last(c: &Call) -> Result<()> {
+fn channels_last(c: &Invocation) -> Result<()> {
     match node(c)?.text("data_format") {
         [] | [.., b'C'] => Ok(()),
         _ => Err(Error::unsupported("only the channels-last data format is supported")),
@@ -173,7 +173,7 @@ fn channels_last(c: &Call) -> Result<()> {
 }
 
 /// The spatial part of an attribute with a number for each axis; ones if it is left out.
-fn spatial<const N: usize>(c: &Call, name: &str) -> Result<[usize; N]> {
+fn spatial<const N: usize>(c: &Invocation, name: &str) -> Result<[usize; N]> {
     let numbers = sizes_of(&node(c)?.ints(name))?;
     match &numbers[..] {
         [] => Ok([1; N]),
@@ -188,7 +188,7 @@ fn inner<const N: usize>(numbers: &[usize]) -> Result<[usize; N]> {
     Ok(std::array::from_fn(|axis| numbers[axis + 1]))
 }
 
-fn sliding<const N: usize>(c: &Call) -> Result<Sliding<N>> {
+fn sliding<const N: usize>(c: &Invocation) -> Result<Sliding<N>> {
     channels_last(c)?;
     let padding = match node(c)?.text("padding") {
         b"SAME" => Padding::Same,
@@ -202,39 +202,39 @@ fn sliding<const N: usize>(c: &Call) -> Result<Sliding<N>> {
     Ok(Sliding { stride: spatial(c, "strides")?, dilation: spatial(c, "dilations")?, padding })
 }
 
-fn sliding_with_rates(c: &Call) -> Result<Sliding> {
+fn sliding_with_rates(c: &Invocation) -> Result<Sliding> {
     Ok(Sliding { dilation: spatial(c, "rates")?, ..sliding(c)? })
 }
 
-fn image_patches(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn image_patches(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let patches = b.patches(&c[0], spatial(c, "ksizes")?, sliding_with_rates(c)?, None)?;
     let [batch, height, width, rows, columns, channels] = dims_of(&patches, "the patches")?;
     b.with_shape(&patches, &[batch, height, width, rows * columns * channels])
 }
 
-fn local_response_normalization(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn local_response_normalization(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let node = node(c)?;
     let [bias, alpha, beta] =
         [("bias", 1.0), ("alpha", 1.0), ("beta", 0.5)].map(|(name, usual)| node.float(name).unwrap_or(usual).into());
     b.local_response_normalization(&c[0], size_of(node.int("depth_radius"))?, bias, alpha, beta)
 }
 
-fn sampling(c: &Call) -> Result<Sampling> {
+fn sampling(c: &Invocation) -> Result<Sampling> {
     let node = node(c)?;
     Ok(Sampling { align_corners: node.flag("align_corners"), half_pixel_centers: node.flag("half_pixel_centers") })
 }
 
-fn crop_and_resize(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn crop_and_resize(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let (bilinear, outside) = (node(c)?.text("method") != b"nearest", node(c)?.float("extrapolation_value"));
     b.crop_and_resize(&c[0], &c[1], &c[2], c.array(3)?, bilinear, outside.unwrap_or(0.0).into())
 }
 
-fn block_size(c: &Call) -> Result<usize> {
+fn block_size(c: &Invocation) -> Result<usize> {
     channels_last(c)?;
     size_of(node(c)?.int("block_size"))
 }
 
-fn roll(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn roll(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let (mut x, shifts, axes) = (c[0].clone(), c.ints(1)?, c.ints(2)?);
     ensure!(shifts.len() == axes.len(), "the shifts {shifts:?} do not suit the axes {axes:?}");
     for (shift, axis) in shifts.into_iter().zip(axes) {
@@ -246,45 +246,45 @@ fn roll(b: &dyn Builder, c: &Call) -> Result<Value> {
     Ok(x)
 }
 
-fn strided_slice(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn strided_slice(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let (node, names) = (node(c)?, ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"]);
     let [begin, end, ellipsis, new_axis, shrink_axis] = names.map(|name| node.int(name) as u64);
     let masks = SliceMasks { begin, end, ellipsis, new_axis, shrink_axis };
     b.strided_slice(&c[0], &c.ints(1)?, &c.ints(2)?, &c.ints(3)?, masks)
 }
 
-fn concat(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn concat(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let Some((axis, parts)) = c.from(0).split_last() else { bail!("it has no inputs") };
     b.concat(parts, axis.item()?)
 }
 
-fn index(c: &Call, operand: usize) -> Result<usize> {
+fn index(c: &Invocation, operand: usize) -> Result<usize> {
     size_of(c.int(operand)?)
 }
 
-fn list(c: &Call) -> Result<List> {
+fn list(c: &Invocation) -> Result<List> {
     List::of(&c[0]).cloned()
 }
 
-fn new_list(c: &Call, len: usize) -> Result<Value> {
+fn new_list(c: &Invocation, len: usize) -> Result<Value> {
     Ok(List::new(node(c)?.dtype("element_dtype")?, ItemShape::read(&c[0])?, len)?.into())
 }
 
-fn scatter_list(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn scatter_list(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let empty = List::new(c[0].dtype(), ItemShape::read(&c[2])?, size_of(c.int(3)?.max(0))?)?;
     Ok(b.list_scatter(empty, &c.sizes(1)?, &c[0])?.into())
 }
 
-fn split_list(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn split_list(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     Ok(b.list_split(List::new(c[0].dtype(), ItemShape::read(&c[1])?, 0)?, &c[0], &c.ints(2)?)?.into())
 }
 
-fn item_shape(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn item_shape(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let shape = List::of(&c[0])?.item_shape();
     b.constant(shape.encode(), shape.0.as_ref().map(Vec::len).as_slice())
 }
 
-fn concat_list(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn concat_list(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let (joined, lengths) = b.list_concat(List::of(&c[0])?, &ItemShape::read(&c[1])?)?;
     Ok(vec![joined, b.constant(lengths.iter().map(|&length| length as i64).collect(), &[lengths.len()])?])
 }

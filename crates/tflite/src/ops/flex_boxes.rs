@@ -6,7 +6,7 @@ use tensorite_graph::{Builder, Result, TensorType, Value, ensure};
 
 use super::flex::node;
 use super::{CUSTOM, Definition, many, raw};
-use crate::call::Call;
+use crate::invocation::Invocation;
 
 pub const OPS: &[Definition] = &[
     raw(CUSTOM, "FlexNonMaxSuppressionV3", |b, c| suppress(b, c, 0.0).map(|[boxes, ..]| boxes)),
@@ -16,7 +16,7 @@ pub const OPS: &[Definition] = &[
 ];
 
 /// The rule whose overlap and score thresholds are the operands from `thresholds` on.
-fn rule(c: &Call, thresholds: usize, soft_sigma: f32) -> Result<Suppression> {
+fn rule(c: &Invocation, thresholds: usize, soft_sigma: f32) -> Result<Suppression> {
     // An overlap at the threshold stays, and soft suppression has no threshold.
     let iou_threshold = if soft_sigma > 0.0 { f32::INFINITY } else { c[thresholds].item::<f32>()?.next_up() };
     Ok(Suppression {
@@ -27,12 +27,12 @@ fn rule(c: &Call, thresholds: usize, soft_sigma: f32) -> Result<Suppression> {
     })
 }
 
-fn suppress(b: &dyn Builder, c: &Call, soft_sigma: f32) -> Result<[Value; 3]> {
+fn suppress(b: &dyn Builder, c: &Invocation, soft_sigma: f32) -> Result<[Value; 3]> {
     b.non_max_suppression(&c[0], &c[1], rule(c, 3, soft_sigma)?, node(c)?.flag("pad_to_max_output_size"))
 }
 
 /// Suppresses each class by itself. Gives each image's best boxes, their scores and classes, and their number.
-fn suppress_by_class(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn suppress_by_class(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let ([images, count, classes], [.., variants, _]) =
         (dims_of(&c[1], "the scores")?, dims_of::<4>(&c[0], "the boxes")?);
     let fits = c[0].shape() == [images, count, variants, 4] && (variants == 1 || variants == classes);

@@ -5,13 +5,16 @@ use tensorite_graph::compose::{TableHandle, dims_of, element_keys};
 use tensorite_graph::{Array, Builder, Error, ErrorKind, Op, Result, TensorType, Value, bail, ensure};
 
 use super::{Definition, many, raw, stored};
-use crate::call::{Call, unpack};
+use crate::blocks::Picked;
+use crate::invocation::Invocation;
+use crate::quantization::unpack;
+use crate::schema::{embedding_lookup_sparse, hashtable, lsh_projection, skip_gram};
 
 pub const OPS: &[Definition] = &[
-    stored(7, "EMBEDDING_LOOKUP", embedding_lookup),
+    stored(7, "EMBEDDING_LOOKUP", embedding_lookup).up_to(6),
     raw(33, "EMBEDDING_LOOKUP_SPARSE", embedding_lookup_sparse),
     many(10, "HASHTABLE_LOOKUP", sorted_lookup),
-    raw(136, "HASHTABLE", |_, c| Ok(TableHandle(c.option(0).to_string()).into())),
+    raw(136, "HASHTABLE", |_, c| Ok(TableHandle(c.option(hashtable::TABLE_ID).to_string()).into())),
     many(138, "HASHTABLE_IMPORT", table_import),
     raw(137, "HASHTABLE_FIND", |b, c| b.table_find(&c[0], &c[1], &c[2])),
     raw(139, "HASHTABLE_SIZE", |b, c| b.constant(vec![b.table_size(&c[0])? as i64], &[1])),
@@ -37,15 +40,15 @@ fn gather_rows(b: &dyn Builder, table: &Value, ids: &Value) -> Result<Value> {
 }
 
 /// Only the rows that are picked are dequantized.
-fn embedding_lookup(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn embedding_lookup(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let (ids, table) = (&c[0], &c[1]);
     let mut rows = gather_rows(b, table, ids)?;
     if !(c.output_type(0)?.is_float() && table.dtype().is_integer()) {
         return Ok(rows);
     }
     let of_rows = |parameters: Value| b.gather(&b.reshape(&parameters, &[table.shape()[0] as i64, -1])?, ids, 0, 0);
-    if let Some(blocks) = c.input(1).blocks {
-        return c.dequantize_blocks(b, &rows, blocks, &of_rows);
+    if let Some(blocks) = &c.input(1).blocks {
+        return blocks.dequantize(b, &c.node.tensors, &rows, Some(Picked { ids, table_shape: table.shape() }));
     }
     let Some(quantization) = &c.input(1).quantization else { bail!("its integer table has no scale") };
     if rows.dtype() == DType::U8 {
@@ -61,7 +64,9 @@ fn embedding_lookup(b: &dyn Builder, c: &Call) -> Result<Value> {
 }
 
 /// Combines weighted rows that share all but the last coordinate of a sparse tensor.
-fn embedding_lookup_sparse(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn embedding_lookup_sparse(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    const SUM: i8 = 0;
+    const MEAN: i8 = 1;
     let (ids, coordinates, shape, weights, table) = (&c[0], &c[1], c.sizes(2)?, &c[3], &c[4]);
     let (Some((_, groups)), Some((_, row))) = (shape.split_last(), table.shape().split_first()) else {
         bail!("the dense shape and the table need an axis each")
@@ -71,16 +76,16 @@ fn embedding_lookup_sparse(b: &dyn Builder, c: &Call) -> Result<Value> {
     let weights = b.with_shape(weights, &[ids.count(), 1])?;
     let rows = b.with_shape(&b.gather(table, ids, 0, 0)?, &[ids.count(), row.iter().product()])?;
     let sums = total(&b.mul(&rows, &weights)?)?;
-    let combined = match c.options.get::<i8>(0) {
-        0 => sums,
-        1 => b.div_no_nan(&sums, &total(&weights)?)?,
+    let combined = match c.options.get(embedding_lookup_sparse::COMBINER) {
+        SUM => sums,
+        MEAN => b.div_no_nan(&sums, &total(&weights)?)?,
         _ => b.div_no_nan(&sums, &b.sqrt(&total(&b.square(&weights)?)?)?)?,
     };
     b.with_shape(&combined, &[groups, row].concat())
 }
 
 /// Finds rows by their sorted keys. A miss gives zeros, and is marked in the second result.
-fn sorted_lookup(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn sorted_lookup(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let (wanted, keys, values) = (c.ints(0)?, c.ints(1)?, &c[2]);
     ensure!(values.shape().first() == Some(&keys.len()), "{} keys do not suit values {}", keys.len(), values.ty());
     let rows: Vec<i64> = wanted.iter().map(|key| keys.binary_search(key).unwrap_or(keys.len()) as i64).collect();
@@ -91,7 +96,7 @@ fn sorted_lookup(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
 }
 
 /// A table keeps its first contents: the converter may leave the import in a graph that runs many times.
-fn table_import(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn table_import(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     if b.table_size(&c[0])? == 0 {
         b.table_import(&c[0], &c[1], &c[2])?;
     }
@@ -99,7 +104,8 @@ fn table_import(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
 }
 
 /// Each seed gives one bit: the sign of the weighted sum of the rows' fingerprints.
-fn lsh_projection(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn lsh_projection(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    const DENSE: i8 = 2;
     let [hashes, bits] = dims_of(&c[0], "the seeds")?;
     let rows = c[1].shape().first().copied().unwrap_or(0);
     ensure!((1..=32).contains(&bits) && c[1].count() > 0 && rows > 0, "it needs 1 to 32 bits a hash, and an input");
@@ -111,7 +117,7 @@ fn lsh_projection(b: &dyn Builder, c: &Call) -> Result<Value> {
         i32::from(items.iter().zip(&weights).map(|(item, weight)| weight * fingerprint(item)).sum::<f64>() > 0.0)
     };
     let signs: Vec<i32> = c[0].to_vec::<f32>()?.into_iter().map(bit).collect();
-    if c.options.get::<i8>(0) == 2 {
+    if c.options.get(lsh_projection::TYPE) == DENSE {
         return b.constant(signs, &[hashes * bits]);
     }
     // The sparse form numbers the buckets of all hashes in one range.
@@ -120,8 +126,9 @@ fn lsh_projection(b: &dyn Builder, c: &Call) -> Result<Value> {
 }
 
 /// The n-grams of a sentence whose words skip no more than a given number, each after those that extend it.
-fn skip_gram(_: &dyn Builder, c: &Call) -> Result<Value> {
-    let (size, most_skipped, shorter_too) = (c.size_option(0)?, c.size_option(1)?, c.options.flag(2));
+fn skip_gram(_: &dyn Builder, c: &Invocation) -> Result<Value> {
+    let (size, most_skipped) = (c.size_option(skip_gram::NGRAM_SIZE)?, c.size_option(skip_gram::MAX_SKIP_SIZE)?);
+    let shorter_too = c.options.get(skip_gram::INCLUDE_ALL_NGRAMS);
     let sentence = c[0].array()?.buffer().strings()?.next().unwrap_or_default();
     let mut charge = Charge::new(sentence.len(), 2 * size_of::<&[u8]>())?;
     let words: Vec<_> = sentence.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();

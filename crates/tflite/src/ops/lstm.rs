@@ -9,14 +9,16 @@ use super::elementwise::Activation;
 use super::recurrent::{Walk, directed_inputs, directed_outputs};
 use super::weights::{Matrix, real_bias, real_weights};
 use super::{Definition, many};
-use crate::call::{Call, store};
+use crate::flatbuffer::Field;
+use crate::invocation::Invocation;
+use crate::quantization::store;
+use crate::schema::{bidirectional_lstm, lstm, sequence_lstm};
 use crate::tensor::Tensor;
 
 pub const OPS: &[Definition] = &[
-    many(16, "LSTM", single).updating(|inputs| if inputs == 5 { &[1, 4] } else { &[18, 19] }),
-    many(44, "UNIDIRECTIONAL_SEQUENCE_LSTM", |b, c| Lstm::forward(c, c.options.flag(3))?.run(b, c))
-        .updating(|_| &[18, 19]),
-    many(52, "BIDIRECTIONAL_SEQUENCE_LSTM", both_ways).updating(|_| &[35, 36, 37, 38]),
+    many(16, "LSTM", single).up_to(4).updating(|inputs| if inputs == 5 { &[1, 4] } else { &[18, 19] }),
+    many(44, "UNIDIRECTIONAL_SEQUENCE_LSTM", sequence).up_to(4).updating(|_| &[18, 19]),
+    many(52, "BIDIRECTIONAL_SEQUENCE_LSTM", both_ways).up_to(3).updating(|_| &[35, 36, 37, 38]),
 ];
 
 // The gates, in the order of the operands.
@@ -49,15 +51,38 @@ struct Lstm {
     norms: Option<usize>,
     /// An auxiliary input, and the first of its four weights.
     auxiliary: Option<(usize, usize)>,
+    settings: Settings,
+    walk: Walk,
+}
+
+/// The options that all three ops have.
+#[derive(Clone, Copy)]
+struct Settings {
     activation: Activation,
     asymmetric: bool,
-    walk: Walk,
+    cell_clip: f64,
+    projection_clip: f64,
+}
+
+impl Settings {
+    fn read(
+        c: &Invocation,
+        activation: Field<i8>,
+        clips: [Field<f32>; 2],
+        asymmetric: Field<bool>,
+    ) -> Result<Settings> {
+        // Zero means none.
+        let [cell_clip, projection_clip] =
+            clips.map(|field| Some(c.options.get(field)).filter(|&clip| clip > 0.0).map_or(f64::INFINITY, f64::from));
+        let (activation, asymmetric) = (Activation::of(c, activation)?, c.options.get(asymmetric));
+        Ok(Settings { activation, asymmetric, cell_clip, projection_clip })
+    }
 }
 
 /// What a step needs, made once.
 struct Cell<'a> {
     b: &'a dyn Builder,
-    c: &'a Call<'a>,
+    c: &'a Invocation<'a>,
     activation: Activation,
     is_integer: bool,
     /// The gates in the order of their sums. The cell gate is last, so that the others take one sigmoid.
@@ -67,36 +92,37 @@ struct Cell<'a> {
     norms: [Option<(Value, Option<Value>)>; 4],
     projection: Option<(Matrix, Option<Value>)>,
     cell_limit: f64,
+    projection_clip: f64,
 }
 
 impl Lstm {
-    fn forward(c: &Call, time_major: bool) -> Result<Lstm> {
-        Ok(Lstm {
+    fn forward(c: &Invocation, settings: Settings, time_major: bool) -> Lstm {
+        Lstm {
             input: 0,
             first: 1,
             state: 18,
             norms: c.has(20 + FORGET).then_some(20),
             auxiliary: None,
-            activation: Activation::of(c, 0)?,
-            asymmetric: c.options.flag(4),
+            settings,
             walk: Walk { time_major, backward: false },
-        })
+        }
     }
 
-    fn cell<'a>(&self, b: &'a dyn Builder, c: &'a Call<'a>) -> Result<Cell<'a>> {
+    fn cell<'a>(&self, b: &'a dyn Builder, c: &'a Invocation<'a>) -> Result<Cell<'a>> {
         let is_given = |index: usize| c.has(index) && c[index].count() > 0;
         let is_integer = c[self.input].dtype().is_integer();
         let range = if is_integer { 32767.0 * f64::from(c.scale(self.state + 1)) } else { f64::INFINITY };
         let mut cell = Cell {
             b,
             c,
-            activation: if is_integer { Activation::Tanh } else { self.activation },
+            activation: if is_integer { Activation::Tanh } else { self.settings.activation },
             is_integer,
             gates: if is_given(self.first + INPUT) { &[INPUT, FORGET, OUTPUT, CELL] } else { &[FORGET, OUTPUT, CELL] },
             peepholes: Default::default(),
             norms: Default::default(),
             projection: None,
-            cell_limit: clip_limit(c, 1).min(range),
+            cell_limit: self.settings.cell_clip.min(range),
+            projection_clip: self.settings.projection_clip,
         };
         for (gate, index) in [INPUT, FORGET, OUTPUT].into_iter().zip(self.first + PEEPHOLES..) {
             cell.peepholes[gate] = is_given(index).then(|| real_weights(b, c, index)).transpose()?;
@@ -111,16 +137,16 @@ impl Lstm {
         if is_given(projection) {
             let scale = c.intermediate(4).quantization.as_ref().map_or(1.0, |hidden| hidden.scales()[0]);
             let bias = real_bias(b, c, projection + 1, scale, projection)?;
-            cell.projection = Some((Matrix::stack(b, c, &[projection], self.asymmetric)?, bias));
+            cell.projection = Some((Matrix::stack(b, c, &[projection], self.settings.asymmetric)?, bias));
         }
         Ok(cell)
     }
 
     /// Gives the output, and the two states.
-    fn run(&self, b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+    fn run(&self, b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
         let cell = self.cell(b, c)?;
         let of_gates = |first: usize| cell.gates.iter().map(|gate| first + gate).collect::<Vec<_>>();
-        let matrix = |first| Matrix::stack(b, c, &of_gates(first), self.asymmetric);
+        let matrix = |first| Matrix::stack(b, c, &of_gates(first), self.settings.asymmetric);
         let stacked = |part: &dyn Fn(usize) -> Result<Value>| {
             b.concat(&cell.gates.iter().map(|&gate| part(gate)).collect::<Result<Vec<_>>>()?, 0)
         };
@@ -169,7 +195,7 @@ impl Cell<'_> {
 
     /// The integer form clips the stored values, so its limits lie around the zero point's negative.
     fn clip_projection(&self, x: &Value) -> Result<Value> {
-        let most = clip_limit(self.c, 2);
+        let most = self.projection_clip;
         match &self.c.output(0).quantization {
             Some(output) if self.is_integer && most.is_finite() => {
                 let (scale, zero) = (f64::from(output.scales()[0]), f64::from(output.zero_points()[0]));
@@ -225,11 +251,6 @@ impl Cell<'_> {
     }
 }
 
-/// A clip in the options, where zero means none.
-fn clip_limit(c: &Call, field: usize) -> f64 {
-    Some(c.options.get::<f32>(field)).filter(|&clip| clip > 0.0).map_or(f64::INFINITY, f64::from)
-}
-
 fn limit(b: &dyn Builder, x: &Value, most: f64) -> Result<Value> {
     if most.is_finite() { b.clamp(x, -most, most) } else { Ok(x.clone()) }
 }
@@ -242,12 +263,23 @@ fn round_as(b: &dyn Builder, x: &Value, tensor: &Tensor) -> Result<Value> {
     }
 }
 
-fn single(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
-    if c.from(0).len() == 5 { basic(b, c) } else { Lstm::forward(c, true)?.run(b, c) }
+fn single(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
+    use lstm::*;
+    if c.from(0).len() == 5 {
+        return basic(b, c);
+    }
+    let settings = Settings::read(c, FUSED_ACTIVATION_FUNCTION, [CELL_CLIP, PROJ_CLIP], ASYMMETRIC_QUANTIZE_INPUTS)?;
+    Lstm::forward(c, settings, true).run(b, c)
+}
+
+fn sequence(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
+    use sequence_lstm::*;
+    let settings = Settings::read(c, FUSED_ACTIVATION_FUNCTION, [CELL_CLIP, PROJ_CLIP], ASYMMETRIC_QUANTIZE_INPUTS)?;
+    Lstm::forward(c, settings, c.options.get(TIME_MAJOR)).run(b, c)
 }
 
 /// The basic kernel has one matrix over the input and the last output, and also gives what it computes on the way.
-fn basic(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn basic(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let joined = b.concat(&[c.real(b, 0)?, c.real(b, 1)?], -1)?;
     let sums = b.fully_connected(&joined, &c.real(b, 2)?, real_bias(b, c, 3, c.scale(0), 2)?.as_ref())?;
     let parts = b.split(&round_as(b, &sums, c.output(3))?, 4, -1)?;
@@ -258,7 +290,9 @@ fn basic(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
     Ok(vec![output.clone(), memory.clone(), joined, sums, output, memory])
 }
 
-fn both_ways(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn both_ways(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
+    use bidirectional_lstm::*;
+    let settings = Settings::read(c, FUSED_ACTIVATION_FUNCTION, [CELL_CLIP, PROJ_CLIP], ASYMMETRIC_QUANTIZE_INPUTS)?;
     let run = |direction: usize| {
         let (input, auxiliary) = directed_inputs(c, 39, 40 + FORGET)[direction];
         let lstm = Lstm {
@@ -267,11 +301,10 @@ fn both_ways(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
             state: 35 + 2 * direction,
             norms: None,
             auxiliary: auxiliary.map(|input| (input, 40 + 4 * direction)),
-            activation: Activation::of(c, 0)?,
-            asymmetric: c.options.flag(5),
-            walk: Walk { time_major: c.options.get_or(4, 1u8) != 0, backward: direction == 1 },
+            settings,
+            walk: Walk { time_major: c.options.get(TIME_MAJOR), backward: direction == 1 },
         };
         lstm.run(b, c)
     };
-    directed_outputs(b, [run(0)?, run(1)?], c.options.flag(3))
+    directed_outputs(b, [run(0)?, run(1)?], c.options.get(MERGE_OUTPUTS))
 }

@@ -8,35 +8,35 @@ use tensorite_graph::{Builder, Error, Op, Reduce, Result, Routine, TensorType, U
 
 use super::elementwise::Activation;
 use super::{CUSTOM, Definition, many, real};
-use crate::call::Call;
 use crate::flatbuffer::Scalar;
 use crate::flexbuffer::Flex;
+use crate::invocation::Invocation;
 
 pub const OPS: &[Definition] = &[
     real(CUSTOM, "Convolution2DTransposeBias", transposed_convolution),
     many(CUSTOM, "MaxPoolingWithArgmax2D", pool_with_positions),
     real(CUSTOM, "MaxUnpooling2D", unpool),
-    real(CUSTOM, "Landmarks2TransformMatrix", landmarks_to_matrix),
-    real(CUSTOM, "TransformLandmarks", transform_landmarks),
-    real(CUSTOM, "TransformTensorBilinear", transform_image),
+    real(CUSTOM, "Landmarks2TransformMatrix", landmarks_to_matrix).up_to(2),
+    real(CUSTOM, "TransformLandmarks", transform_landmarks).up_to(2),
+    real(CUSTOM, "TransformTensorBilinear", transform_image).up_to(2),
 ];
 
 /// A field of options that are the bytes of a C struct of `int`s.
-fn field(c: &Call, index: usize) -> Result<i32> {
+fn field(c: &Invocation, index: usize) -> Result<i32> {
     i32::read(c.custom_options(), 4 * index).ok_or_else(|| Error::invalid("the op's options are cut short"))
 }
 
 /// A height and width from such options, where the width comes first.
-fn size_at(c: &Call, index: usize) -> Result<[usize; 2]> {
+fn size_at(c: &Invocation, index: usize) -> Result<[usize; 2]> {
     Ok([size_of(field(c, index + 1)?.into())?, size_of(field(c, index)?.into())?])
 }
 
-fn sliding(c: &Call) -> Result<Sliding> {
+fn sliding(c: &Invocation) -> Result<Sliding> {
     Ok(Sliding::new(size_at(c, 1)?, if field(c, 0)? == 1 { Padding::Same } else { Padding::Valid }))
 }
 
 /// The size of the image that has `x` as its windows: the declared one, unless the input was resized.
-fn restored_size(c: &Call, window: [usize; 2], sliding: Sliding) -> Result<[usize; 2]> {
+fn restored_size(c: &Invocation, window: [usize; 2], sliding: Sliding) -> Result<[usize; 2]> {
     let [_, height, width, _] = dims_of(&c[0], "the input")?;
     if let (true, &[_, height, width, _]) = (*c.input(0).shape == *c[0].shape(), &c.output(0).shape[..]) {
         return Ok([height, width]);
@@ -47,14 +47,14 @@ fn restored_size(c: &Call, window: [usize; 2], sliding: Sliding) -> Result<[usiz
     }))
 }
 
-fn transposed_convolution(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn transposed_convolution(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let ([_, height, width, _], sliding) = (dims_of(&c[1], "the filter")?, sliding(c)?);
     let size = restored_size(c, [height, width], sliding)?;
     b.conv2d_transpose(&c[0], &b.move_axis(&c[1], 0, 2)?, c[2].present(), size, sliding)
 }
 
 /// A position within its window is a float, a tenth above the integer.
-fn pool_with_positions(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn pool_with_positions(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let lowest = b.scalar(f64::NEG_INFINITY, c[0].dtype())?;
     let patches = b.patches(&c[0], size_at(c, 3)?, sliding(c)?, Some(&lowest))?;
     let [batch, height, width, rows, columns, channels] = dims_of(&patches, "the windows")?;
@@ -63,7 +63,7 @@ fn pool_with_positions(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
     Ok(vec![largest, b.add_scalar(&b.cast(&b.arg_max(&windows, 3)?, DType::F32)?, 0.1)?])
 }
 
-fn unpool(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn unpool(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let ([rows, columns], sliding) = (size_at(c, 3)?, sliding(c)?);
     let [batch, height, width, channels] = dims_of(&c[0], "the input")?;
     let spread = |x: &Value| b.with_shape(x, &[batch, height, width, 1, 1, channels]);
@@ -73,7 +73,7 @@ fn unpool(b: &dyn Builder, c: &Call) -> Result<Value> {
     b.fold(&patches, restored_size(c, [rows, columns], sliding)?, sliding)
 }
 
-fn require_second_version(c: &Call) -> Result<()> {
+fn require_second_version(c: &Invocation) -> Result<()> {
     match c.node.version {
         2 => Ok(()),
         other => Err(Error::unsupported(format_args!("only version 2 of this op is supported, not {other}"))),
@@ -86,7 +86,7 @@ fn plane_rows(b: &dyn Builder, matrix: &Value) -> Result<Value> {
 }
 
 /// Moves x and y, and keeps any depth.
-fn transform_landmarks(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn transform_landmarks(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     require_second_version(c)?;
     let ([.., dimensions], rows) = (dims_of::<3>(&c[0], "the landmarks")?, plane_rows(b, &c[1])?);
     let turned = b.matmul(&b.narrow(&c[0], 2, 0, 2)?, &b.narrow(&rows, 1, 0, 2)?, false, true)?;
@@ -94,7 +94,7 @@ fn transform_landmarks(b: &dyn Builder, c: &Call) -> Result<Value> {
 }
 
 /// Samples an image where a matrix sends the centres of the output's pixels; zero outside it.
-fn transform_image(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn transform_image(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     require_second_version(c)?;
     let options = Flex::root(c.custom_options())?;
     let (rows, columns) = (options.size("output_height")?, options.size("output_width")?);
@@ -120,7 +120,7 @@ fn transform_image(b: &dyn Builder, c: &Call) -> Result<Value> {
     b.expand_dims(&b.select(&is_inside, &blended, &b.scalar(0.0, DType::F32)?)?, 0)
 }
 
-fn landmarks_to_matrix(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn landmarks_to_matrix(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     require_second_version(c)?;
     let options = Flex::root(c.custom_options())?;
     let subset = options.get("subset_idxs").into_iter().flat_map(Flex::elements).filter_map(|index| index.number());

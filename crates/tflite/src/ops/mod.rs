@@ -11,6 +11,7 @@ mod lookup;
 mod lstm;
 mod mediapipe;
 mod movement;
+mod quant_spec;
 mod random;
 mod recurrent;
 mod reduction;
@@ -20,23 +21,26 @@ mod weights;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use tensorite_graph::{Builder, Result, Value};
+use tensorite_graph::{Builder, Error, Result, Value};
 
-use crate::call::Call;
+use self::quant_spec::QuantSpec;
+use crate::flatbuffer::{Layout, Table};
+use crate::invocation::Invocation;
+use crate::schema::fully_connected;
 
 /// The code that all custom ops share. They go by name.
 pub const CUSTOM: i32 = 32;
 
-type One = fn(&dyn Builder, &Call) -> Result<Value>;
-type Many = fn(&dyn Builder, &Call) -> Result<Vec<Value>>;
+type One = fn(&dyn Builder, &Invocation) -> Result<Value>;
+type Many = fn(&dyn Builder, &Invocation) -> Result<Vec<Value>>;
 
 #[derive(Clone, Copy)]
-pub enum Kernel {
+pub enum Lowering {
     One(One),
     Many(Many),
 }
 
-/// The form in which a kernel gets its operands. Whatever it gives is converted to the declared types.
+/// The form in which a lowering gets its operands. Whatever it gives is converted to the declared types.
 #[derive(Clone, Copy)]
 pub enum Operands {
     /// Quantized integers of up to 16 bits, and narrow floats, become `f32`.
@@ -51,33 +55,54 @@ pub enum Operands {
 pub struct Definition {
     code: i32,
     name: &'static str,
-    pub kernel: Kernel,
+    /// The newest version that is known. A newer one may mean something else by the same operands.
+    newest: i32,
+    pub lowering: Lowering,
     pub operands: Operands,
-    /// Which of so many inputs the op overwrites. The kernel gives their new values after its outputs.
+    /// Which of so many inputs the op overwrites. The lowering gives their new values after its outputs.
     pub state: fn(usize) -> &'static [usize],
 }
 
 /// An op that computes with the numbers that its operands stand for.
-const fn real(code: i32, name: &'static str, kernel: One) -> Definition {
-    Definition { code, name, kernel: Kernel::One(kernel), operands: Operands::Real, state: |_| &[] }
+const fn real(code: i32, name: &'static str, lower: One) -> Definition {
+    Definition { code, name, newest: 1, lowering: Lowering::One(lower), operands: Operands::Real, state: |_| &[] }
 }
 
 /// An op that moves or orders stored values, and so ignores quantization.
-const fn raw(code: i32, name: &'static str, kernel: One) -> Definition {
-    real(code, name, kernel).taking(Operands::Unpacked)
+const fn raw(code: i32, name: &'static str, lower: One) -> Definition {
+    real(code, name, lower).taking(Operands::Unpacked)
 }
 
 /// An op that decides for itself what to do with each operand.
-const fn stored(code: i32, name: &'static str, kernel: One) -> Definition {
-    real(code, name, kernel).taking(Operands::Stored)
+const fn stored(code: i32, name: &'static str, lower: One) -> Definition {
+    real(code, name, lower).taking(Operands::Stored)
 }
 
 /// As [`raw`], with any number of results.
-const fn many(code: i32, name: &'static str, kernel: Many) -> Definition {
-    Definition { code, name, kernel: Kernel::Many(kernel), operands: Operands::Unpacked, state: |_| &[] }
+const fn many(code: i32, name: &'static str, lower: Many) -> Definition {
+    Definition { code, name, newest: 1, lowering: Lowering::Many(lower), operands: Operands::Unpacked, state: |_| &[] }
 }
 
 impl Definition {
+    /// Refuses a use of the op that says something which we do not understand.
+    pub fn admit(&self, version: i32, layout: &Layout, options: Table) -> Result<()> {
+        if version > self.newest {
+            return Err(Error::unsupported(format_args!(
+                "version {version} is newer than this version of Tensorite, which knows up to {}",
+                self.newest
+            )));
+        }
+        layout.check(options)?;
+        if layout.name == fully_connected::LAYOUT.name {
+            QuantSpec::read(options)?;
+        }
+        Ok(())
+    }
+
+    const fn up_to(self, newest: i32) -> Definition {
+        Definition { newest, ..self }
+    }
+
     const fn taking(self, operands: Operands) -> Definition {
         Definition { operands, ..self }
     }
@@ -151,7 +176,12 @@ pub fn builtin_name(code: i32) -> String {
     name.map_or_else(|| format!("builtin op {code}"), str::to_owned)
 }
 
-pub fn find(code: i32, name: &str) -> Option<&'static Definition> {
+/// The op's definition, or why it has none.
+pub fn find(code: i32, name: &str) -> Result<&'static Definition> {
+    definition(code, name).ok_or_else(|| Error::unsupported(why_unsupported(code, name)))
+}
+
+fn definition(code: i32, name: &str) -> Option<&'static Definition> {
     if code != CUSTOM {
         return builtin(code);
     }
@@ -162,7 +192,7 @@ pub fn find(code: i32, name: &str) -> Option<&'static Definition> {
     }
 }
 
-pub fn why_unsupported(code: i32, name: &str) -> &'static str {
+fn why_unsupported(code: i32, name: &str) -> &'static str {
     match (code, name) {
         (CUSTOM, "edgetpu-custom-op") => "the model was compiled for the Edge TPU; use the file from before that step",
         (CUSTOM, "ethos-u" | "DISPATCH_OP") => "the model was compiled for an NPU; use the file from before that step",
@@ -193,6 +223,8 @@ pub struct OpName {
     pub name: String,
     /// Whether it can run.
     pub supported: bool,
+    /// The newest version that runs; 0 if none does.
+    pub newest_version: i32,
 }
 
 /// Every builtin op in order of its code, then the custom and Flex ops that are built in.
@@ -203,12 +235,14 @@ pub fn known_ops() -> Vec<OpName> {
             CUSTOM => Origin::Custom,
             code => Origin::Builtin(code),
         };
-        (origin, definition.name.to_owned(), true)
+        (origin, definition.name.to_owned(), definition.newest)
     });
-    let aliases = flex::ALIASES.iter().map(|(alias, _)| (Origin::Flex, format!("Flex{alias}"), true));
-    let missing = without_kernel().map(|(code, name)| (Origin::Builtin(code), name.to_owned(), false));
+    let aliases = flex::ALIASES.iter().map(|(alias, _)| (Origin::Flex, format!("Flex{alias}"), 1));
+    let missing = without_kernel().map(|(code, name)| (Origin::Builtin(code), name.to_owned(), 0));
     let all = defined.chain(aliases).chain(missing);
-    let mut ops: Vec<_> = all.map(|(origin, name, supported)| OpName { origin, name, supported }).collect();
+    let mut ops: Vec<_> = all
+        .map(|(origin, name, newest_version)| OpName { origin, name, supported: newest_version > 0, newest_version })
+        .collect();
     ops.sort();
     ops
 }

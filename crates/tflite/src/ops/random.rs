@@ -9,7 +9,8 @@ use tensorite_graph::compose::{dims_of, size_of};
 use tensorite_graph::{Array, Builder, Result, TensorType, Value, bail, ensure};
 
 use super::{Definition, many, raw};
-use crate::call::Call;
+use crate::invocation::Invocation;
+use crate::schema::{hlo_rng, random};
 
 pub const OPS: &[Definition] = &[
     raw(148, "RANDOM_UNIFORM", |b, c| reals(b, c, |pair| pair.map(unit_float))),
@@ -55,11 +56,12 @@ fn threefry(key: u64, counter: u64) -> [u32; 2] {
 struct Streams(HashMap<usize, (u64, u128)>);
 
 /// The op's next words, in pairs. Its stream moves on by `blocks` of four.
-fn draw(b: &dyn Builder, c: &Call, blocks: u128) -> Result<impl Iterator<Item = [u32; 2]> + use<>> {
+fn draw(b: &dyn Builder, c: &Invocation, blocks: u128) -> Result<impl Iterator<Item = [u32; 2]> + use<>> {
     let mut state = b.state()?;
     let (key, counter) = state.store::<Streams>().0.entry(c.node.position).or_insert_with(|| {
-        let seeds = Some([0, 1].map(|field| c.options.get::<u64>(field))).filter(|seeds| *seeds != [0, 0]);
-        let [key, high] = seeds.unwrap_or_else(|| [0, 1].map(|field| RandomState::new().hash_one(field)));
+        let seeds = Some([random::SEED, random::SEED2].map(|field| c.options.get(field).cast_unsigned()))
+            .filter(|seeds| *seeds != [0, 0]);
+        let [key, high] = seeds.unwrap_or_else(|| [0, 1].map(|half| RandomState::new().hash_one(half)));
         (key, u128::from(high) << 64)
     });
     let (key, first) = (*key, std::mem::replace(counter, counter.wrapping_add(blocks)));
@@ -82,13 +84,13 @@ fn filled(ty: TensorType, words: impl Iterator<Item = u32>) -> Result<Value> {
     Ok(array.into())
 }
 
-fn reals(b: &dyn Builder, c: &Call, shape: fn([u32; 2]) -> [f32; 2]) -> Result<Value> {
+fn reals(b: &dyn Builder, c: &Invocation, shape: fn([u32; 2]) -> [f32; 2]) -> Result<Value> {
     let ty = TensorType::new(DType::F32, &c.sizes(0)?)?;
     let pairs = draw(b, c, ty.count().div_ceil(4) as u128)?;
     filled(ty, pairs.flat_map(shape).map(f32::to_bits))
 }
 
-fn multinomial(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn multinomial(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let ([batch, classes], samples) = (dims_of(&c[0], "the logits")?, size_of(c.int(1)?)?);
     ensure!(classes > 0, "there is no class to draw");
     let (ty, logits) = (TensorType::new(DType::U32, &[batch, samples])?, c[0].to_vec::<f64>()?);
@@ -113,13 +115,13 @@ fn multinomial(b: &dyn Builder, c: &Call) -> Result<Value> {
 }
 
 /// The state is a key and a counter, of which only the low 64 bits count up. The key stands in for missing high bits.
-fn bit_generator(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn bit_generator(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     const THREEFRY: i8 = 2;
     let mut state = c[0].to_vec::<u64>()?;
     let (&[key, first, high] | &[key @ high, first]) = &state[..] else { bail!("the state cannot be {}", c[0].ty()) };
     let ty = TensorType::new(c.output_type(1)?, &c.output(1).shape)?;
     let (words, counters) = (ty.byte_len().div_ceil(4) as u64, (0..).map(|block| first.wrapping_add(block)));
-    let (bits, blocks) = match c.options.get(0) {
+    let (bits, blocks) = match c.options.get(hlo_rng::ALGORITHM) {
         THREEFRY => (filled(ty, counters.flat_map(|low| threefry(key, low)))?, words.div_ceil(2)),
         _ => {
             let block = |low| philox(key, u128::from(high) << 64 | u128::from(low));

@@ -6,13 +6,23 @@ use tensorite_graph::{Builder, Reduce, Result, Value, ensure};
 use super::elementwise::Activation;
 use super::weights::{Matrix, real_bias, real_weights};
 use super::{Definition, many};
-use crate::call::{Call, store};
+use crate::flatbuffer::Field;
+use crate::invocation::Invocation;
+use crate::quantization::store;
+use crate::schema::{bidirectional_rnn, rnn, sequence_rnn, svdf};
 
 pub const OPS: &[Definition] = &[
-    many(24, "RNN", |b, c| one_way(b, c, true, 0, 1)).updating(|_| &[4]),
-    many(35, "UNIDIRECTIONAL_SEQUENCE_RNN", |b, c| one_way(b, c, c.options.flag(0), 1, 2)).updating(|_| &[4]),
-    many(46, "BIDIRECTIONAL_SEQUENCE_RNN", both_ways).updating(|_| &[4, 8]),
-    many(27, "SVDF", svdf).updating(|_| &[4]),
+    many(24, "RNN", |b, c| one_way(b, c, true, rnn::FUSED_ACTIVATION_FUNCTION, rnn::ASYMMETRIC_QUANTIZE_INPUTS))
+        .up_to(3)
+        .updating(|_| &[4]),
+    many(35, "UNIDIRECTIONAL_SEQUENCE_RNN", |b, c| {
+        use sequence_rnn::*;
+        one_way(b, c, c.options.get(TIME_MAJOR), FUSED_ACTIVATION_FUNCTION, ASYMMETRIC_QUANTIZE_INPUTS)
+    })
+    .up_to(3)
+    .updating(|_| &[4]),
+    many(46, "BIDIRECTIONAL_SEQUENCE_RNN", both_ways).up_to(3).updating(|_| &[4, 8]),
+    many(27, "SVDF", svdf).up_to(4).updating(|_| &[4]),
 ];
 
 /// How a layer goes through its input.
@@ -43,7 +53,7 @@ impl Walk {
 /// The operands that the two directions of a layer read: each its input, and perhaps an auxiliary one.
 ///
 /// An auxiliary input without weights of its own is the backward direction's input.
-pub fn directed_inputs(c: &Call, auxiliary: usize, weights: usize) -> [(usize, Option<usize>); 2] {
+pub fn directed_inputs(c: &Invocation, auxiliary: usize, weights: usize) -> [(usize, Option<usize>); 2] {
     match (c.has(auxiliary), c.has(weights) && c[weights].count() > 0) {
         (true, true) => [(0, Some(auxiliary)); 2],
         (true, false) if c[auxiliary].count() > 0 => [(0, None), (auxiliary, None)],
@@ -74,7 +84,7 @@ struct Rnn {
 }
 
 impl Rnn {
-    fn run(&self, b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+    fn run(&self, b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
         let matrix = |index| Matrix::stack(b, c, &[index], self.asymmetric);
         let mut sums = matrix(self.first)?.apply(b, &c[self.input], c[self.first + 2].present())?;
         if let Some((input, weights)) = self.auxiliary {
@@ -90,36 +100,45 @@ impl Rnn {
     }
 }
 
-fn one_way(b: &dyn Builder, c: &Call, time_major: bool, activation: usize, asymmetric: usize) -> Result<Vec<Value>> {
-    let (activation, asymmetric) = (Activation::of(c, activation)?, c.options.flag(asymmetric));
+fn one_way(
+    b: &dyn Builder,
+    c: &Invocation,
+    time_major: bool,
+    activation: Field<i8>,
+    asymmetric: Field<bool>,
+) -> Result<Vec<Value>> {
+    let (activation, asymmetric) = (Activation::of(c, activation)?, c.options.get(asymmetric));
     let walk = Walk { time_major, backward: false };
     Rnn { first: 1, input: 0, auxiliary: None, activation, asymmetric, walk }.run(b, c)
 }
 
-fn both_ways(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
-    let (activation, asymmetric) = (Activation::of(c, 1)?, c.options.flag(3));
+fn both_ways(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
+    use bidirectional_rnn::*;
+    let (activation, asymmetric) =
+        (Activation::of(c, FUSED_ACTIVATION_FUNCTION)?, c.options.get(ASYMMETRIC_QUANTIZE_INPUTS));
     let run = |direction: usize| {
         let (input, auxiliary) = directed_inputs(c, 9, 10)[direction];
         let auxiliary = auxiliary.map(|input| (input, 10 + direction));
-        let walk = Walk { time_major: c.options.flag(0), backward: direction == 1 };
+        let walk = Walk { time_major: c.options.get(TIME_MAJOR), backward: direction == 1 };
         Rnn { first: 1 + 4 * direction, input, auxiliary, activation, asymmetric, walk }.run(b, c)
     };
-    directed_outputs(b, [run(0)?, run(1)?], c.options.flag(2))
+    directed_outputs(b, [run(0)?, run(1)?], c.options.get(MERGE_OUTPUTS))
 }
 
 /// Each filter remembers its last few features, and a unit sums `rank` filters' weighted memories.
-fn svdf(b: &dyn Builder, c: &Call) -> Result<Vec<Value>> {
+fn svdf(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let ([batch, _], [filters, memory]) = (dims_of(&c[0], "the input")?, dims_of(&c[2], "the time weights")?);
-    let rank = c.size_option(0)?;
+    let rank = c.size_option(svdf::RANK)?;
     ensure!(rank > 0 && memory > 0 && filters.is_multiple_of(rank), "{filters} filters cannot have rank {rank}");
-    let features = Matrix::stack(b, c, &[1], c.options.flag(2))?.apply(b, &c.real(b, 0)?, None)?;
+    let features =
+        Matrix::stack(b, c, &[1], c.options.get(svdf::ASYMMETRIC_QUANTIZE_INPUTS))?.apply(b, &c.real(b, 0)?, None)?;
     let newest = store(b, &b.expand_dims(&features, 2)?, c.input(4))?;
     let older = b.narrow(&b.with_shape(&c[4], &[batch, filters, memory])?, 2, 1, memory - 1)?;
     let state = b.concat(&[older, newest], 2)?;
     // LiteRT's integer kernel leaves the activation to the output's range.
     let (remembered, activation) = match &c.input(4).quantization {
         Some(quantization) if state.dtype().is_integer() => (b.dequantize(&state, quantization)?, Activation::NONE),
-        _ => (state.clone(), Activation::of(c, 1)?),
+        _ => (state.clone(), Activation::of(c, svdf::FUSED_ACTIVATION_FUNCTION)?),
     };
     let terms = b.with_shape(&b.mul(&remembered, &real_weights(b, c, 2)?)?, &[batch, filters / rank, rank * memory])?;
     let sums = b.add_bias(&b.reduce(Reduce::Sum, &terms, &[2], false)?, real_bias(b, c, 3, c.scale(4), 2)?.as_ref())?;

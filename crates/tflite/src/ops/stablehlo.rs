@@ -6,9 +6,10 @@ use tensorite_graph::{Binary, Builder, Error, MAX_RANK, Reduce, Result, Shape, V
 
 use super::movement::place_axes;
 use super::{Definition, builtin_name, raw, real};
-use crate::call::Call;
 use crate::file::builtin_code;
-use crate::flatbuffer::Table;
+use crate::flatbuffer::{Field, List, Table};
+use crate::invocation::Invocation;
+use crate::schema::{hlo_gather, hlo_pad, hlo_reduce_window, hlo_scatter, model, operator, reduce_window, subgraph};
 
 pub const OPS: &[Definition] = &[
     real(163, "STABLEHLO_ADD", |b, c| b.add(&c[0], &c[1])),
@@ -24,24 +25,27 @@ pub const OPS: &[Definition] = &[
     raw(205, "REDUCE_WINDOW", plain_reduce_window),
 ];
 
-fn list(c: &Call, field: usize) -> Result<Vec<i64>> {
+fn list(c: &Invocation, field: Field<List<i64>>) -> Result<Vec<i64>> {
     let numbers = c.options.numbers(field)?;
     ensure!(numbers.len() <= 2 * MAX_RANK, "an option lists {} axes", numbers.len());
     Ok(numbers.collect())
 }
 
-fn sizes(c: &Call, field: usize) -> Result<Shape> {
+fn sizes(c: &Invocation, field: Field<List<i64>>) -> Result<Shape> {
     sizes_of(&list(c, field)?)
 }
 
 /// How the one op of a body subgraph combines two elements; `None` if it has no op, and just gives the second.
-fn combiner(c: &Call, field: usize) -> Result<Option<Reduce>> {
+fn combiner(c: &Invocation, field: Field<i32>) -> Result<Option<Reduce>> {
     let model = Table::root(c.node.file.as_bytes())?;
-    let body = model.tables(2)?.get(c.size_option(field)?).copied();
-    let ops = body.ok_or_else(|| Error::invalid("its body subgraph does not exist"))?.tables(3)?;
+    let body = model.tables(model::SUBGRAPHS)?.get(c.size_option(field)?).copied();
+    let ops = body.ok_or_else(|| Error::invalid("its body subgraph does not exist"))?.tables(subgraph::OPERATORS)?;
     let name = match ops[..] {
         [] => return Ok(None),
-        [op] => model.tables(1)?.get(op.get::<u32>(0) as usize).map(|&code| builtin_name(builtin_code(code))),
+        [op] => {
+            let codes = model.tables(model::OPERATOR_CODES)?;
+            codes.get(op.get(operator::OPCODE_INDEX) as usize).map(|&code| builtin_name(builtin_code(code)))
+        }
         _ => None,
     };
     Ok(Some(match name.as_deref().map(|name| name.trim_start_matches("STABLEHLO_")) {
@@ -61,24 +65,33 @@ fn spread(b: &dyn Builder, x: &Value, value: &Value, factors: &[usize], edges: &
     b.crop(&b.pad(&b.dilate(x, factors, Some(value))?, &amounts(1), Some(value))?, &amounts(-1))
 }
 
-fn pad(b: &dyn Builder, c: &Call) -> Result<Value> {
-    let edges: Vec<_> = list(c, 0)?.into_iter().zip(list(c, 1)?).map(Into::into).collect();
-    let factors: Shape = sizes(c, 2)?.iter().map(|gap| gap + 1).collect();
+fn pad(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    use hlo_pad::*;
+    let edges: Vec<_> =
+        list(c, EDGE_PADDING_LOW)?.into_iter().zip(list(c, EDGE_PADDING_HIGH)?).map(Into::into).collect();
+    let factors: Shape = sizes(c, INTERIOR_PADDING)?.iter().map(|gap| gap + 1).collect();
     spread(b, &c[0], &c[1], &factors, &edges)
 }
 
-fn padded_reduce_window(b: &dyn Builder, c: &Call) -> Result<Value> {
+fn padded_reduce_window(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    use hlo_reduce_window::*;
     let or_ones =
         |field| sizes(c, field).map(|sizes| if sizes.is_empty() { Shape::from_elem(1, c[0].rank()) } else { sizes });
-    let mut edges = list(c, 4)?.as_chunks().0.to_vec();
+    let mut edges = list(c, PADDING)?.as_chunks().0.to_vec();
     edges.resize(c[0].rank(), [0; 2]);
-    let x = spread(b, &c[0], &c[1], &or_ones(2)?, &edges)?;
-    let Some(kind) = combiner(c, 5)? else { bail!("its body subgraph is empty") };
-    reduce_windows(b, &x, &c[1], kind, [&sizes(c, 0)?, &or_ones(1)?, &or_ones(3)?])
+    let x = spread(b, &c[0], &c[1], &or_ones(BASE_DILATIONS)?, &edges)?;
+    let Some(kind) = combiner(c, BODY_SUBGRAPH_INDEX)? else { bail!("its body subgraph is empty") };
+    reduce_windows(
+        b,
+        &x,
+        &c[1],
+        kind,
+        [&sizes(c, WINDOW_DIMENSIONS)?, &or_ones(WINDOW_STRIDES)?, &or_ones(WINDOW_DILATIONS)?],
+    )
 }
 
-fn plain_reduce_window(b: &dyn Builder, c: &Call) -> Result<Value> {
-    let kind = match c.option(0) {
+fn plain_reduce_window(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    let kind = match c.option(reduce_window::REDUCE_FUNCTION) {
         1 => Reduce::Sum,
         2 => Reduce::Product,
         3 | 5 => Reduce::Min,
@@ -180,23 +193,42 @@ fn lay_out(
     place_axes(b, &b.with_shape(positions, &shape)?, &order)
 }
 
-fn gather(b: &dyn Builder, c: &Call) -> Result<Value> {
-    let (window, starts) = (sizes(c, 4)?, starts(b, &c[1], c.options.get(3))?);
-    let positions = window_positions(b, c[0].shape(), &window, &starts, &sizes(c, 2)?, true)?;
-    b.gather(&b.flatten(&c[0])?, &lay_out(b, &positions, &window, &sizes(c, 1)?, &sizes(c, 0)?)?, 0, 0)
+fn gather(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    use hlo_gather::*;
+    let (window, starts) = (sizes(c, SLICE_SIZES)?, starts(b, &c[1], c.options.get(INDEX_VECTOR_DIM))?);
+    let positions = window_positions(b, c[0].shape(), &window, &starts, &sizes(c, START_INDEX_MAP)?, true)?;
+    b.gather(
+        &b.flatten(&c[0])?,
+        &lay_out(b, &positions, &window, &sizes(c, COLLAPSED_SLICE_DIMS)?, &sizes(c, OFFSET_DIMS)?)?,
+        0,
+        0,
+    )
 }
 
-fn scatter(b: &dyn Builder, c: &Call) -> Result<Value> {
-    let (x, updates, places, collapsed) = (&c[0], &c[2], sizes(c, 1)?, sizes(c, 2)?);
+fn scatter(b: &dyn Builder, c: &Invocation) -> Result<Value> {
+    use hlo_scatter::*;
+    let (x, updates, places, collapsed) =
+        (&c[0], &c[2], sizes(c, UPDATE_WINDOW_DIMS)?, sizes(c, INSERTED_WINDOW_DIMS)?);
     let mut extents = places.iter().map(|&axis| updates.shape().get(axis).copied());
     let window = (0..x.rank()).map(|axis| if collapsed.contains(&axis) { Some(1) } else { extents.next()? });
     let Some(window) = window.collect::<Option<Shape>>() else {
         bail!("updates {} do not suit {}", updates.ty(), x.ty())
     };
-    let positions =
-        window_positions(b, x.shape(), &window, &starts(b, &c[1], c.options.get(4))?, &sizes(c, 3)?, false)?;
+    let positions = window_positions(
+        b,
+        x.shape(),
+        &window,
+        &starts(b, &c[1], c.options.get(INDEX_VECTOR_DIM))?,
+        &sizes(c, SCATTER_DIMS_TO_OPERAND_DIMS)?,
+        false,
+    )?;
     let positions = b.expand_dims(&lay_out(b, &positions, &window, &collapsed, &places)?, -1)?;
     // One more element takes the updates that fall outside.
-    let updated = b.scatter_into(&b.pad(&b.flatten(x)?, &[[0, 1]], None)?, &positions, updates, combiner(c, 6)?)?;
+    let updated = b.scatter_into(
+        &b.pad(&b.flatten(x)?, &[[0, 1]], None)?,
+        &positions,
+        updates,
+        combiner(c, UPDATE_COMPUTATION_SUBGRAPH_INDEX)?,
+    )?;
     b.with_shape(&b.narrow(&updated, 0, 0, x.count())?, x.shape())
 }

@@ -5,16 +5,22 @@ use tensorite_graph::compose::Sliding;
 use tensorite_graph::{Arithmetic, Builder, Op, Reduce, Result, Unary, Value, bail, ensure};
 
 use super::elementwise::Activation;
-use crate::call::{Call, unpack};
-use crate::tensor::Blocks;
+use crate::invocation::Invocation;
+use crate::quantization::unpack;
+use crate::schema::fully_connected;
 
 /// Whether operand `index` holds integer weights for a float first operand.
-pub fn is_hybrid(c: &Call, index: usize) -> bool {
+pub fn is_hybrid(c: &Invocation, index: usize) -> bool {
     c.input(0).dtype.is_some_and(DType::is_float) && c.has(index) && c[index].dtype().is_integer()
 }
 
 /// Operand `index` as bytes with its quantization, if that is whole or along `axis`, which becomes axis 0.
-pub fn byte_weights(b: &dyn Builder, c: &Call, index: usize, axis: usize) -> Result<Option<(Value, Quantization)>> {
+pub fn byte_weights(
+    b: &dyn Builder,
+    c: &Invocation,
+    index: usize,
+    axis: usize,
+) -> Result<Option<(Value, Quantization)>> {
     let quantization = match &c.input(index).quantization {
         Some(_) if !c[index].dtype().is_integer() || c[index].dtype().bits() > 8 => return Ok(None),
         Some(whole) if whole.axis().is_none() => whole.clone(),
@@ -32,7 +38,7 @@ pub fn byte_weights(b: &dyn Builder, c: &Call, index: usize, axis: usize) -> Res
 }
 
 /// Operand `index` as real weights.
-pub fn real_weights(b: &dyn Builder, c: &Call, index: usize) -> Result<Value> {
+pub fn real_weights(b: &dyn Builder, c: &Invocation, index: usize) -> Result<Value> {
     match byte_weights(b, c, index, 0)? {
         Some((bytes, quantization)) => b.dequantize(&bytes, &quantization),
         None => c.real(b, index),
@@ -40,7 +46,13 @@ pub fn real_weights(b: &dyn Builder, c: &Call, index: usize) -> Result<Value> {
 }
 
 /// Operand `index` as a real bias. An integer one counts in the products of `input_scale` and the weights' scales.
-pub fn real_bias(b: &dyn Builder, c: &Call, index: usize, input_scale: f32, weights: usize) -> Result<Option<Value>> {
+pub fn real_bias(
+    b: &dyn Builder,
+    c: &Invocation,
+    index: usize,
+    input_scale: f32,
+    weights: usize,
+) -> Result<Option<Value>> {
     if !c.has(index) || c[index].count() == 0 {
         return Ok(None);
     }
@@ -79,7 +91,7 @@ pub struct Layer<'a> {
 
 impl Layer<'_> {
     /// Applies it to `x`, the first operand as NHWC, in the fastest arithmetic that its types allow.
-    pub fn apply(&self, b: &dyn Builder, c: &Call, x: &Value) -> Result<Value> {
+    pub fn apply(&self, b: &dyn Builder, c: &Invocation, x: &Value) -> Result<Value> {
         let product = Product::new(b, c, x, [0, 2], self.channel_axis, self.activation)?;
         product.convolve(b, &(self.arrange)(&product.weights)?, self.sliding)
     }
@@ -101,7 +113,7 @@ impl Product {
     /// `x` is operand `input` as NHWC, and operand 1 is the weights.
     pub fn new(
         b: &dyn Builder,
-        c: &Call,
+        c: &Invocation,
         x: &Value,
         [input, bias]: [usize; 2],
         channel_axis: usize,
@@ -149,10 +161,13 @@ impl Product {
 }
 
 /// A fully connected layer and its bias, if its weights have 4 bits and are best left that way.
-pub fn nibble_product(b: &dyn Builder, c: &Call, [rows, depth, out]: [usize; 3]) -> Result<Option<Value>> {
+pub fn nibble_product(b: &dyn Builder, c: &Invocation, [rows, depth, out]: [usize; 3]) -> Result<Option<Value>> {
     let (DType::F32, DType::I4) = (c[0].dtype(), c[1].dtype()) else { return Ok(None) };
-    let (scales, size) = match (c.input(1).blocks, &c.input(1).quantization) {
-        (Some(Blocks { scales, zero_points: None, size }), _) => (c.block_parameters(scales)?, size),
+    let (scales, size) = match (&c.input(1).blocks, &c.input(1).quantization) {
+        (Some(blocks), _) => match blocks.symmetric_runs(&c.node.tensors)? {
+            Some((size, scales)) => (scales, size),
+            None => return Ok(None),
+        },
         // Bytes multiply faster, but few rows wait only for the weights to arrive.
         (None, Some(each)) if rows < 16 && each.axis() == Some(0) && is_centred(each) => {
             (b.constant(each.scales().to_vec(), &[each.scales().len()])?, depth)
@@ -168,6 +183,22 @@ pub fn nibble_product(b: &dyn Builder, c: &Call, [rows, depth, out]: [usize; 3])
         Some(bias) => b.add(&product, &b.with_shape(&bias, &[out])?).map(Some),
         None => Ok(Some(product)),
     }
+}
+
+/// A fully connected layer and its bias, if its input is rounded around zero.
+///
+/// Only blocks with a shape heed that option in LiteRT. A large layer is better left at 4 bits, with finer rounding.
+pub fn symmetric_block_product(b: &dyn Builder, c: &Invocation, rows: usize, depth: usize) -> Result<Option<Value>> {
+    let Some(blocks) = c.input(1).blocks.as_ref().filter(|blocks| blocks.has_shape) else { return Ok(None) };
+    let is_large = c[1].count() >= 1 << 16 && c[1].dtype() == DType::I4;
+    if !is_hybrid(c, 1)
+        || c.options.get(fully_connected::ASYMMETRIC_QUANTIZE_INPUTS)
+        || is_large && blocks.symmetric_runs(&c.node.tensors)?.is_some()
+    {
+        return Ok(None);
+    }
+    let x = round_to_bytes(b, &b.with_shape(&c.real(b, 0)?, &[rows, depth])?, &[1], false)?;
+    b.fully_connected(&x, &c.real(b, 1)?, real_bias(b, c, 2, 1.0, 1)?.as_ref()).map(Some)
 }
 
 fn is_centred(quantization: &Quantization) -> bool {
@@ -189,7 +220,7 @@ pub enum Matrix {
 
 impl Matrix {
     /// Stacks the operands at `indices`. `asymmetric` is the op's option for hybrid weights.
-    pub fn stack(b: &dyn Builder, c: &Call, indices: &[usize], asymmetric: bool) -> Result<Matrix> {
+    pub fn stack(b: &dyn Builder, c: &Invocation, indices: &[usize], asymmetric: bool) -> Result<Matrix> {
         let hybrid = indices.iter().all(|&index| is_hybrid(c, index));
         if !(hybrid && asymmetric) {
             let parts = indices.iter().map(|&index| real_weights(b, c, index)).collect::<Result<Vec<_>>>()?;

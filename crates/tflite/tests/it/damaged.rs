@@ -47,7 +47,8 @@ fn changed_bytes_never_panic() {
     let mut panics = Vec::new();
     // A changed loop may never end, which only a deadline can stop.
     let bounded = CASES.iter().filter(|case| {
-        load(&case.model).unwrap().functions.iter().flat_map(|f| &f.steps).all(|step| step.kind != "WHILE")
+        load(&case.model)
+            .is_ok_and(|model| model.functions.iter().flat_map(|f| &f.steps).all(|step| step.kind != "WHILE"))
     });
     for (index, case) in bounded.enumerate() {
         for round in 0..rounds {

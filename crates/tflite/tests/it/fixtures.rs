@@ -12,8 +12,17 @@ use tensorite_graph::{Array, Program, Result};
 use tensorite_runtime::{Engine, Session};
 use tensorite_tflite::{Options, import};
 
-pub const GROUPS: [&str; 8] =
-    ["arithmetic", "movement", "layers", "recurrent", "programs", "custom", "right_values", "converted"];
+pub const GROUPS: [&str; 9] = [
+    "arithmetic",
+    "movement",
+    "layers",
+    "recurrent",
+    "programs",
+    "custom",
+    "quantization",
+    "right_values",
+    "converted",
+];
 
 pub struct Case {
     pub group: &'static str,
