@@ -32,16 +32,16 @@ if (tf.io.getSaveHandlers('file://model').length === 0) {
   tf.io.registerSaveRouter(files.route);
 }
 
-/** @param {Uint8Array} contents @param {'int32'} dtype */
+/** @param {Uint8Array} contents @param {'int32' | 'uint16'} dtype */
 function decodeImage(contents, channels = 0, dtype = 'int32', expandAnimations = true) {
   if (!isUint8Array(contents)) throw new TypeError('decodeImage takes the bytes of a file, as a Buffer or Uint8Array');
   if (![0, 1, 3, 4].includes(channels)) throw new RangeError(`channels must be 0, 1, 3 or 4, but is ${channels}`);
-  if (dtype !== 'int32') throw new RangeError(`decodeImage gives only int32, not ${dtype}`);
+  if (dtype !== 'int32' && dtype !== 'uint16') throw new RangeError(`dtype must be int32 or uint16, but is ${dtype}`);
   const backend = tf.backend();
-  const { handle, shape } = addon.decodeImage(contents, channels, Boolean(expandAnimations));
-  if (backend instanceof TensoriteBackend) return tf.engine().makeTensorFromTensorInfo(backend.adopt(handle, shape, dtype));
+  const { handle, shape } = addon.decodeImage(contents, channels, dtype === 'uint16', Boolean(expandAnimations));
+  if (backend instanceof TensoriteBackend) return tf.engine().makeTensorFromTensorInfo(backend.adopt(handle, shape, 'int32'));
   try {
-    return tf.tensor(read(handle, dtype), shape, dtype);
+    return tf.tensor(read(handle, 'int32'), shape, 'int32');
   } finally {
     addon.free(handle);
   }

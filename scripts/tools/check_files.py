@@ -1,9 +1,10 @@
-"""Checks `tensorite convert` against NumPy, ml_dtypes and the safetensors package.
+"""Checks `tensorite convert` against NumPy, ml_dtypes, pandas and the safetensors package.
 
     python scripts/tools/check_files.py target/release/tensorite [--nd4j FOLDER] [--stream-gib 4]
 """
 
 import argparse
+import csv
 import itertools
 import json
 import os
@@ -12,10 +13,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import ml_dtypes
 import numpy as np
+import pandas as pd
 import safetensors
 from safetensors.numpy import load_file, save_file
 
@@ -64,6 +66,32 @@ def check_numpy(binary: str, folder: Path) -> None:
     convert(binary, folder / "in.csv", folder / "out.csv")
     expect(np.loadtxt(folder / "out.csv", delimiter=","), table, "csv")
     print(f"NumPy: {len(arrays)} arrays and a table came back exactly")
+
+
+def check_pandas(binary: str, folder: Path) -> None:
+    """Each table that pandas writes gives its values, or an error that names the line. Its defaults give the values."""
+    source, target, read, refused = folder / "in.csv", folder / "out.npy", 0, 0
+    dialects = [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}, {"na_rep": "NA"}, {"quoting": csv.QUOTE_ALL}]
+    layouts = [{}, {"index": False}, {"index": False, "header": False}]
+    indices = [None, [7, 3, 5, 1], list("wxyz"), pd.date_range("2024-01-01 09:00", periods=4)]
+    gaps: list[Any] = [np.s_[:0], np.s_[0, 0], np.s_[2, -1], np.s_[1]]
+    for width, named, gap, dialect, layout in itertools.product([1, 3], [True, False], gaps, dialects, layouts):
+        values = sample("float64", (4, width))
+        values[gap] = np.nan
+        # Without a heading, a column of decimal commas is also two columns of integers.
+        if width == 1 and "decimal" in dialect and layout and not (named and "header" not in layout):
+            continue
+        for index in indices[: 1 if layout else None]:
+            pd.DataFrame(values, index, list("abc")[:width] if named else None).to_csv(source, **dialect, **layout)
+            outcome = subprocess.run([binary, "convert", source, target], capture_output=True, text=True, check=False)
+            if outcome.returncode == 0:
+                expect(np.load(target), values[:, 0] if width == 1 else values, source.read_text())
+                read += 1
+            elif ": line " in outcome.stderr and (layout or (index is indices[1] and not named)):
+                refused += 1
+            else:
+                sys.exit(source.read_text() + outcome.stderr)
+    print(f"pandas: {read} tables came back exactly, and {refused} doubtful ones were refused")
 
 
 def check_safetensors(binary: str, folder: Path) -> None:
@@ -131,6 +159,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         check_numpy(arguments.binary, folder)
+        check_pandas(arguments.binary, folder)
         check_safetensors(arguments.binary, folder)
         if arguments.nd4j:
             check_nd4j(arguments.binary, folder, arguments.nd4j)

@@ -66,5 +66,5 @@ export interface Addon {
   convert(handle: number, dtype: number): void;
   free(handle: number): void;
   liveBytes(): number;
-  decodeImage(bytes: Uint8Array, channels: number, animated: boolean): Stored;
+  decodeImage(bytes: Uint8Array, channels: number, sixteenBits: boolean, animated: boolean): Stored;
 }

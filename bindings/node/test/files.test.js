@@ -65,6 +65,14 @@ test('images decode to the channels asked for', () => {
   assert.deepEqual(decodeImage(gif([1, 0]), 3, 'int32', false).arraySync(), [[[4, 5, 6]]]);
 });
 
+test('grey is Rec. 601, as in TensorFlow', () => {
+  assert.deepEqual(decodeImage(bmp([0, 0, 255, 255, 0, 0]), 1).arraySync(), [[[76], [29]]]);
+});
+
+test('uint16 asks for 16 bits', () => {
+  assert.deepEqual(decodeImage(bmp([0, 1, 255]), 3, 'uint16').arraySync()[0][0], [65535, 257, 0]);
+});
+
 for (const name of ['bands.jpg', 'bands.png', 'bands.webp']) {
   test(`${name} decodes to a red band over a blue one, unless it is cut short`, () => {
     const file = fs.readFileSync(path.join(__dirname, 'images', name));

@@ -1,52 +1,18 @@
 //! One tensor of a file, read only when it is needed and then a piece at a time.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType};
 
 use crate::error::bail;
+use crate::input::{Input, read_buffer};
 use crate::layout::{byte_count, element_count};
 use crate::{Error, Result};
 
 /// Elements in one piece of a streamed tensor.
 const CHUNK: usize = 1 << 20;
-
-/// An open file that its entries share.
-pub(crate) struct Input {
-    path: PathBuf,
-    file: Mutex<File>,
-    pub len: u64,
-}
-
-impl Input {
-    pub(crate) fn open(path: &Path) -> Result<Arc<Input>> {
-        // Checked before opening, which would wait forever on a pipe with no writer.
-        let found = path.metadata()?;
-        if !found.is_file() {
-            bail!("this is {}, not a regular file", if found.is_dir() { "a folder" } else { "a device or a pipe" });
-        }
-        Ok(Arc::new(Input { path: path.into(), file: Mutex::new(File::open(path)?), len: found.len() }))
-    }
-
-    /// Calls `read` with the file at `offset`.
-    pub(crate) fn at<T>(&self, offset: u64, read: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(offset))?;
-        read(&mut file)
-    }
-}
-
-/// Reads `count` elements of a numeric type.
-pub(crate) fn read_buffer(reader: &mut dyn Read, dtype: DType, count: usize, order: ByteOrder) -> Result<Buffer> {
-    let mut buffer = Buffer::for_overwrite(dtype, count)?;
-    reader.read_exact(buffer.as_bytes_mut()?)?;
-    order.swap(dtype, buffer.as_bytes_mut()?);
-    Ok(buffer)
-}
 
 #[derive(Clone)]
 enum Source {

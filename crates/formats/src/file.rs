@@ -3,17 +3,16 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
-use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use tensorite_buffer::{ByteOrder, DType, Limits, afford};
 
-use crate::entry::{Input, read_buffer};
 use crate::error::bail;
+use crate::input::Input;
 use crate::layout::byte_count;
-use crate::{Entry, Error, Result, csv, nd4j, npy, npz, safetensors, write_atomically};
+use crate::{Entry, Error, Result, csv, nd4j, npy, npz, protect, safetensors, write_atomically};
 
 /// A kind of tensor file.
 ///
@@ -110,6 +109,11 @@ pub struct ReadOptions {
     pub dtype: Option<DType>,
     /// The shape to give a file's one tensor. Raw bytes are a vector without it.
     pub shape: Option<Vec<usize>>,
+    /// Whether a CSV table has a header. With `true` its first row is one even if it holds numbers, and with `false`
+    /// any text above it is a title.
+    pub header: Option<bool>,
+    /// What separates the cells of a CSV table, if not what its first row of numbers shows.
+    pub separator: Option<char>,
     /// What the file may ask for. Memory is limited only for a model: other files take what their size says.
     pub limits: Limits,
 }
@@ -161,13 +165,10 @@ fn read_unlocated(path: &Path, options: &ReadOptions) -> Result<Contents> {
         Format::Safetensors => safetensors::read(&input, &options.limits)?,
         Format::Nd4j => vec![nd4j::read(&input)?].into(),
         Format::Tfjs => {
-            let manifest = crate::tfjs::parse_json(&std::fs::read(path)?, &options.limits)?;
+            let manifest = crate::tfjs::parse_json(input.whole()?.as_bytes(), &options.limits)?;
             crate::tfjs::read_weights(&manifest.root, path)?.into()
         }
-        Format::Csv => {
-            let bytes = input.at(0, |file| read_buffer(file, DType::U8, input.len as usize, ByteOrder::Little))?;
-            vec![csv::read(&decode_text(bytes.as_bytes())?, options.dtype)?].into()
-        }
+        Format::Csv => vec![csv::read(&decode_text(input.whole()?.as_bytes())?, options)?].into(),
         Format::Raw => vec![read_raw(&input, options)?].into(),
     };
     if let Some(shape) = &options.shape {
@@ -184,8 +185,7 @@ fn read_unlocated(path: &Path, options: &ReadOptions) -> Result<Contents> {
 
 /// Names what a failed download leaves in place of a file.
 fn refuse_stand_ins(input: &Input, may_be_empty: bool) -> Result<()> {
-    let mut start = Vec::new();
-    input.at(0, |file| Ok(file.take(64).read_to_end(&mut start)?))?;
+    let start = input.start()?;
     let text = start.trim_ascii_start().to_ascii_lowercase();
     if start.is_empty() && !may_be_empty {
         bail!("the file is empty; was it fully downloaded?");
@@ -215,6 +215,7 @@ fn read_raw(input: &Arc<Input>, options: &ReadOptions) -> Result<Entry> {
 /// Tensors without a name are called `arr_0` and so on, as in NumPy; a repeated name gets the tensor's index added.
 pub fn write(path: &Path, format: Option<Format>, contents: &Contents, progress: &dyn Fn(usize)) -> Result<()> {
     let outcome = Format::or_of_path(format, path).and_then(|format| {
+        protect::refuse_model(path)?;
         if format.holds_many() {
             return write_many(path, format, &uniquely_named(contents), progress);
         }

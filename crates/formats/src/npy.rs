@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use tensorite_buffer::{Buffer, ByteOrder, DType, afford};
 
-use crate::entry::{Input, read_buffer};
 use crate::error::bail;
+use crate::input::{Input, read_buffer};
 use crate::layout::{element_count, fortran_strides, is_c_order, to_c_order};
 use crate::{Entry, Error, ReadOptions, Result};
 

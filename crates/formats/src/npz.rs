@@ -8,8 +8,8 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::entry::Input;
 use crate::error::bail;
+use crate::input::Input;
 use crate::{Entry, Error, ReadOptions, Result, npy};
 
 fn zip_error(error: ZipError) -> Error {

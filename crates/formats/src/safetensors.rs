@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 use tensorite_buffer::{ByteOrder, DType, Limits};
 
-use crate::entry::{Input, read_buffer};
 use crate::error::bail;
+use crate::input::{Input, read_buffer};
 use crate::layout::byte_count;
 use crate::{Contents, Entry, Error, Result};
 

@@ -1,12 +1,14 @@
 //! Reading TF.js weights: a JSON manifest, and shards that hold the weights back to back.
 
 use std::collections::HashSet;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value as Json;
 use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType, Limits, afford};
 
 use crate::error::bail;
+use crate::input::Input;
 use crate::layout::element_count;
 use crate::{Document, Entry, Error, Result, decode_text};
 
@@ -34,15 +36,13 @@ pub fn read_weights(manifest: &Json, path: &Path) -> Result<Vec<Entry>> {
         let mut shards = Vec::new();
         for name in list(group, "paths")? {
             let Some(name) = name.as_str() else { bail!("a shard's path is not a string") };
-            let bytes =
-                open_shard(name, &homes, &mut seen).map_err(|error| error.within(format_args!("shard {name:?}")))?;
-            shards.push((name, bytes));
+            shards.push(find_shard(name, &homes, &mut seen).map_err(|error| in_shard(name, error))?);
         }
         let mut data = Data { bytes: join(&shards)?, used: 0, exhausted: false };
         if let Err(error) = data.decode_group(group, &mut entries) {
             return Err(match short_shard(&shards).filter(|_| data.exhausted) {
-                Some((name, bytes)) => {
-                    error.within(format_args!("shard {name:?} is too short, at {} bytes", bytes.len()))
+                Some(Shard { name, len, .. }) => {
+                    error.within(format_args!("shard {name:?} is too short, at {len} bytes"))
                 }
                 None => error,
             });
@@ -72,7 +72,23 @@ fn list<'a>(object: &'a Json, key: &str) -> Result<&'a [Json]> {
     Ok(list)
 }
 
-fn open_shard(name: &str, homes: &[PathBuf; 2], seen: &mut HashSet<PathBuf>) -> Result<Buffer> {
+/// The paths that a manifest gives its shards, relative to its folder.
+pub(crate) fn shard_paths(manifest: &Json) -> impl Iterator<Item = String> {
+    let names = groups(manifest).unwrap_or_default().iter().flat_map(|group| list(group, "paths").unwrap_or_default());
+    names.filter_map(|name| Some(name.as_str()?.replace('\\', "/")))
+}
+
+struct Shard<'a> {
+    name: &'a str,
+    path: PathBuf,
+    len: usize,
+}
+
+fn in_shard(name: &str, error: Error) -> Error {
+    error.within(format_args!("shard {name:?}"))
+}
+
+fn find_shard<'a>(name: &'a str, homes: &[PathBuf; 2], seen: &mut HashSet<PathBuf>) -> Result<Shard<'a>> {
     let relative = name.replace('\\', "/");
     let parts = Path::new(&relative).components().filter(|part| *part != Component::CurDir);
     if name.contains("://") || !parts.clone().all(|part| matches!(part, Component::Normal(_))) {
@@ -87,28 +103,30 @@ fn open_shard(name: &str, homes: &[PathBuf; 2], seen: &mut HashSet<PathBuf>) -> 
     } else if !real.is_file() {
         bail!("it is not a file");
     }
-    let bytes = Buffer::map_file(real)?;
-    if bytes.as_bytes().starts_with(LFS_POINTER) {
-        bail!("it is a Git LFS pointer; run `git lfs pull`");
-    }
-    Ok(bytes)
+    Ok(Shard { name, len: real.metadata()?.len().try_into().unwrap_or(usize::MAX), path: real })
 }
 
-fn join(shards: &[(&str, Buffer)]) -> Result<Buffer> {
-    let mut joined = Buffer::for_overwrite(DType::U8, shards.iter().map(|(_, bytes)| bytes.len()).sum())?;
+/// Reads the shards into one block of our own. A mapping would end the process if a shard were cut meanwhile.
+fn join(shards: &[Shard<'_>]) -> Result<Buffer> {
+    let total = shards.iter().map(|shard| shard.len).fold(0, usize::saturating_add);
+    let mut joined = Buffer::for_overwrite(DType::U8, total)?;
     let mut rest = joined.as_bytes_mut()?;
-    for (_, bytes) in shards {
-        let (target, after) = rest.split_at_mut(bytes.len());
-        target.copy_from_slice(bytes.as_bytes());
+    for shard in shards {
+        let (target, after) = rest.split_at_mut(shard.len);
+        let read = Input::open(&shard.path).and_then(|input| input.at(0, |file| Ok(file.read_exact(target)?)));
+        read.map_err(|error| in_shard(shard.name, error))?;
+        if target.starts_with(LFS_POINTER) {
+            return Err(in_shard(shard.name, Error::new("it is a Git LFS pointer; run `git lfs pull`")));
+        }
         rest = after;
     }
     Ok(joined)
 }
 
 /// The manifest gives no sizes, but writers make every shard but the last equally long.
-fn short_shard<'a>(shards: &'a [(&'a str, Buffer)]) -> Option<&'a (&'a str, Buffer)> {
-    let longest = shards.iter().map(|(_, bytes)| bytes.len()).max()?;
-    shards.iter().find(|(_, bytes)| bytes.len() < longest).or(shards.last())
+fn short_shard<'a>(shards: &'a [Shard<'a>]) -> Option<&'a Shard<'a>> {
+    let longest = shards.iter().map(|shard| shard.len).max()?;
+    shards.iter().find(|shard| shard.len < longest).or(shards.last())
 }
 
 /// Bytes that weights are taken from, in order.

@@ -1,13 +1,13 @@
 //! Writing TF.js weights: a manifest, and one shard beside it.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tensorite_buffer::{ByteOrder, DType};
 
 use crate::error::bail;
-use crate::{Entry, Result, write_atomically};
+use crate::{Entry, Format, Result, protect_models, write_atomically};
 
 /// Types that TF.js only stores are described as the quantized form of the type that it computes in.
 fn describe(entry: &Entry) -> Result<Value> {
@@ -36,9 +36,14 @@ fn write_data(out: &mut dyn Write, entry: &Entry, progress: &dyn Fn(usize)) -> R
 }
 
 /// The shard of `NAME.json` is `NAME.weights.bin`, as TF.js itself names it.
+pub(crate) fn shard_of(manifest: &Path) -> PathBuf {
+    manifest.with_extension("weights.bin")
+}
+
 pub(crate) fn write(path: &Path, entries: &[Entry], progress: &dyn Fn(usize)) -> Result<()> {
     let weights = entries.iter().map(describe).collect::<Result<Vec<_>>>()?;
-    let shard = path.with_extension("weights.bin");
+    protect_models(path, Some(Format::Tfjs), None)?;
+    let shard = shard_of(path);
     let Some(shard_name) = shard.file_name().and_then(|name| name.to_str()) else {
         bail!("a TF.js manifest needs a file name in UTF-8");
     };

@@ -19,10 +19,13 @@ use std::path::Path;
 
 #[doc(hidden)]
 pub use tensorite_buffer::{Budget, afford};
+#[cfg(feature = "pictures")]
+#[doc(hidden)]
+pub use tensorite_formats::picture;
 use tensorite_formats::{Contents, Entry};
 pub use tensorite_formats::{Format, ReadOptions};
 #[doc(hidden)]
-pub use tensorite_formats::{decode_text, write_atomically};
+pub use tensorite_formats::{decode_text, protect_models, write_atomically};
 use tensorite_tfjs::convert as file_error;
 
 use crate::{Buffer, CastMode, DType, Error, LoadOptions, Model, Quantization, Result, Tensor};
@@ -57,13 +60,9 @@ pub fn save<'a>(
 /// Whether a path is to be read as a model: anything but a tensor file or a bare manifest of weights.
 #[doc(hidden)]
 pub fn is_model(path: &Path) -> bool {
-    let holds = |test: fn(&[u8]) -> bool| Buffer::map_file(path).is_ok_and(|bytes| test(bytes.as_bytes()));
     match Format::of_path(path) {
         None => true,
-        Some(Format::Tfjs) => {
-            path.is_dir() || holds(|bytes| decode_text(bytes).is_ok_and(|text| text.contains("\"modelTopology\"")))
-        }
-        Some(Format::Nd4j) => holds(|bytes| bytes.get(4..8) == Some(b"TFL3")),
+        Some(Format::Tfjs | Format::Nd4j) => path.is_dir() || tensorite_formats::holds_model(path),
         Some(_) => false,
     }
 }
@@ -170,7 +169,8 @@ impl TensorFile {
         })
     }
 
-    /// Writes the format that the extension names, replacing `path` only once all of it is on disk.
+    /// Writes the format that the extension names, replacing `path` only once all of it is on disk, and never if it
+    /// is a model.
     ///
     /// No format stores quantization. Tensors without a name are called `arr_0` and so on, and a repeated name
     /// gets the tensor's position added.
@@ -260,7 +260,7 @@ impl StoredTensor {
         StoredTensor { entry: self.entry.cast(dtype, mode), quantization }
     }
 
-    /// Reads it whole.
+    /// Reads it whole, into memory of its own. This fails if the file has been written to since it was opened.
     pub fn load(&self) -> Result<Tensor> {
         let array = tensorite_graph::Array::new(self.entry.load().map_err(file_error)?, self.shape())?;
         Ok(Tensor::from_parts(array.into(), self.quantization.clone()))

@@ -39,6 +39,23 @@ fn a_mutated_file_is_an_error_or_a_sound_tensor() {
 }
 
 #[test]
+fn a_file_that_changes_alters_no_loaded_tensor_and_fails_the_rest() {
+    for extension in ["npy", "safetensors", "bin"] {
+        let file = tempfile::NamedTempFile::with_suffix(format!(".{extension}")).unwrap();
+        let old = sample(extension);
+        for new in [vec![0; old.len()], Vec::new()] {
+            std::fs::write(file.path(), &old).unwrap();
+            file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+            let entry = tensorite_formats::read(file.path(), &ReadOptions::default()).unwrap().entries.remove(0);
+            let loaded = entry.load().unwrap();
+            std::fs::write(file.path(), new).unwrap();
+            assert_eq!(loaded.as_slice::<f32>().unwrap(), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+            assert_fails(entry.load(), "has changed since it was opened");
+        }
+    }
+}
+
+#[test]
 fn a_flipped_bit_in_an_archive_fails_its_checksum() {
     let mut bytes = sample("npz");
     let six = bytes.windows(4).position(|window| window == 6f32.to_le_bytes()).unwrap();

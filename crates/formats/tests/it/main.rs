@@ -3,6 +3,8 @@
 mod csv;
 mod damage;
 mod layouts;
+#[cfg(feature = "pictures")]
+mod pictures;
 mod round_trips;
 
 use tensorite_buffer::{Buffer, Element};
@@ -18,9 +20,13 @@ fn load(path: &std::path::Path, options: &ReadOptions) -> Result<Loaded> {
 
 /// Reads `bytes` as a file with this extension.
 fn read(extension: &str, bytes: &[u8]) -> Result<Loaded> {
+    read_with(extension, bytes, &ReadOptions::default())
+}
+
+fn read_with(extension: &str, bytes: &[u8], options: &ReadOptions) -> Result<Loaded> {
     let file = tempfile::NamedTempFile::with_suffix(format!(".{extension}")).unwrap();
     std::fs::write(file.path(), bytes).unwrap();
-    load(file.path(), &ReadOptions::default())
+    load(file.path(), options)
 }
 
 /// The bytes of a file with this extension.
