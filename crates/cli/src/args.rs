@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use tensorite::io::{Format, ReadOptions};
+use tensorite::io::{self, Format, ReadOptions, TensorFile};
 use tensorite::{CastMode, DType, Limits, LoadOptions};
 
 /// Runs, times and inspects .tflite and TensorFlow.js models, and converts tensor files.
@@ -34,7 +34,7 @@ pub enum Command {
 pub struct ModelArgs {
     /// A .tflite file, or a TensorFlow.js model.json or its folder
     pub model: PathBuf,
-    /// Pictures (JPEG, PNG, BMP, WebP), WAV sound or tensor files; those without a name go in the model's order
+    /// Pictures (JPEG, PNG, BMP, GIF, WebP), WAV sound or tensor files; those without a name go in the model's order
     #[arg(value_name = "[NAME=]FILE")]
     pub inputs: Vec<OsString>,
     /// The most threads to use; 0 is one per core
@@ -45,6 +45,8 @@ pub struct ModelArgs {
     pub signature: Option<String>,
     #[command(flatten)]
     pub preparation: Preparation,
+    #[command(flatten)]
+    pub table: TableArgs,
     #[command(flatten)]
     pub limits: LimitArgs,
 }
@@ -115,6 +117,34 @@ pub struct Preparation {
     pub quantize: bool,
 }
 
+/// What settles a table that could be read in two ways.
+#[derive(Args)]
+#[command(next_help_heading = "Reading CSV")]
+pub struct TableArgs {
+    /// The first row is a header, even if it holds numbers
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// There is no header: the first row with numbers holds values, and any text above it is a title
+    #[arg(long)]
+    no_header: bool,
+    /// What separates the cells; ';' reads one column with decimal commas
+    #[arg(long, value_name = "CHAR", value_parser = separator)]
+    separator: Option<char>,
+}
+
+impl TableArgs {
+    pub fn add_to(&self, mut options: ReadOptions) -> ReadOptions {
+        (options.header, options.separator) = ((self.header || self.no_header).then_some(self.header), self.separator);
+        options
+    }
+
+    pub fn check(&self, has_table: bool) -> anyhow::Result<()> {
+        let is_idle = !has_table && (self.header || self.no_header || self.separator.is_some());
+        anyhow::ensure!(!is_idle, Usage("--header, --no-header and --separator need a CSV file to read".into()));
+        Ok(())
+    }
+}
+
 #[derive(Args)]
 pub struct RunArgs {
     /// Writes the outputs, in the model's own types, to a tensor file such as OUT.npz
@@ -126,9 +156,9 @@ pub struct RunArgs {
     /// How many classes or detections to print [default: 5 classes, every detection]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
     pub top: Option<u32>,
-    /// The least score of a detection, or of a pixel in a one-channel mask
-    #[arg(long, value_name = "SCORE", default_value_t = 0.5, value_parser = finite)]
-    pub threshold: f32,
+    /// The least score of a detection, or of a pixel in a one-channel mask [default: 0.5]
+    #[arg(long, value_name = "SCORE", value_parser = finite)]
+    pub threshold: Option<f32>,
     /// Draws the boxes, the mask or the top class on the picture
     #[arg(long, value_name = "OUT.png")]
     pub draw: Option<PathBuf>,
@@ -174,6 +204,8 @@ pub struct FileArgs {
     #[arg(long, value_name = "2,3", value_parser = shape)]
     pub shape: Option<Shape>,
     #[command(flatten)]
+    pub table: TableArgs,
+    #[command(flatten)]
     pub limits: LimitArgs,
 }
 
@@ -182,9 +214,32 @@ type Shape = Vec<usize>;
 
 impl FileArgs {
     pub fn options(&self) -> ReadOptions {
-        let mut options = self.limits.for_files();
+        let mut options = self.table.add_to(self.limits.for_files());
         (options.format, options.dtype, options.shape) = (self.from, self.input_dtype, self.shape.clone());
         options
+    }
+
+    /// Whether `path` is read as a model, whose file says everything about it.
+    pub fn is_model(&self, path: &Path) -> bool {
+        self.from.is_none() && self.input_dtype.is_none() && io::is_model(path)
+    }
+
+    /// Refuses a flag that has nothing to act on in `path`.
+    pub fn check(&self, path: &Path) -> anyhow::Result<()> {
+        if self.shape.is_some() && self.is_model(path) {
+            anyhow::bail!(Usage(format!("--shape is for a file of one tensor, and {} is not one", path.display())));
+        }
+        self.table.check(self.from.or(Format::of_path(path)) == Some(Format::Csv))
+    }
+
+    /// Refuses `--input-dtype` for a file that has types of its own, and others.
+    pub fn check_types(&self, file: &TensorFile) -> anyhow::Result<()> {
+        match self.input_dtype {
+            Some(dtype) if file.tensors.iter().all(|tensor| tensor.dtype() != dtype) => anyhow::bail!(Usage(format!(
+                "--input-dtype is for data without a type, and this file has its own; `convert --dtype {dtype}` converts it"
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -212,7 +267,7 @@ pub struct ConvertArgs {
     #[arg(long, value_name = "TYPE")]
     pub dtype: Option<DType>,
     /// What to do with a value that the new type cannot hold: checked (fail), saturate or wrap
-    #[arg(long, default_value_t = CastMode::Checked)]
+    #[arg(long, default_value_t = CastMode::Checked, requires = "dtype")]
     pub mode: CastMode,
     /// Takes only this tensor, and converts it whatever its type; may be repeated
     #[arg(long, value_name = "NAME")]
@@ -241,6 +296,11 @@ impl std::error::Error for Usage {}
 
 fn finite(text: &str) -> Result<f32, &'static str> {
     text.trim().parse().ok().filter(|number: &f32| number.is_finite()).ok_or("expected a number")
+}
+
+fn separator(text: &str) -> Result<char, &'static str> {
+    let given = if matches!(text, "tab" | "\\t") { Ok('\t') } else { text.parse() };
+    given.map_err(|_| "expected one character, or tab")
 }
 
 fn range(text: &str) -> Result<(f32, f32), &'static str> {

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use tensorite::{Buffer, DType, OpProfile, Tensor};
 
 use crate::args::BenchArgs;
-use crate::inputs;
 use crate::runner::Runner;
 use crate::terminal::{self, line, scaled, table};
+use crate::{inputs, sources};
 
 /// Enough for any percentile; a model of a microsecond stops early.
 const MOST_RUNS: usize = 2_000_000;
@@ -82,8 +82,11 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
 
 fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(0);
-    for (position, source) in inputs::assign(&runner.inputs, &args.model)?.iter().enumerate() {
+    let sources = sources::assign(&runner.inputs, &args.model)?;
+    let (mut kinds, mut size_is_used) = (Vec::new(), false);
+    for (position, source) in sources.iter().enumerate() {
         if let Some(source) = source {
+            kinds.push(source.kind(&runner.inputs[position]));
             let input = inputs::load(&runner.inputs[position], source, &args.model)?;
             inputs::feed(runner, position, source, &input, 0)?;
             continue;
@@ -93,6 +96,7 @@ fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
         let open = port.info.shape_signature.iter().flatten().skip(1).any(Option::is_none);
         if let (Some((width, height)), [_, rows, columns, _]) = (args.model.preparation.size, &mut shape[..]) {
             (*rows, *columns) = (height as usize, width as usize);
+            size_is_used = true;
         } else if open {
             terminal::note(format_args!(
                 "input {:?} has open sizes, timed as {shape:?}; a file or --size sets them",
@@ -102,6 +106,10 @@ fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
         let count = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
         let data = random_data(view.dtype(), count, port.info.quantization.is_some(), &mut random)?;
         runner.interpreter.set_input(position, &Tensor::from_buffer(data, &shape)?)?;
+    }
+    sources::check_flags(&args.model, &kinds, size_is_used)?;
+    if args.model.preparation.hop.is_some() {
+        terminal::note("--hop has no effect: only the first window is timed");
     }
     Ok(())
 }

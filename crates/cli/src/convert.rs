@@ -5,6 +5,7 @@ use tensorite::DType;
 use tensorite::io::{Format, StoredTensor, TensorFile};
 
 use crate::args::{ConvertArgs, Usage};
+use crate::outputs::protect;
 use crate::terminal::{note, progress};
 use crate::watchdog::guard;
 
@@ -13,11 +14,18 @@ pub fn convert(args: &ConvertArgs) -> Result<()> {
         let endings = ".npy, .npz, .safetensors, .bin, .json, .csv or .raw";
         bail!(Usage(format!("cannot tell the format of {}; end it in {endings}, or add --to", args.output.display())));
     };
+    protect(&args.output, Some(format), &args.input)?;
+    args.reading.check(&args.input)?;
     let (mut options, from) = (args.reading.options(), args.reading.from.or(Format::of_path(&args.input)));
     if from == Some(Format::Raw) {
         options.dtype = options.dtype.or(args.dtype);
     }
     let mut file = guard(options.limits.timeout, || Ok(TensorFile::open_with(&args.input, &options)?))?;
+    args.reading.check_types(&file)?;
+    if args.dequantize && !args.reading.is_model(&args.input) {
+        let input = args.input.display();
+        bail!(Usage(format!("{input} has no scales to --dequantize by; give the model that its tensors came from")));
+    }
     if !args.tensor.is_empty() {
         file.tensors = args.tensor.iter().map(|name| file.get(name).cloned()).collect::<Result<_, _>>()?;
     }
@@ -35,11 +43,10 @@ pub fn convert(args: &ConvertArgs) -> Result<()> {
     let (mut spared, mut quantized) = (0, 0);
     for tensor in &mut file.tensors {
         if let Some(quantization) = tensor.quantization().filter(|_| tensor.dtype().is_integer()) {
+            quantized += 1;
             if args.dequantize {
                 let reals = tensor.load()?.buffer()?.dequantize(tensor.shape(), quantization)?;
                 *tensor = StoredTensor::new(tensor.name(), &tensorite::Tensor::from_buffer(reals, tensor.shape())?)?;
-            } else {
-                quantized += 1;
             }
         }
         match args.dtype {
@@ -56,7 +63,9 @@ pub fn convert(args: &ConvertArgs) -> Result<()> {
             "tensors that are not floats kept their types ({spared} of them); --tensor NAME converts one"
         ));
     }
-    if quantized > 0 {
+    if args.dequantize && quantized == 0 {
+        note("--dequantize has no effect: these weights are read as the values that they stand for");
+    } else if !args.dequantize && quantized > 0 {
         note(format_args!(
             "quantized tensors were written without their scales ({quantized} of them); see --dequantize"
         ));

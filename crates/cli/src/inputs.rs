@@ -1,6 +1,6 @@
 //! From the files on the command line to a model's inputs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use tensorite::io::{Format, TensorFile, decode_text};
@@ -8,21 +8,8 @@ use tensorite::{Buffer, CastMode, DType, Tensor};
 
 use crate::args::{ModelArgs, Preparation};
 use crate::runner::{Port, Runner};
+use crate::sources::{Kind, Source};
 use crate::terminal::note;
-
-/// Where one input comes from.
-#[derive(Clone)]
-pub struct Source {
-    pub path: PathBuf,
-    /// The tensor's position, in a file of several.
-    member: Option<usize>,
-}
-
-impl Source {
-    pub fn file(path: impl Into<PathBuf>) -> Source {
-        Source { path: path.into(), member: None }
-    }
-}
 
 /// One input, ready for the model.
 #[cfg_attr(not(feature = "media"), allow(dead_code))]
@@ -66,59 +53,26 @@ impl Input {
     }
 }
 
-fn position_of(ports: &[Port], name: &str) -> Option<usize> {
-    let by_tensor = || ports.iter().position(|port| port.info.name == name);
-    ports.iter().position(|port| port.name == name).or_else(by_tensor)
-}
-
-fn names(ports: &[Port]) -> Vec<&str> {
-    ports.iter().map(|port| port.name.as_str()).collect()
-}
-
-/// The source of each input. Named files are placed first, and the others fill the rest in order.
-pub fn assign(ports: &[Port], args: &ModelArgs) -> Result<Vec<Option<Source>>> {
-    let mut given = Vec::new();
-    for argument in &args.inputs {
-        let path = Path::new(argument);
-        if let Some((name, file)) = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('=')) {
-            let position = position_of(ports, name);
-            ensure!(position.is_some(), "there is no input {name:?}; the model has {:?}", names(ports));
-            given.push((position, Source::file(file)));
-        } else if matches!(Format::of_path(path), Some(Format::Npz | Format::Safetensors)) {
-            for (member, tensor) in TensorFile::open_with(path, &args.limits.for_files())?.tensors.iter().enumerate() {
-                given.push((position_of(ports, tensor.name()), Source { path: path.into(), member: Some(member) }));
-            }
-        } else {
-            given.push((None, Source::file(path)));
-        }
-    }
-    ensure!(given.len() <= ports.len(), "{} inputs were given, but the model takes {:?}", given.len(), names(ports));
-    given.sort_by_key(|(position, _)| position.is_none());
-    let (mut sources, mut free) = (vec![None; ports.len()], 0..ports.len());
-    for (position, source) in given {
-        let position = position.or_else(|| free.find(|&next| sources[next].is_none())).context("too many inputs")?;
-        ensure!(sources[position].replace(source).is_none(), "input {:?} is given twice", ports[position].name);
-    }
-    Ok(sources)
-}
-
-/// Reads a file as what its extension says. Anything but a tensor file, text or WAV is tried as a picture.
+/// Reads a file and prepares it for an input.
 pub fn load(port: &Port, source: &Source, args: &ModelArgs) -> Result<Input> {
     let (path, dtype, preparation) = (&source.path, port.info.dtype.unwrap_or(DType::F32), &args.preparation);
-    let locate = || path.display().to_string();
-    // A .txt file holds a table for an input of numbers, but text for one of strings.
-    let is_tensor = |format: &Format| dtype != DType::String || matches!(format, Format::Npy | Format::Npz);
-    let Some(format) = Format::of_path(path).filter(is_tensor) else {
+    let (locate, kind) = (|| path.display().to_string(), source.kind(port));
+    let Kind::Tensors(format) = kind else {
         ensure!(path.metadata().with_context(locate)?.is_file(), "{} is not a regular file", path.display());
-        if dtype == DType::String {
-            return read_text(port, path).map(Input::Tensor).with_context(locate);
-        }
-        #[cfg(feature = "media")]
-        return crate::media::load(path, port, dtype, preparation).with_context(locate);
-        #[cfg(not(feature = "media"))]
-        bail!("{} is not a tensor file, and this build has no `media` feature to read it with", path.display());
+        let input = match kind {
+            Kind::Text => read_text(port, path).map(Input::Tensor),
+            #[cfg(feature = "media")]
+            Kind::Sound => crate::media::Sound::load(path, port, dtype, preparation).map(Input::Sound),
+            #[cfg(feature = "media")]
+            _ => crate::media::Picture::load(path, port, dtype, preparation).map(Input::Picture),
+            #[cfg(not(feature = "media"))]
+            _ => {
+                bail!("{} is not a tensor file, and this build has no `media` feature to read it with", path.display())
+            }
+        };
+        return input.with_context(locate);
     };
-    let mut options = args.limits.for_files();
+    let mut options = args.table.add_to(args.limits.for_files());
     options.dtype = matches!(format, Format::Raw | Format::Npy).then_some(dtype);
     let takes = || format!("input {:?} takes {dtype} {:?}", port.name, port.info.shape);
     let stored = TensorFile::open_with(path, &options);
@@ -166,6 +120,9 @@ fn shape_for(port: &Port, tensor: Tensor) -> Result<Tensor> {
 /// Narrows the types that NumPy and CSV files have by default. Any other difference is likely a mistake.
 fn convert(port: &Port, wanted: DType, tensor: Tensor, preparation: &Preparation) -> Result<Tensor> {
     let (name, given, data) = (&port.name, tensor.dtype(), tensor.buffer()?);
+    if preparation.quantize && (given == wanted || port.info.quantization.is_none()) {
+        note(format_args!("--quantize has no effect on input {name:?}, which takes {wanted} and is given {given}"));
+    }
     let converted = match &port.info.quantization {
         _ if given == wanted => return Ok(tensor),
         Some(quantization) if wanted.is_integer() && (given.is_float() || preparation.quantize) => {
@@ -176,6 +133,8 @@ fn convert(port: &Port, wanted: DType, tensor: Tensor, preparation: &Preparation
                 quantization.scales()[0],
                 quantization.zero_points()[0]
             );
+            let gap = data.to_vec::<f32>()?.iter().position(|real| real.is_nan());
+            ensure!(gap.is_none(), "element {} is missing or NaN, which cannot be quantized", gap.unwrap_or(0));
             data.quantize(wanted, tensor.shape(), quantization)?
         }
         _ if given == DType::I64 || (given == DType::F64 && wanted.is_float()) => {

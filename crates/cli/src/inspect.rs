@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tensorite::io::{self, TensorFile};
+use tensorite::io::TensorFile;
 use tensorite::{Model, ModelFormat, Quantization, Signature, TensorInfo, TensorMetadata};
 
 use crate::args::InspectArgs;
@@ -14,8 +14,11 @@ use crate::watchdog::guard;
 
 pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
     let (options, limits) = (args.reading.options(), &args.reading.limits);
-    if args.weights || options.format.is_some() || options.dtype.is_some() || !io::is_model(&args.file) {
-        return tensors(&guard(limits.timeout(), || Ok(TensorFile::open_with(&args.file, &options)?))?, args.json, out);
+    args.reading.check(&args.file)?;
+    if args.weights || !args.reading.is_model(&args.file) {
+        let file = guard(limits.timeout(), || Ok(TensorFile::open_with(&args.file, &options)?))?;
+        args.reading.check_types(&file)?;
+        return tensors(&file, args.json, out);
     }
     let model = guard(limits.timeout(), || Ok(Model::load_with(&args.file, &limits.for_models())?))?;
     // Counting plans the model, which can fail where reading it did not.

@@ -10,9 +10,11 @@ mod inspect;
 mod labels;
 #[cfg(feature = "media")]
 mod media;
+mod outputs;
 mod report;
 mod run;
 mod runner;
+mod sources;
 mod statistics;
 mod terminal;
 mod watchdog;
@@ -30,7 +32,10 @@ fn execute(command: Command) -> anyhow::Result<()> {
     let mut out = io::stdout().lock();
     match command {
         // A model decides the sizes of the inputs that are made for it, and of the reports on its outputs.
-        Command::Run(args) => Budget::new(args.model.limits.max_memory).within(|| run::run(&args, &mut out)),
+        Command::Run(args) => {
+            outputs::check_paths(&args)?;
+            Budget::new(args.model.limits.max_memory).within(|| run::run(&args, &mut out))
+        }
         Command::Bench(args) => Budget::new(args.model.limits.max_memory).within(|| bench::bench(&args, &mut out)),
         Command::Inspect(args) => inspect::inspect(&args, &mut out),
         Command::Convert(args) => convert::convert(&args),

@@ -5,31 +5,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use tensorite::io::{Format, StoredTensor, TensorFile};
-use tensorite::{Buffer, ByteOrder, CastMode, DType, Tensor};
+use tensorite::DType;
 
 use crate::args::{RunArgs, Usage};
-use crate::inputs::{self, Input, Source};
+use crate::inputs::{self, Input};
 use crate::labels::LabelFile;
-use crate::report::{Report, Rules};
+use crate::outputs::{Outputs, all_tensors, save, with_all_tensors};
+use crate::report::{Finding, Report, Rules};
 use crate::runner::Runner;
+use crate::sources::{self, Source};
 use crate::terminal::{self, note};
 
-type Outputs = Vec<(String, Tensor)>;
-
 pub fn run(args: &RunArgs, out: &mut dyn Write) -> Result<()> {
-    if args.output.as_ref().is_some_and(|path| Format::of_path(path).is_none()) {
-        bail!(Usage("--output must name a tensor file, such as OUT.npz or OUT.safetensors".into()));
-    }
     let labels = args.labels.as_deref().map(LabelFile::read).transpose()?;
     let mut runner = Runner::load(&args.model, args.all_tensors)?;
-    let mut sources = inputs::assign(&runner.inputs, &args.model)?;
+    let mut sources = sources::assign(&runner.inputs, &args.model)?;
     if let Some((port, _)) = runner.inputs.iter().zip(&sources).find(|(_, source)| source.is_none() && !args.zeros) {
         let (name, shape, dtype) = (&port.name, &port.info.shape, port.info.dtype.unwrap_or(DType::F32));
         bail!("input {name:?} ({dtype} {shape:?}) was not given; name a file for it, or add --zeros");
     }
     let is_folder = |source: &Option<Source>| source.as_ref().is_some_and(|source| source.path.is_dir());
+    let given = runner.inputs.iter().zip(&sources).filter(|(_, source)| !is_folder(source));
+    let mut kinds: Vec<_> = given.filter_map(|(port, source)| Some(source.as_ref()?.kind(port))).collect();
     let Some(position) = sources.iter().position(is_folder) else {
+        sources::check_flags(&args.model, &kinds, false)?;
         let report = run_once(&mut runner, &sources, args, labels.as_ref())?;
         return Ok(if args.json { terminal::json(out, &report.to_json()) } else { report.print(out) }?);
     };
@@ -40,6 +39,8 @@ pub fn run(args: &RunArgs, out: &mut dyn Write) -> Result<()> {
     let (folder, mut files) = (sources[position].take().map(|source| source.path).unwrap_or_default(), Vec::new());
     list_files(&folder, &mut files).with_context(|| folder.display().to_string())?;
     ensure!(!files.is_empty(), "{} has no files", folder.display());
+    kinds.extend(files.iter().map(|file| Source::file(file).kind(&runner.inputs[position])));
+    sources::check_flags(&args.model, &kinds, false)?;
     let (bar, mut failures) = (terminal::progress(files.len() as u64), 0);
     for file in &files {
         sources[position] = Some(Source::file(file));
@@ -85,7 +86,7 @@ fn run_once(
     if args.draw.is_some() && picture.is_none() {
         bail!(Usage("--draw needs a picture among the inputs".into()));
     }
-    let (top, threshold) = (args.top.map(|top| top as usize), args.threshold);
+    let (top, threshold) = (args.top.map(|top| top as usize), args.threshold.unwrap_or(0.5));
     let rules = Rules { labels, top, threshold, picture: picture.and_then(Input::picture_sizes) };
 
     let (mut report, mut runs) = (Report::default(), Vec::new());
@@ -100,8 +101,14 @@ fn run_once(
         let all = args.all_tensors.then(|| all_tensors(runner)).transpose()?;
         report.add(&rules, &runner.outputs, &outputs, all.as_deref(), span)?;
         if args.output.is_some() {
-            runs.push(all.unwrap_or(outputs));
+            runs.push(with_all_tensors(runner, outputs, all.unwrap_or_default()));
         }
+    }
+    if top.is_some() && report.all_findings().all(|finding| matches!(finding, Finding::Mask { .. })) {
+        note("--top has no effect: no output holds detections, or up to 64 rows of class scores");
+    }
+    if args.threshold.is_some() && !report.all_findings().any(Finding::is_thresholded) {
+        note("--threshold has no effect: no output holds detections or a mask of one probability");
     }
     if let Some(path) = &args.output {
         save(path, &runs)?;
@@ -111,45 +118,4 @@ fn run_once(
         crate::media::draw(path, &picture.original, report.findings())?;
     }
     Ok(report)
-}
-
-fn all_tensors(runner: &Runner) -> Result<Outputs> {
-    let named = |(index, view): (usize, tensorite::TensorView<'_>)| {
-        let name = if view.name().is_empty() { format!("tensor_{index}") } else { view.name().into() };
-        Ok((name, view.to_tensor()?))
-    };
-    runner.interpreter.tensors().map(named).collect()
-}
-
-fn save(path: &Path, runs: &[Outputs]) -> Result<()> {
-    let is_numpy = matches!(Format::of_path(path), Some(Format::Npy | Format::Npz));
-    let mut file = TensorFile::default();
-    for (position, (name, first)) in runs.first().into_iter().flatten().enumerate() {
-        let windows = runs.iter().filter_map(|outputs| Some(&outputs.get(position)?.1));
-        let tensor = if runs.len() == 1 {
-            first.clone()
-        } else {
-            stack(first, windows).with_context(|| format!("output {name:?}"))?
-        };
-        let mut stored = StoredTensor::new(name, &tensor)?;
-        let dtype = tensor.dtype();
-        if dtype.is_packed() || (is_numpy && matches!(dtype, DType::BF16 | DType::F8E4M3 | DType::F8E5M2)) {
-            let wider = if dtype.is_packed() { DType::I8 } else { DType::F32 };
-            note(format_args!("{} cannot hold {dtype}, so {name:?} is written as {wider}", path.display()));
-            stored = stored.cast(wider, CastMode::Default);
-        }
-        file.tensors.push(stored);
-    }
-    Ok(file.save(path)?)
-}
-
-/// Joins the results of all windows along a new first axis.
-fn stack<'a>(first: &Tensor, windows: impl Iterator<Item = &'a Tensor>) -> Result<Tensor> {
-    let (mut bytes, mut shape) = (Vec::new(), [&[0], first.shape()].concat());
-    for window in windows {
-        ensure!(window.shape() == first.shape() && window.dtype().size().is_some(), "its windows cannot be stacked");
-        bytes.extend_from_slice(window.buffer()?.as_bytes());
-        shape[0] += 1;
-    }
-    Ok(Tensor::from_buffer(Buffer::from_bytes(first.dtype(), &bytes, ByteOrder::Little)?, &shape)?)
 }

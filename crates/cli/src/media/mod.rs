@@ -3,8 +3,7 @@
 mod drawing;
 mod picture;
 mod sound;
-
-use std::path::Path;
+mod wav;
 
 use anyhow::Result;
 pub use drawing::draw;
@@ -12,19 +11,7 @@ pub use picture::Picture;
 pub use sound::Sound;
 use tensorite::{Buffer, CastMode, DType, Quantization, Tensor};
 
-use crate::args::Preparation;
-use crate::inputs::Input;
 use crate::runner::Port;
-
-/// Reads a file as sound if it is named as such, and otherwise as a picture.
-pub fn load(path: &Path, port: &Port, dtype: DType, preparation: &Preparation) -> Result<Input> {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    match extension.to_str() {
-        Some("wav" | "wave") => Sound::load(path, port, dtype, preparation).map(Input::Sound),
-        Some("mp3" | "m4a" | "ogg" | "flac" | "opus" | "aac") => anyhow::bail!("sound must be WAV; convert it first"),
-        _ => Picture::load(path, port, dtype, preparation).map(Input::Picture),
-    }
-}
 
 /// The sizes of an input, with `None` where the data decides; `None` if even the rank is open.
 fn sizes(port: &Port) -> Option<Vec<Option<usize>>> {

@@ -1,18 +1,18 @@
 //! WAV sound, resampled and cut into the windows that an input takes.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use hound::{SampleFormat, WavReader};
+use anyhow::{Result, bail, ensure};
 use rubato::{Resampler, SincFixedIn, SincInterpolationParameters, SincInterpolationType, WindowFunction};
 use tensorite::{DType, Quantization, Tensor};
 
+use super::wav::{self, RATES, Recording};
 use crate::args::Preparation;
 use crate::runner::Port;
 use crate::terminal::note;
 
 const USUAL_RATE: u32 = 16_000;
-const RATES: std::ops::RangeInclusive<u32> = 1000..=768_000;
 
 pub struct Sound {
     /// The samples of each channel, in -1..1, at the model's rate.
@@ -29,25 +29,18 @@ pub struct Sound {
 
 /// The file's rate and its samples as `wanted` channels. Any other number of channels is mixed down first.
 fn decode(path: &Path, wanted: usize) -> Result<(u32, Vec<Vec<f32>>)> {
-    let mut reader = WavReader::open(path)?;
-    let spec = reader.spec();
-    ensure!(RATES.contains(&spec.sample_rate), "a sample rate of {} Hz is outside {RATES:?}", spec.sample_rate);
-    let full_scale = 2f32.powi(i32::from(spec.bits_per_sample) - 1);
-    // The header's count may be wrong, but a sample takes a byte or more. Lists double as they grow.
-    tensorite::io::afford(path.metadata()?.len().min(reader.len().into()) as usize, (2 + wanted) * size_of::<f32>())?;
-    let samples: Box<dyn Iterator<Item = hound::Result<f32>>> = match spec.sample_format {
-        SampleFormat::Float => Box::new(reader.samples()),
-        SampleFormat::Int => Box::new(reader.samples::<i32>().map(|sample| Ok(sample? as f32 / full_scale))),
-    };
-    let samples: Vec<f32> = samples.collect::<Result<_, _>>().context("the sound is cut short or is not plain PCM")?;
-    let frames = samples.chunks_exact(spec.channels.into());
-    ensure!(frames.len() > 0, "the sound is empty");
+    let is_wav = |extension: &OsStr| ["wav", "wave"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    ensure!(path.extension().is_some_and(is_wav), "sound must be WAV; convert it first");
+    // A sample takes a byte or more, and lists double as they grow.
+    tensorite::io::afford(usize::try_from(path.metadata()?.len())?, 1 + (2 + wanted) * size_of::<f32>())?;
+    let Recording { rate, channels, samples } = wav::decode(std::fs::read(path)?)?;
+    let frames = samples.chunks_exact(channels);
     let sample = |frame: &[f32], channel: usize| match frame.len() == wanted {
         true => frame[channel],
         false => frame.iter().sum::<f32>() / frame.len() as f32,
     };
     let channel = |channel| frames.clone().map(|frame| sample(frame, channel)).collect();
-    Ok((spec.sample_rate, (0..wanted).map(channel).collect()))
+    Ok((rate, (0..wanted).map(channel).collect()))
 }
 
 fn resample(samples: Vec<f32>, from: u32, to: u32) -> Result<Vec<f32>> {
@@ -105,6 +98,9 @@ impl Sound {
         );
         let window = count / channel_count;
         let hop = preparation.hop.map_or(window, |hop| ((hop.as_secs_f64() * f64::from(rate)).round() as usize).max(1));
+        if preparation.hop.is_some() && sizes[time_axis].is_none() {
+            note(format_args!("--hop has no effect: input {name:?} takes a sound whole"));
+        }
         let quantization = port.info.quantization.clone();
         let is_pcm = dtype.is_integer() && quantization.is_none();
         let range = preparation.range.unwrap_or(if is_pcm { (-32768.0, 32768.0) } else { (-1.0, 1.0) });

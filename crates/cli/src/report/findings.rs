@@ -47,6 +47,7 @@ pub enum Finding {
         width: usize,
         pixels: Vec<usize>,
         shares: Vec<Class>,
+        is_thresholded: bool,
     },
 }
 
@@ -56,6 +57,11 @@ impl Finding {
             Finding::Classes { output, .. } | Finding::Mask { output, .. } => std::slice::from_ref(output),
             Finding::Detections { outputs, .. } => outputs,
         }
+    }
+
+    /// Whether it depends on the least score.
+    pub fn is_thresholded(&self) -> bool {
+        matches!(self, Finding::Detections { .. } | Finding::Mask { is_thresholded: true, .. })
     }
 
     pub fn title(&self) -> &str {
@@ -233,9 +239,10 @@ impl Rules<'_> {
         let given = self.labels_by_value(output.port);
         let is_integer =
             output.port.info.dtype.is_some_and(|dtype| dtype.is_integer()) && output.port.info.quantization.is_none();
+        let is_thresholded = channels == 1 && !is_integer && output.is_fractions();
         let (pixels, labels): (Vec<usize>, Vec<String>) = if channels == 1 && is_integer {
             (output.values.iter().map(|&class| class as usize).collect(), given.into())
-        } else if channels == 1 && output.is_fractions() {
+        } else if is_thresholded {
             let labels = vec!["background".into(), given.last().cloned().unwrap_or("foreground".into())];
             (output.values.iter().map(|&chance| usize::from(chance >= self.threshold)).collect(), labels)
         } else {
@@ -251,7 +258,8 @@ impl Rules<'_> {
         let share = |(class, area)| Class::new(class, &labels, area as f32 / pixels.len() as f32);
         let mut shares: Vec<_> = areas.into_iter().map(share).collect();
         shares.sort_by(|a, b| by_score(a.score, b.score));
-        Some(Finding::Mask { output: output.position, title: output.port.name.clone(), width, pixels, shares })
+        let title = output.port.name.clone();
+        Some(Finding::Mask { output: output.position, title, width, pixels, shares, is_thresholded })
     }
 }
 

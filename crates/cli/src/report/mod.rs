@@ -100,6 +100,11 @@ impl Report {
         if let [only] = &self.windows[..] { &only.findings } else { &self.overall }
     }
 
+    /// What each window found.
+    pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.windows.iter().flat_map(|window| &window.findings)
+    }
+
     pub fn print(&self, out: &mut dyn Write) -> io::Result<()> {
         if let [only] = &self.windows[..] {
             return only.print(out, 0);

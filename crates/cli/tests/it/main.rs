@@ -4,6 +4,7 @@ mod files;
 #[cfg(feature = "media")]
 mod media;
 mod models;
+mod overwriting;
 mod safety;
 
 use std::path::PathBuf;

@@ -1,5 +1,5 @@
 use image::codecs::png::PngEncoder;
-use image::{ExtendedColorType, ImageEncoder, Rgb, RgbImage, Rgba, RgbaImage};
+use image::{ExtendedColorType, ImageBuffer, ImageEncoder, Luma, LumaA, Rgb, RgbImage, Rgba, RgbaImage};
 use serde_json::json;
 use tensorite::Tensor;
 
@@ -55,6 +55,22 @@ fn pictures_take_the_layout_and_range_of_the_input() {
 }
 
 #[test]
+fn a_16_bit_picture_keeps_every_level() {
+    let desk = Desk::new();
+    ImageBuffer::from_fn(1001, 1, |x, _| Luma([x as u16])).save(desk.path("depth.png")).unwrap();
+    ImageBuffer::from_fn(1001, 1, |x, _| LumaA([x as u16, 65535])).save(desk.path("opaque.png")).unwrap();
+    desk.echo_model(&[("x", &[1, 1, 1001, 1])]);
+    let millimetres: Vec<f32> = (0..=1000u16).map(f32::from).collect();
+    for name in ["depth.png", "opaque.png"] {
+        assert_eq!(seen(&desk, &format!("{name} --range 0,65535")).1, millimetres);
+    }
+    assert_eq!(seen(&desk, "depth.png").1[1000], 1000.0 / 65535.0);
+    desk.echo_model(&[("x", &[1, 1, 143, 3])]);
+    // The filter centres the eleventh pixel on the 74th of the picture.
+    assert_eq!(seen(&desk, "depth.png --range 0,65535").1[30..33], [73.0; 3]);
+}
+
+#[test]
 fn a_photo_is_turned_upright() {
     let desk = Desk::new();
     let mut encoder = PngEncoder::new(std::fs::File::create(desk.path("in.png")).unwrap());
@@ -68,11 +84,10 @@ fn a_photo_is_turned_upright() {
 #[test]
 fn sound_is_mixed_and_cut_into_windows() {
     let desk = Desk::new();
-    let spec =
-        hound::WavSpec { channels: 2, sample_rate: 8000, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
-    let mut writer = hound::WavWriter::create(desk.path("in.wav"), spec).unwrap();
-    (0..100).flat_map(|_| [16384i16, 0]).for_each(|sample| writer.write_sample(sample).unwrap());
-    writer.finalize().unwrap();
+    // Two channels of 16 bits at 8 kHz, as ffmpeg writes them to a pipe.
+    let header =
+        b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x01\0\x02\0\x40\x1f\0\0\0\x7d\0\0\x04\0\x10\0data\xff\xff\xff\xff";
+    std::fs::write(desk.path("in.wav"), [&header[..], &[0, 0x40, 0, 0].repeat(100)].concat()).unwrap();
     desk.echo_model(&[("x", &[1, 80])]);
     assert_eq!(seen(&desk, "in.wav --sample-rate 8000"), (vec![2, 1, 80], [vec![0.25; 100], vec![0.0; 60]].concat()));
     let windows = &desk.json("run echo.json in.wav")["windows"];

@@ -20,7 +20,8 @@ fn run_takes_any_tensor_file_and_resizes_the_input() {
     assert_eq!((&output["shape"], &output["values"]), (&json!([2, 3]), &json!([3.5, 7.5, 11.5, 0.5, 0.5, 0.5])));
     desk.run("run dense.tflite x.npy --all-tensors --output all.npz");
     let names: Vec<_> = io::load(desk.path("all.npz")).unwrap().into_iter().map(|named| named.0).collect();
-    assert_eq!(names, ["features", "logits", "scores"]);
+    assert_eq!(names, ["y", "features", "logits", "scores"]);
+    assert_eq!(io::load(desk.path("all.npz")).unwrap()[0], io::load(desk.path("out.npz")).unwrap()[0]);
 }
 
 #[test]
@@ -43,11 +44,85 @@ fn mistakes_say_what_to_do() {
 }
 
 #[test]
+fn the_tensors_of_a_file_go_by_name_or_by_numpys_numbers() {
+    let desk = Desk::new();
+    desk.echo_model(&[("left", &[1]), ("right", &[1])]);
+    let (one, two) = (Tensor::new([1f32]).unwrap(), Tensor::new([2f32]).unwrap());
+    let values = |inputs: &str| {
+        let outputs = &desk.json(&format!("run echo.json {inputs}"))["outputs"];
+        json!([outputs[0]["values"][0], outputs[1]["values"][0]])
+    };
+    for file in ["in.npz", "in.safetensors"] {
+        for (first, second) in [("left", "right"), ("arr_0", "arr_1"), ("arr_0", "right")] {
+            io::save(desk.path(file), [(second, &two), (first, &one)]).unwrap();
+            assert_eq!(values(file), json!([1.0, 2.0]), "{first}, {second}");
+        }
+        for (first, second) in [("a", "b"), ("left", "rihgt"), ("arr_0", "arr_2")] {
+            io::save(desk.path(file), [(first, &one), (second, &two)]).unwrap();
+            let both = format!("has [{first:?}, {second:?}], but the model takes [\"left\", \"right\"]");
+            desk.fails(1, &format!("run echo.json {file}"), &both);
+        }
+        desk.save("right.npy", Ok(two.clone()));
+        io::save(desk.path(file), [("lone", &one)]).unwrap();
+        assert_eq!(values(&format!("{file} right.npy")), json!([1.0, 2.0]));
+    }
+}
+
+#[test]
+fn no_flag_is_without_effect_in_silence() {
+    let desk = desk_with("dense.tflite");
+    desk.save("x.npy", Tensor::new([[1f32, 1.0]]));
+    desk.save("q.npz", Tensor::new([1i8, 2]));
+    for (line, flag) in [
+        ("convert q.npz out.npz", "--dequantize"),
+        ("convert q.npz out.npz", "--input-dtype uint8"),
+        ("convert q.npz out.npz", "--header"),
+        ("convert q.npz out.npz", "--mode wrap"),
+        ("convert dense.tflite out.npz", "--shape 6"),
+        ("inspect dense.tflite", "--shape 6"),
+        ("inspect x.npy", "--input-dtype int32"),
+        ("run dense.tflite x.npy", "--range -1,1"),
+        ("run dense.tflite x.npy", "--size 2x2"),
+        ("run dense.tflite x.npy", "--sample-rate 8000"),
+        ("run dense.tflite x.npy", "--hop 1"),
+        ("run dense.tflite x.npy", "--separator ;"),
+        ("bench dense.tflite", "--size 2x2"),
+    ] {
+        desk.fails(2, &format!("{line} {flag}"), flag.split(' ').next().unwrap());
+    }
+    assert!(!desk.path("out.npz").exists());
+    desk.echo_model(&[("x", &[1])]);
+    for (line, flag) in [
+        ("convert dense.tflite out.npz", "--dequantize"),
+        ("run dense.tflite x.npy", "--quantize"),
+        ("run dense.tflite x.npy", "--threshold 0.1"),
+        ("run echo.json --zeros", "--top 1"),
+    ] {
+        desk.fails(0, &format!("{line} {flag}"), &format!("{} has no effect", flag.split(' ').next().unwrap()));
+    }
+}
+
+#[test]
+fn the_flags_that_a_doubtful_table_names_settle_it() {
+    let desk = desk_with("dense.tflite");
+    desk.write("x.csv", "0,1\n1.0,1.0\n");
+    desk.fails(1, "run dense.tflite x.csv", "--header or --no-header");
+    assert_eq!(desk.json("run dense.tflite x.csv --header")["outputs"][0]["values"], json!([3.5, 7.5, 11.5]));
+    assert_eq!(desk.json("inspect x.csv --no-header")["tensors"][0]["shape"], json!([2, 2]));
+    desk.write("x.csv", "depth\n1,5\n2,25\n");
+    desk.fails(1, "convert x.csv x.npy", "--separator ';'");
+    desk.run("convert x.csv x.npy --separator ;");
+    assert_eq!(desk.load("x.npy"), Tensor::new([1.5, 2.25]).unwrap());
+}
+
+#[test]
 fn floats_for_a_quantized_input_need_a_flag() {
     let desk = desk_with("classifier_i8.tflite");
     let input = tensorite::Model::load(desk.path("classifier_i8.tflite")).unwrap().inputs()[0].clone();
     desk.save("x.npy", Tensor::zeros(&input.shape, DType::F32));
     desk.fails(1, "run classifier_i8.tflite x.npy", "--quantize");
+    desk.save("gaps.npy", Tensor::from_buffer(vec![f32::NAN; input.shape.iter().product()].into(), &input.shape));
+    desk.fails(1, "run classifier_i8.tflite gaps.npy --quantize", "element 0 is missing");
     desk.run("run classifier_i8.tflite x.npy --quantize --all-tensors --output all.npz");
     let levels = io::TensorFile::open(desk.path("all.npz")).unwrap().get(&input.name).unwrap().load().unwrap();
     assert_eq!(levels.to_vec::<i32>().unwrap()[0], input.quantization.unwrap().zero_points()[0]);

@@ -62,7 +62,7 @@ fn names_from_a_model_stay_text_and_stay_inside_an_archive() {
     }
     assert!(!desk.exits(1, "run echo.json").1.contains('\x1b'));
     assert_eq!(desk.json("inspect echo.json")["inputs"][0]["name"], name);
-    assert_eq!(io::load(desk.path("out.npz")).unwrap()[0].0, "_/_[2J\",\"x");
+    assert_eq!(io::load(desk.path("out.npz")).unwrap()[0].0, "_/_[2J\",\"x_out");
 }
 
 #[test]
