@@ -18,28 +18,51 @@ pub enum Level {
     /// AArch64 Advanced SIMD.
     #[cfg(target_arch = "aarch64")]
     Neon,
+    /// For tests: the vectors of AVX-512, in software.
+    #[cfg(feature = "emulation")]
+    Emulated,
+}
+
+/// Whether four byte products add into a lane in one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum ByteDot {
+    Absent,
+    Native,
+    #[cfg(feature = "emulation")]
+    Emulated,
 }
 
 /// Proof that this processor runs a [`Level`]. Only detection can make one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Isa {
     level: Level,
-    byte_dot: bool,
+    byte_dot: ByteDot,
     /// The second-level cache that work is cut to fit, if not this processor's.
     l2_kibibytes: Option<NonZeroU16>,
 }
 
 impl Isa {
     /// The level that runs everywhere.
-    pub const PORTABLE: Isa = Isa { level: Level::Portable, byte_dot: false, l2_kibibytes: None };
+    pub const PORTABLE: Isa = Isa { level: Level::Portable, byte_dot: ByteDot::Absent, l2_kibibytes: None };
 
-    /// Everything this processor runs, slowest first. Tests loop over it.
+    /// What tests loop over: [`Isa::native`], and with the `emulation` feature a stand-in for each x86 level that it lacks.
     pub fn available() -> Vec<Isa> {
+        let native = Isa::native();
+        #[cfg(feature = "emulation")]
+        let native = {
+            let is_new = |isa: &Isa| !native.iter().any(|real| real.behaves_as(*isa));
+            native.iter().copied().chain(Isa::emulated().into_iter().filter(is_new)).collect()
+        };
+        native
+    }
+
+    /// Everything this processor runs, slowest first.
+    pub fn native() -> Vec<Isa> {
         let mut found = vec![Isa::PORTABLE];
         for (level, byte_dot) in detect() {
             found.push(Isa { level, ..Isa::PORTABLE });
             if byte_dot {
-                found.push(Isa { level, byte_dot, ..Isa::PORTABLE });
+                found.push(Isa { level, byte_dot: ByteDot::Native, ..Isa::PORTABLE });
             }
         }
         found
@@ -59,7 +82,7 @@ impl Isa {
     }
 
     fn named(name: &str) -> Result<Isa, String> {
-        let available = Isa::available();
+        let available = Isa::native();
         let matches = |isa: &&Isa| name.is_empty() || isa.name().eq_ignore_ascii_case(name.trim());
         available.iter().rfind(matches).copied().ok_or_else(|| {
             let mut names: Vec<_> = available.iter().map(|isa| isa.name()).collect();
@@ -77,7 +100,7 @@ impl Isa {
     /// Whether four byte products add into a lane in one instruction (VNNI, or `sdot` on Arm).
     #[inline]
     pub fn has_byte_dot(self) -> bool {
-        self.byte_dot
+        self.byte_dot != ByteDot::Absent
     }
 
     /// The size of second-level cache that kernels and plans cut their work to fit.
@@ -106,9 +129,16 @@ impl Isa {
     pub fn narrowed_to(self, count: usize) -> Isa {
         match self.level {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 if count < 16 => Isa { level: Level::Avx2, byte_dot: false, ..self }.narrowed_to(count),
+            Level::Avx512 if count < 16 => {
+                Isa { level: Level::Avx2, byte_dot: ByteDot::Absent, ..self }.narrowed_to(count)
+            }
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 if count < 8 => Isa { level: Level::Portable, byte_dot: false, ..self },
+            Level::Avx2 if count < 8 => Isa { level: Level::Portable, byte_dot: ByteDot::Absent, ..self },
+            #[cfg(feature = "emulation")]
+            Level::Emulated if count < 16 => {
+                Isa { level: eight_lanes().unwrap_or(Level::Portable), byte_dot: ByteDot::Absent, ..self }
+                    .narrowed_to(count)
+            }
             _ => {
                 let _ = count; // only x86-64 has a choice of widths
                 self
@@ -126,14 +156,58 @@ impl Isa {
             Level::Avx512 => "avx512",
             #[cfg(target_arch = "aarch64")]
             Level::Neon => "neon",
+            #[cfg(feature = "emulation")]
+            Level::Emulated => "emulated-avx512",
         }
     }
 }
 
+#[cfg(feature = "emulation")]
+impl Isa {
+    /// Stand-ins for AVX-512 without and with VNNI, and where there is AVX2, for AVX-VNNI.
+    pub fn emulated() -> Vec<Isa> {
+        let with_dot = |level| Isa { level, byte_dot: ByteDot::Emulated, ..Isa::PORTABLE };
+        let sixteen = [Isa { level: Level::Emulated, ..Isa::PORTABLE }, with_dot(Level::Emulated)];
+        sixteen.into_iter().chain(eight_lanes().map(with_dot)).collect()
+    }
+
+    /// Whether its integer dot products must run in software.
+    pub fn is_emulated(self) -> bool {
+        self.level == Level::Emulated || self.byte_dot == ByteDot::Emulated
+    }
+
+    /// Whether the two have the same vectors and dot products, real or not.
+    pub fn behaves_as(self, other: Isa) -> bool {
+        (self.lanes(), self.has_byte_dot()) == (other.lanes(), other.has_byte_dot())
+    }
+}
+
+/// AVX2, if this processor has it. Kernels ask while they run, when they may not allocate.
+#[cfg(feature = "emulation")]
+fn eight_lanes() -> Option<Level> {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        return Some(Level::Avx2);
+    }
+    None
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2")
+}
+
 impl fmt::Display for Isa {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let dot = if cfg!(target_arch = "aarch64") { "+sdot" } else { "+vnni" };
-        write!(f, "{}{}", self.name(), if self.byte_dot { dot } else { "" })
+        let dot = match self.byte_dot {
+            ByteDot::Absent => "",
+            ByteDot::Native if cfg!(target_arch = "aarch64") => "+sdot",
+            ByteDot::Native => "+vnni",
+            #[cfg(feature = "emulation")]
+            ByteDot::Emulated => "+emulated-vnni",
+        };
+        write!(f, "{}{dot}", self.name())
     }
 }
 
@@ -144,7 +218,7 @@ fn detect() -> Vec<(Level, bool)> {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::is_x86_feature_detected as has;
-        if has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2") {
+        if has_avx2() {
             levels.push((Level::Avx2, has!("avxvnni")));
             if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
                 levels.push((Level::Avx512, has!("avx512vnni")));
@@ -162,7 +236,7 @@ mod tests {
 
     #[test]
     fn no_name_gives_the_best_level() {
-        assert_eq!(Isa::named("").ok(), Isa::available().pop());
+        assert_eq!(Isa::named("").ok(), Isa::native().pop());
     }
 
     #[test]

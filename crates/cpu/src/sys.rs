@@ -42,6 +42,7 @@ pub fn populate_pages<T>(memory: &mut [T]) {
 }
 
 /// Asks for huge pages behind `len` bytes from `start`, which need not be initialised.
+#[expect(clippy::not_unsafe_ptr_arg_deref, reason = "only its address is used")]
 pub fn prefer_huge_pages(start: *const u8, len: usize) {
     // SAFETY: this advice changes no contents, whatever the range.
     unsafe { advise(start, len, Advice::Huge) };

@@ -41,7 +41,7 @@ fn main() {
     let mut rng = fastrand::Rng::with_seed(1);
     let [a, b, mut output] = [(); 3].map(|()| (0..SIZE * SIZE).map(|_| rng.f32()).collect::<Vec<_>>());
     println!("{:<10}{:>14}{:>14}{:>8}", "level", "peak GFLOP/s", "GEMM GFLOP/s", "share");
-    for isa in Isa::available().into_iter().filter(|&isa| isa != Isa::PORTABLE && !isa.has_byte_dot()) {
+    for isa in Isa::native().into_iter().filter(|&isa| isa != Isa::PORTABLE && !isa.has_byte_dot()) {
         let product = MatMul::new(
             isa,
             Sizes { rows: SIZE, depth: SIZE, columns: SIZE },

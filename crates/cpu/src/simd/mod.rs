@@ -27,15 +27,24 @@ macro_rules! intrinsics {
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(any(test, feature = "emulation"))]
+mod emulated;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
 
+#[cfg(feature = "emulation")]
+pub use emulated::Emulated;
 #[cfg(target_arch = "aarch64")]
 pub use neon::Neon;
 pub use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512};
+
+/// Stands for the software vectors of tests. There is no such value.
+#[cfg(not(feature = "emulation"))]
+#[derive(Clone, Copy)]
+pub enum Emulated {}
 
 /// The most lanes that any level has.
 pub const MAX_LANES: usize = 16;
@@ -44,6 +53,8 @@ mod sealed {
     pub trait Sealed {}
 
     impl Sealed for super::Portable {}
+    #[cfg(any(test, feature = "emulation"))]
+    impl Sealed for super::emulated::Emulated {}
     #[cfg(target_arch = "x86_64")]
     impl Sealed for super::Avx2 {}
     #[cfg(target_arch = "x86_64")]
@@ -250,6 +261,7 @@ macro_rules! dispatch {
             $crate::simd::Token::Avx512(token) => $crate::dispatch!(@enter token, $simd => $body),
             #[cfg(target_arch = "aarch64")]
             $crate::simd::Token::Neon(token) => $crate::dispatch!(@enter token, $simd => $body),
+            $crate::simd::Token::Emulated(token) => $crate::if_emulated!(token, $crate::dispatch!(@enter token, $simd => $body)),
         }
     };
     (@enter $token:ident, $simd:pat => $body:expr) => {
@@ -261,6 +273,25 @@ macro_rules! dispatch {
                 $body
             },
         )
+    };
+}
+
+/// Compiles `body` only if there can be an [`Emulated`] token. A `cfg` within [`dispatch!`] would test its user's features.
+#[cfg(feature = "emulation")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! if_emulated {
+    ($token:ident, $body:expr) => {
+        $body
+    };
+}
+
+#[cfg(not(feature = "emulation"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! if_emulated {
+    ($token:ident, $body:expr) => {
+        match $token {}
     };
 }
 
@@ -278,6 +309,8 @@ pub enum Token {
     /// See [`Neon`].
     #[cfg(target_arch = "aarch64")]
     Neon(Neon),
+    /// See [`Emulated`].
+    Emulated(Emulated),
 }
 
 impl Token {
@@ -292,6 +325,8 @@ impl Token {
             crate::Level::Avx512 => Token::Avx512(Avx512(())),
             #[cfg(target_arch = "aarch64")]
             crate::Level::Neon => Token::Neon(Neon(())),
+            #[cfg(feature = "emulation")]
+            crate::Level::Emulated => Token::Emulated(Emulated),
         }
     }
 }

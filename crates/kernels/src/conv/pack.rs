@@ -142,7 +142,7 @@ impl<'a> IntegerPacker<'a> {
                 self.take_bytes(depth, Storage::Bytes);
                 transposed(&self.bytes, steps, width, &[])
             }
-            Storage::Bytes | Storage::BoundedBytes => {
+            Storage::Bytes | Storage::SignedBytes | Storage::BoundedBytes => {
                 // What does not fit a byte is multiplied in extra steps, which read the same activations again.
                 let (mut extra, steps_per_run) = (Vec::new(), steps / runs.len());
                 for step in self.take_bytes(depth, storage) {

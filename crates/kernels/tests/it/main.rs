@@ -3,6 +3,7 @@
 mod convolution;
 mod guarded;
 mod image;
+mod levels;
 mod matmul;
 mod misuse;
 mod outliers;

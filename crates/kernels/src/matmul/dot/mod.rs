@@ -2,13 +2,15 @@
 //!
 //! One step always takes four bytes of activations: a float, two 16-bit integers or four 8-bit ones.
 
+#[cfg(feature = "emulation")]
+mod emulated;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use tensorite_cpu::simd::{MAX_LANES, Portable, Token};
-use tensorite_cpu::{Isa, Level, Simd};
+use tensorite_cpu::{Isa, Level, Simd, if_emulated};
 
 use super::encoding::Encoding;
 
@@ -71,6 +73,8 @@ pub(crate) enum Storage {
     NarrowWords,
     /// Four `i8`.
     Bytes,
+    /// Four `i8` that meet signed activations, as Arm's do.
+    SignedBytes,
     /// Four `i8`, whose pairs of one sign sum to at most 128 in size, so that 16-bit partial sums cannot saturate.
     BoundedBytes,
 }
@@ -82,17 +86,17 @@ impl Storage {
     }
 
     pub fn activations(self) -> Encoding {
-        if self.group() == 2 { Encoding::Word } else { Encoding::Byte { signed: cfg!(target_arch = "aarch64") } }
+        if self.group() == 2 { Encoding::Word } else { Encoding::Byte { signed: self == Storage::SignedBytes } }
     }
 
     /// The level's storage for four products a step, if it has one, and how much faster than words that is.
     pub fn bytes_for(isa: Isa) -> Option<(Storage, f32)> {
-        match isa {
-            _ if isa.has_byte_dot() => Some((Storage::Bytes, 2.0)),
-            _ if cfg!(target_arch = "x86_64") && isa.level() != Level::Portable => {
-                Some((Storage::BoundedBytes, 4.0 / 3.0))
-            }
-            _ => None,
+        match isa.level() {
+            Level::Portable => None,
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => isa.has_byte_dot().then_some((Storage::SignedBytes, 2.0)),
+            #[allow(unreachable_patterns)] // other targets have no other level
+            _ => Some(if isa.has_byte_dot() { (Storage::Bytes, 2.0) } else { (Storage::BoundedBytes, 4.0 / 3.0) }),
         }
     }
 }
@@ -111,12 +115,16 @@ pub(crate) fn of_floats<T: FromDot>(isa: Isa) -> T {
         Token::Avx512(simd) => T::from_dot(Float(simd)),
         #[cfg(target_arch = "aarch64")]
         Token::Neon(simd) => T::from_dot(Float(simd)),
+        Token::Emulated(simd) => if_emulated!(simd, T::from_dot(Float(simd))),
     }
 }
 
 /// `storage` is words, narrow words off the portable level, or what [`Storage::bytes_for`] gives.
 pub(crate) fn of_integers<T: FromDot>(isa: Isa, storage: Storage) -> T {
     match Token::of(isa) {
+        Token::Emulated(simd) => if_emulated!(simd, emulated::choose(simd, storage, isa.has_byte_dot())),
+        #[cfg(all(target_arch = "x86_64", feature = "emulation"))]
+        Token::Avx2(simd) if isa.is_emulated() => emulated::with_vnni(simd, storage),
         Token::Portable(_) => {
             assert_eq!(storage, Storage::Words);
             T::from_dot(PortableWords)

@@ -20,8 +20,8 @@ pub(super) fn choose<T: FromDot>(simd: Neon, storage: Storage, has_sdot: bool) -
     match storage {
         Storage::Words => T::from_dot(Integer::<WORDS>(simd)),
         Storage::NarrowWords => T::from_dot(Integer::<NARROW_WORDS>(simd)),
-        Storage::Bytes | Storage::BoundedBytes => {
-            assert!(has_sdot);
+        _ => {
+            assert!(has_sdot && storage == Storage::SignedBytes);
             T::from_dot(Integer::<BYTES>(simd))
         }
     }

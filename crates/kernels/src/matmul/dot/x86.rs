@@ -29,8 +29,8 @@ macro_rules! level {
                     (Storage::Words, false) => T::from_dot(Integer::<WORDS, false>(simd)),
                     (Storage::Words, true) => T::from_dot(Integer::<WORDS, true>(simd)),
                     (Storage::NarrowWords, _) => T::from_dot(Integer::<NARROW_WORDS, false>(simd)),
-                    (Storage::Bytes | Storage::BoundedBytes, false) => T::from_dot(Integer::<BYTES, false>(simd)),
-                    (Storage::Bytes | Storage::BoundedBytes, true) => T::from_dot(Integer::<BYTES, true>(simd)),
+                    (_, false) => T::from_dot(Integer::<BYTES, false>(simd)),
+                    (_, true) => T::from_dot(Integer::<BYTES, true>(simd)),
                 }
             }
 
