@@ -59,6 +59,16 @@ export interface Model {
   dispose(): void;
 }
 
+/** The input of an op. A `dtype` names a type that shares its array with another, such as `bool` or `float16`. */
+export type Operand = TypedArray | (Shaped & { dtype?: string }) | TensorLike;
+
+export type Argument =
+  | Operand | readonly Operand[] | number | boolean | string | readonly number[] | readonly (readonly number[])[]
+  | null | undefined;
+
+/** The chained ops by their TF.js names, each taking its tensor first. Results take the form of that tensor. */
+export const ops: Readonly<Record<string, <T extends Operand>(x: T, ...args: Argument[]) => Output<T> | Output<T>[]>>;
+
 /** It can be posted to a worker. */
 export interface SharedModel {
   readonly sharedModel: number;

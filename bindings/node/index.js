@@ -3,14 +3,12 @@
 /** @import { Runner, Stored } from './lib/types' */
 const { isAnyArrayBuffer } = require('node:util').types;
 const { addon, bytesOf } = require('./lib/native');
+const { ops } = require('./lib/ops');
 const { pathOf } = require('./lib/paths');
-const { converterLike, isInput, store } = require('./lib/values');
+const { converterLike, isInput, release, store } = require('./lib/values');
 
 const MAX_THREADS = 1024;
 const LIMITS = ['memory', 'rank', 'nesting', 'jsonDepth', 'timeoutMs'];
-
-/** @param {Stored[]} stored */
-const release = (stored) => stored.forEach(({ handle }) => addon.free(handle));
 
 class Model {
   #runner;
@@ -133,3 +131,4 @@ function loadModel(source, { threads, signature, weights, limits, ...unknown } =
 }
 
 exports.loadModel = loadModel;
+exports.ops = ops;

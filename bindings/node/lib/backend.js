@@ -6,7 +6,7 @@ const { addon, DTYPE_CODES, DTYPE_NAMES, read, write } = require('./native');
 
 const ABSENT = -1;
 const kernelNumbers = new Map();
-// A call and then its reply, laid out as src/backend.rs says.
+// A call and then its reply, laid out as crates/tfjs-backend/src/message.rs says.
 let message = new Float64Array(1024);
 
 /** @param {number} length */

@@ -1,11 +1,8 @@
 // The types of the package's own code. Its users see only index.d.ts and tfjs.d.ts.
 import type { DataType, TensorInfo } from '@tensorflow/tfjs-core';
 import type { Limits, Port } from '../index';
-import type { TensoriteBackend } from './backend';
 
 export type { DataType, TensorInfo };
-
-export type Backend = InstanceType<typeof TensoriteBackend>;
 
 /** A tensor whose data the addon holds. */
 export interface Stored {
@@ -26,13 +23,6 @@ export type Operand = TensorInfo | Literal | number | boolean | readonly number[
 
 /** TF.js's ops have checked these, and each kernel has its own. */
 export type Attrs = Record<string, any>;
-
-/** By name, or by position for a kernel that takes a list. */
-export type Tensors = Record<string, TensorInfo>;
-
-export type Kernel = (backend: Backend, inputs: Tensors, attrs: Attrs) => TensorInfo | TensorInfo[];
-
-export type Kernels = Record<string, Kernel>;
 
 interface RunnerOptions {
   threads?: number;
@@ -57,6 +47,8 @@ export interface Addon {
     fromBytes(bytes: Uint8Array, weights: Uint8Array | undefined, options: RunnerOptions): Runner;
     fromShared(id: number, options: RunnerOptions): Runner;
   };
+  opNames(): string[];
+  callOp(name: string, x: Stored, args: unknown[]): { tensors: Stored[]; isList: boolean };
   findKernel(name: string): number;
   run(message: Float64Array, length: number, attrs?: string): number;
   reply(message: Float64Array): number;

@@ -23,6 +23,18 @@ function tfjsType(dtype) {
   return dtype === 'complex128' ? 'complex64' : /** @type {DataType} */ (dtype);
 }
 
+/**
+ * The type that an input states, or else that its array holds.
+ * @param {any} value @returns {string | undefined}
+ */
+function ownType(value) {
+  const data = isShaped(value) ? value.data : value;
+  const held = data?.[Symbol.toStringTag]?.replace(/Big|Clamped|Array/g, '').toLowerCase();
+  const dtype = value?.dtype ?? (Array.isArray(data) ? 'string' : held);
+  if (isInput(value) && !Object.hasOwn(DTYPE_CODES, dtype)) throw new TypeError(`there is no type ${dtype}`);
+  return dtype;
+}
+
 /** @param {Shaped['data']} data @param {string} dtype */
 const elementCount = (data, dtype) => (dtype.startsWith('complex') ? data.length / 2 : data.length);
 
@@ -117,4 +129,7 @@ function converterLike(input) {
   return ArrayBuffer.isView(input) ? toArray : toShaped;
 }
 
-module.exports = { converterLike, isInput, store };
+/** @param {Stored[]} stored */
+const release = (stored) => stored.forEach(({ handle }) => addon.free(handle));
+
+module.exports = { converterLike, isInput, ownType, release, store };

@@ -4,8 +4,8 @@ use napi::bindgen_prelude::Uint8ArraySlice;
 use napi_derive::napi;
 use tensorite::io::picture::{self, Samples};
 
-use crate::store::Stored;
-use crate::thrown;
+use crate::backend::Stored;
+use crate::error::thrown;
 
 /// `int32` samples as `[height, width, channels]`, after an axis of frames if `animated` is set and this is a GIF.
 /// With 0 channels the file decides.

@@ -13,8 +13,8 @@ use tensorite::{
     Canceller, Error, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor, TensorInfo,
 };
 
-use crate::store::{self, Stored};
-use crate::thrown;
+use crate::backend::Stored;
+use crate::error::thrown;
 
 /// An input or output of a model.
 #[napi(object)]
@@ -173,19 +173,13 @@ impl Runner {
     }
 
     fn prediction(&self, inputs: Vec<Stored>) -> napi::Result<Prediction> {
-        let tensor = |input: Stored| {
-            Tensor::from_buffer(
-                store::get(input.handle)?,
-                &input.shape.iter().map(|&size| size as usize).collect::<Vec<_>>(),
-            )
-        };
-        let inputs = inputs.into_iter().map(tensor).collect::<Result<_>>().map_err(thrown)?;
+        let inputs = inputs.iter().map(Stored::tensor).collect::<Result<_>>().map_err(thrown)?;
         Ok(Prediction { interpreter: Arc::clone(&self.interpreter), inputs })
     }
 
     #[napi(catch_unwind)]
     pub fn predict(&self, inputs: Vec<Stored>) -> napi::Result<Vec<Stored>> {
-        stored(self.prediction(inputs)?.compute()?)
+        Stored::all(&self.prediction(inputs)?.compute()?).map_err(thrown)
     }
 
     #[napi(catch_unwind)]
@@ -210,10 +204,6 @@ impl Runner {
     }
 }
 
-fn stored(outputs: Vec<Tensor>) -> napi::Result<Vec<Stored>> {
-    outputs.iter().map(|output| Ok(Stored::new(output.buffer().map_err(thrown)?.clone(), output.shape()))).collect()
-}
-
 /// One run, which may take place on another thread.
 pub struct Prediction {
     interpreter: Slot,
@@ -232,6 +222,6 @@ impl Task for Prediction {
     }
 
     fn resolve(&mut self, _env: Env, outputs: Vec<Tensor>) -> napi::Result<Vec<Stored>> {
-        stored(outputs)
+        Stored::all(&outputs).map_err(thrown)
     }
 }

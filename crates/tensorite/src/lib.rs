@@ -35,6 +35,9 @@ pub use tensorite_buffer::{
     Quantization, Scalar, Strings, View, ViewMut, bf16, f16,
 };
 pub use tensorite_graph::{Error, ErrorKind, Metadata, Result, TensorMetadata};
+#[cfg(feature = "tfjs-backend")]
+#[doc(hidden)]
+pub use tensorite_tfjs_backend as tfjs_backend;
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]

@@ -1,6 +1,6 @@
 // Kernels for images and boxes.
 'use strict';
-/** @import { Attrs, Kernel, Kernels, Tensors } from '../types' */
+/** @import { Attrs, Kernel, Kernels, Tensors } from './types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
 /** @type {(bilinear: boolean) => Kernel} */

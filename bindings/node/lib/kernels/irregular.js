@@ -1,6 +1,6 @@
 // Kernels for sparse, ragged and string tensors.
 'use strict';
-/** @import { Kernel, Kernels } from '../types' */
+/** @import { Kernel, Kernels } from './types' */
 const { util } = require('@tensorflow/tfjs-core');
 const {
   explainEmptyRows, explainRaggedGather, explainRaggedRange, explainReshape, explainSegments, explainSplits,

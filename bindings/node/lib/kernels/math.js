@@ -1,12 +1,12 @@
 // Elementwise kernels, reductions and products. Result types are those of TF.js's cpu back end.
 'use strict';
-/** @import { Attrs, Backend, Kernel, Kernels, Operand, TensorInfo, Tensors } from '../types' */
+/** @import { Attrs, Backend, Kernel, Kernels, Operand, TensorInfo, Tensors } from './types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
 /** @param {string} names @param {(name: string) => Kernel} make */
 const named = (names, make) => Object.fromEntries(names.split(' ').map((name) => [name, make(name)]));
 
-/** In the order of src/convolution.rs. */
+/** In the order of crates/tfjs-backend/src/activation.rs. */
 const ACTIVATIONS = ['linear', 'relu', 'relu6', 'prelu', 'leakyrelu', 'elu', 'sigmoid'];
 
 /**

@@ -1,6 +1,6 @@
 // Finds the message that TF.js gives for a bad call, once the engine has refused it.
 'use strict';
-/** @import { Backend, TensorInfo } from '../types' */
+/** @import { Backend, TensorInfo } from './types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 
 /**

@@ -1,6 +1,6 @@
 // Kernels that make, rearrange or pick elements.
 'use strict';
-/** @import { Backend, DataType, Kernel, Kernels } from '../types' */
+/** @import { Backend, DataType, Kernel, Kernels } from './types' */
 const tf = require('@tensorflow/tfjs-core');
 const { explainGather, explained } = require('./mistakes');
 

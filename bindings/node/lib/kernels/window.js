@@ -1,6 +1,6 @@
 // Convolutions, pools and their gradients. TF.js works out the padding, and so the shapes are its own.
 'use strict';
-/** @import { Attrs, Kernel, Kernels, TensorInfo } from '../types' */
+/** @import { Attrs, Kernel, Kernels, TensorInfo } from './types' */
 const { backend_util: backendUtil, util } = require('@tensorflow/tfjs-core');
 const { epilogue } = require('./math');
 
@@ -13,7 +13,7 @@ function axisGeometry(input, output, size, stride, dilation, before) {
 }
 
 /**
- * A Conv2DInfo or Conv3DInfo as src/kernels.rs reads it.
+ * A Conv2DInfo or Conv3DInfo as crates/tfjs-backend/src/geometry.rs reads it.
  * @param {Attrs} i
  */
 function geometry(i) {

@@ -1,6 +1,6 @@
 //! TF.js's pools, `argMax` and `argMin` pass over NaN, where the engine's keep it. Data without NaN pays one scan.
 
-use tensorite::DType;
+use tensorite_buffer::DType;
 use tensorite_graph::{Binary, Builder, Reduce, Result, Unary, Value};
 use tensorite_tfjs::ops::{Call, one};
 

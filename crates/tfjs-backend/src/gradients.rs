@@ -3,7 +3,7 @@
 use tensorite_graph::compose::dims_of;
 use tensorite_graph::{Builder, Result, Value, ensure};
 
-use crate::kernels::Geometry;
+use crate::geometry::Geometry;
 
 /// The floats in the windows of one group of images, unless the filter is so large that more are needed to repay it.
 const GROUP_FLOATS: usize = 1 << 18;
