@@ -9,7 +9,7 @@ use crate::methods::METHODS;
 
 /// Fails, listing them all, unless every call's results pass `check` against the recorded ones.
 fn compare(calls: &[Call], check: impl Fn(&Call, &Tensor, &Tensor) -> bool) {
-    assert!(calls.len() > 100);
+    assert!(calls.len() > 40);
     let wrong = calls.iter().filter_map(|call| {
         let results = call.run();
         let same = |found: &Vec<Tensor>| {
@@ -61,12 +61,32 @@ fn retyped(from: DType, to: DType, keep: impl Fn(&Call) -> bool) -> Vec<Call> {
 
 #[test]
 fn every_float_type_gives_what_tfjs_gives_in_float32() {
+    // These answers have only float32's precision. NumPy's, and the next test, hold float64 to its own.
     for dtype in [DType::F16, DType::BF16, DType::F64] {
         compare(&retyped(DType::F32, dtype, |_| true), |call, actual, expected| {
             let kept = expected.dtype() != DType::F32 || actual.dtype() == dtype || call.method == "toFloat";
             kept && close(actual, expected, tolerance(dtype).max(tolerance(DType::F32)))
         });
     }
+}
+
+/// What NumPy has not answered in float64 only moves, picks or adds values, so a third of its input gives a third.
+#[test]
+fn no_method_loses_the_precision_of_float64() {
+    let is_double = |tensor: &Tensor| matches!(tensor.dtype(), DType::F64 | DType::C128);
+    let in_doubles = fixture::load("numpy").calls.into_iter().filter(|call| is_double(&call.expected[0]));
+    let mut answered: BTreeSet<_> = in_doubles.map(|call| call.method).collect();
+    answered.retain(|method| !["gather", "max", "slice", "topk", "transpose"].contains(&method.as_str()));
+    let thirds = |tensors: &[Tensor]| -> Vec<_> {
+        tensors.iter().map(|x| if is_double(x) { x.div(3).unwrap() } else { x.clone() }).collect()
+    };
+    let mut calls =
+        retyped(DType::F32, DType::F64, |call| !answered.contains(&call.method) && call.method != "onesLike");
+    for call in &mut calls {
+        (call.expected, call.tensors) = (thirds(&call.run().unwrap()), thirds(&call.tensors));
+    }
+    calls.retain(|call| is_double(&call.expected[0]));
+    compare(&calls, |_, actual, expected| close(actual, expected, tolerance(DType::F64)));
 }
 
 #[test]
