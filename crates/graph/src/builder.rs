@@ -20,6 +20,11 @@ pub trait Builder {
     /// It also notices cancellation, and defers a recorded loop that has unrolled too far.
     fn call(&self, function: usize, inputs: &[Value]) -> Result<Vec<Value>>;
 
+    /// [`Builder::call`] on inputs that the caller gives up, so that the function may update them in place.
+    fn call_owned(&self, function: usize, inputs: Vec<Value>) -> Result<Vec<Value>> {
+        self.call(function, &inputs)
+    }
+
     /// What lasts between runs. Release it before the next [`Builder::call`].
     fn state(&self) -> Result<RefMut<'_, State>>;
 }

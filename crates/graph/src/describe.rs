@@ -49,12 +49,13 @@ impl Op {
             Op::Gather { .. } => "Gather",
             Op::GatherNd => "GatherNd",
             Op::ScatterNd(_) => "ScatterNd",
+            Op::UpdateSlice => "UpdateSlice",
             Op::MatMul { .. } => "MatMul",
-            Op::NibbleProduct => "NibbleProduct",
+            Op::Int4MatMul => "Int4MatMul",
             Op::Conv(_) => "Conv",
             Op::Pool { average: true, .. } => "AveragePool",
             Op::Pool { average: false, .. } => "MaxPool",
-            Op::Fold { .. } => "Fold",
+            Op::Col2Im { .. } => "Col2Im",
             Op::Resize { bilinear: true, .. } => "ResizeBilinear",
             Op::Resize { bilinear: false, .. } => "ResizeNearest",
             Op::Fft { .. } => "Fft",
@@ -65,7 +66,7 @@ impl Op {
     /// The multiply-adds of a convolution or matrix product whose types inference accepted; 0 for other ops.
     pub fn multiply_adds(&self, inputs: &[&TensorType], output: &TensorType) -> u64 {
         let per_output = match (self, inputs) {
-            (Op::Conv(_) | Op::NibbleProduct, [_, weights, ..]) => weights.shape().iter().skip(1).product(),
+            (Op::Conv(_) | Op::Int4MatMul, [_, weights, ..]) => weights.shape().iter().skip(1).product(),
             (Op::MatMul { transpose_a, .. }, [a, _]) => {
                 a.shape().iter().rev().nth(usize::from(*transpose_a)).copied().unwrap_or(0)
             }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Array, Op, Result, TensorType, ensure, infer};
+use crate::{Array, Constant, Op, Result, TensorType, ensure, infer};
 
 /// An index into [`Graph::nodes`].
 pub type ValueId = usize;
@@ -14,6 +14,17 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// The tensors that the caller gets.
     pub outputs: Vec<ValueId>,
+    /// The outputs that take the place of inputs.
+    pub aliases: Vec<Alias>,
+}
+
+/// An input and an output of the same size that the caller gives as one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Alias {
+    /// The index in [`Source::Input`].
+    pub input: usize,
+    /// An index into [`Graph::outputs`].
+    pub output: usize,
 }
 
 /// One tensor.
@@ -33,7 +44,7 @@ pub enum Source {
     /// The caller's argument with this index.
     Input(usize),
     /// Fixed data.
-    Constant(Array),
+    Constant(Constant),
     /// An op on earlier tensors.
     Op(Op, SmallVec<[ValueId; 3]>),
 }
@@ -49,9 +60,14 @@ impl Node {
         if let Source::Op(_, inputs) = &self.source { inputs } else { &[] }
     }
 
-    /// Its data, if that is fixed.
-    pub fn constant(&self) -> Option<&Array> {
-        if let Source::Constant(array) = &self.source { Some(array) } else { None }
+    /// Its identity, if its data is fixed.
+    pub fn constant(&self) -> Option<&Constant> {
+        if let Source::Constant(constant) = &self.source { Some(constant) } else { None }
+    }
+
+    /// Its data, if that is fixed. It then stays in memory, so this is not for weights that will be packed.
+    pub fn data(&self) -> Option<&Array> {
+        self.constant()?.array().ok()
     }
 }
 
@@ -60,6 +76,11 @@ impl Graph {
     pub fn push(&mut self, ty: TensorType, source: Source, step: usize) -> ValueId {
         self.nodes.push(Node { ty, source, step });
         self.nodes.len() - 1
+    }
+
+    /// Appends fixed data.
+    pub fn push_constant(&mut self, constant: Constant, step: usize) -> ValueId {
+        self.push(constant.ty().clone(), Source::Constant(constant), step)
     }
 
     /// Checks an op and appends it.
@@ -73,13 +94,26 @@ impl Graph {
         ids.iter().map(|&id| &self.nodes[id].ty).collect()
     }
 
+    /// The input that becomes `id` through updates and reshapes alone, with at least one update.
+    pub fn updated_input(&self, mut id: ValueId) -> Option<usize> {
+        let mut updated = false;
+        loop {
+            match &self.nodes[id].source {
+                Source::Input(index) => return updated.then_some(*index),
+                Source::Op(Op::UpdateSlice | Op::ScatterNd(_), inputs) => (id, updated) = (inputs[0], true),
+                Source::Op(Op::Reinterpret(_), inputs) => id = inputs[0],
+                _ => return None,
+            }
+        }
+    }
+
     /// Establishes what kernels assume: each op reads earlier tensors, and has the type that inference gives.
     pub fn verify(&self) -> Result<()> {
         for (id, node) in self.nodes.iter().enumerate() {
             ensure!(node.inputs().iter().all(|&input| input < id), "node {id} reads a later node");
             let ty = match &node.source {
                 Source::Input(_) => continue,
-                Source::Constant(array) => array.ty().clone(),
+                Source::Constant(constant) => constant.ty().clone(),
                 Source::Op(op, inputs) => infer(op, &self.types(inputs))?,
             };
             ensure!(ty == node.ty, "node {id} is marked {}, but is {ty}", node.ty);

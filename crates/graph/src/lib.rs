@@ -10,6 +10,7 @@
 
 mod builder;
 pub mod compose;
+mod constant;
 mod describe;
 mod error;
 mod graph;
@@ -17,11 +18,13 @@ mod infer;
 mod metadata;
 mod op;
 mod program;
+pub mod rewrite;
 mod value;
 
 pub use builder::{Builder, State};
+pub use constant::{Constant, Evaluate, Packed};
 pub use error::{Error, ErrorKind, Result};
-pub use graph::{Graph, Node, Source, ValueId};
+pub use graph::{Alias, Graph, Node, Source, ValueId};
 pub use infer::{broadcast_shapes, infer};
 pub use metadata::*;
 pub use op::*;

@@ -1,7 +1,7 @@
 //! The core op set. Each op has one result, and attributes that are concrete numbers.
 //!
 //! Operands of an op have one element type unless it says otherwise: promotion is the front end's job.
-//! Only [`Op::Conv`], [`Op::NibbleProduct`], [`Op::Quantize`] and [`Op::Dequantize`] know of quantization. Any other
+//! Only [`Op::Conv`], [`Op::Int4MatMul`], [`Op::Quantize`] and [`Op::Dequantize`] know of quantization. Any other
 //! quantized op is a float op between a dequantize and a quantize, which the planner fuses.
 
 use std::fmt::Debug;
@@ -51,11 +51,13 @@ pub enum Op {
     GatherNd,
     /// `[x, indices, updates]`: `x` with slices addressed as in `GatherNd` replaced, or combined, in order.
     ScatterNd(Option<Reduce>),
+    /// `[x, update, starts]`: `x` with a block replaced. Each `i32` or `i64` start is clamped so that the block fits.
+    UpdateSlice,
     /// `[a, b]`: products of the last two axes, with the leading axes broadcast.
     MatMul { transpose_a: bool, transpose_b: bool },
     /// `[x, weights, scales]`: `[rows, depth]` floats, each row quantized as in [`Arithmetic::Dynamic`], times the
     /// transpose of `[out, depth]` `int4` weights. The `[out, blocks]` scales each serve a multiple of 8 weights.
-    NibbleProduct,
+    Int4MatMul,
     /// `[x, weights, bias?]`: NHWC input, `[out, height, width, in / groups]` weights and `[out]` bias.
     ///
     /// The shapes give the number of groups. A fully connected layer is the 1x1 case.
@@ -64,9 +66,9 @@ pub enum Op {
     Pool { average: bool, window: Box<Window> },
     /// Adds `[n, h, w, window height, window width, c]` float patches into an `[n, size[0], size[1], c]` image.
     ///
-    /// This is the adjoint of cutting windows, so a 1x1 `Conv` and a `Fold` make a transposed convolution.
+    /// This is the adjoint of cutting windows, so a 1x1 `Conv` and a `Col2Im` make a transposed convolution.
     /// What falls outside the image is dropped, and the padding after each axis is ignored.
-    Fold { window: Box<Window>, size: [usize; 2] },
+    Col2Im { window: Box<Window>, size: [usize; 2] },
     /// Resamples an NHWC tensor: nearest for any type, bilinear for `f32`, `i8` and `u8`.
     Resize { bilinear: bool, size: [usize; 2], align_corners: bool, half_pixel_centers: bool },
     /// The discrete Fourier transform of a complex tensor along its last axis. The inverse divides by the length.

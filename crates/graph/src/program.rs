@@ -50,7 +50,7 @@ pub struct Function {
     pub inputs: Vec<usize>,
     /// The slots that a caller gets. One may be repeated, constant or an input.
     pub outputs: Vec<usize>,
-    /// State of a fixed shape that lasts between runs, at no cost to the plan.
+    /// State that lasts between runs, at no cost to the plan.
     pub carried: Vec<Carried>,
 }
 
@@ -62,6 +62,8 @@ pub struct Carried {
     pub write: usize,
     /// Its value at first and after a reset.
     pub initial: Array,
+    /// Its number, if it is a variable that the program's functions share. Otherwise it is this one's recurrent state.
+    pub variable: Option<usize>,
 }
 
 /// What a file declares about one tensor. Only an entry point's inputs must have a type.
@@ -126,6 +128,11 @@ impl Function {
             step.outputs.iter().try_for_each(|&slot| write(&mut set, slot)).map_err(locate)?;
         }
         self.results().try_for_each(|slot| read(&set, slot))
+    }
+
+    /// The step that sets a slot.
+    pub fn producer(&self, slot: usize) -> Option<usize> {
+        self.steps.iter().position(|step| step.outputs.contains(&slot))
     }
 
     /// The slots that outlive a run: the outputs, then what is carried.

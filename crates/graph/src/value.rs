@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use smallvec::SmallVec;
 use tensorite_buffer::{Buffer, DType, Element, afford};
 
-use crate::{Error, ErrorKind, Result, ValueId, ensure};
+use crate::{Constant, Error, ErrorKind, Result, ValueId, ensure};
 
 /// The most axes that a tensor may have.
 pub const MAX_RANK: usize = 32;
@@ -38,7 +38,7 @@ pub fn strides_of(shape: &[usize]) -> SmallVec<[isize; 4]> {
 }
 
 /// An element type and a concrete shape whose size has been checked.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TensorType {
     dtype: DType,
     shape: Shape,
@@ -186,6 +186,8 @@ impl Array {
 pub enum Value {
     /// Data that is here now: a constant while a graph is recorded, any tensor when ops run at once.
     Known(Array),
+    /// Weights of a model, or an op on them, whose data is made only if something asks for it.
+    Constant(Constant),
     /// A tensor of the graph being recorded.
     Traced(ValueId, TensorType),
     /// Something other than a tensor, such as a tensor list or a table handle. It must hold no traced value.
@@ -196,6 +198,11 @@ pub enum Value {
 }
 
 impl Value {
+    /// Fixed data of a model, with an identity if it is large enough to gain from one.
+    pub fn weights(array: Array) -> Value {
+        if array.ty().byte_len() < Constant::LEAST_BYTES { array.into() } else { Value::Constant(Constant::new(array)) }
+    }
+
     /// The element type and shape. What is not a tensor looks like an empty one, and no op takes it.
     #[inline]
     pub fn ty(&self) -> &TensorType {
@@ -203,6 +210,7 @@ impl Value {
             LazyLock::new(|| TensorType { dtype: DType::U8, shape: Shape::from_slice(&[0]), count: 0 });
         match self {
             Value::Known(array) => &array.ty,
+            Value::Constant(constant) => constant.ty(),
             Value::Traced(_, ty) => ty,
             Value::Object(_) | Value::Absent => &NOTHING,
         }
@@ -237,10 +245,19 @@ impl Value {
         (!matches!(self, Value::Absent)).then_some(self)
     }
 
+    /// Whether [`Value::known`] would give its data. Asking leaves weights as they are stored.
+    pub fn is_known(&self) -> bool {
+        matches!(self, Value::Known(_) | Value::Constant(_))
+    }
+
     /// The data, if it is here now.
     #[inline]
     pub fn known(&self) -> Option<&Array> {
-        if let Value::Known(array) = self { Some(array) } else { None }
+        match self {
+            Value::Known(array) => Some(array),
+            Value::Constant(constant) => constant.array().ok(),
+            _ => None,
+        }
     }
 
     /// The data. If it is not here yet, pass the error up: the recipe is then run again when it is.
@@ -248,6 +265,7 @@ impl Value {
     pub fn array(&self) -> Result<&Array> {
         match self {
             Value::Known(array) => Ok(array),
+            Value::Constant(constant) => constant.array(),
             Value::Traced(..) => Err(Error::deferred()),
             Value::Object(_) => Err(Error::invalid("expected a tensor, but got a list or a handle")),
             Value::Absent => Err(Error::invalid("a required input is missing")),

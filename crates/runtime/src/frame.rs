@@ -1,75 +1,153 @@
 //! The values of one function's slots, kept from run to run so that their memory is reused.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tensorite_buffer::{Charge, DType};
 use tensorite_graph::{Array, Function, Result, TensorType, Value};
 
+use crate::Journal;
 use crate::segment::Segment;
+
+/// What the caller of a function asks of it besides its outputs. Plans differ by it.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Interface {
+    pub is_entry: bool,
+    /// Whether every slot stays readable after a run; otherwise, which do.
+    pub keep_all: bool,
+    pub exposed: BTreeSet<usize>,
+    /// Inputs that take the value of an output.
+    pub bound: Vec<Feedback>,
+}
+
+/// A slot that takes the value of another by the end of each run: carried state, or a bound input.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Feedback {
+    pub read: usize,
+    pub write: usize,
+}
 
 pub(crate) struct Frame {
     pub function: usize,
-    pub keep_all: bool,
+    pub interface: Interface,
     pub values: Vec<Value>,
+    /// For each slot, the one that holds its value: itself, or the one that it overwrote.
+    pub homes: Vec<usize>,
     /// Slots whose value depends on no data, so that plans may build it in.
     pub folded: Vec<bool>,
     /// Slots that callers address directly. They share memory with nothing, and move only when resized.
-    pinned: Vec<bool>,
-    /// The segment last used at each step.
-    pub recent: Vec<Option<Arc<Segment>>>,
-    /// What the next run starts from. Staged apart, since one carried value may be another's old one.
-    carried: Vec<Value>,
+    pub pinned: Vec<bool>,
+    /// Slots that are the `read` of a [`Feedback`].
+    pub is_fed: Vec<bool>,
+    /// The first step of each segment in the last run.
+    pub segment_starts: Vec<usize>,
+    /// The segment last used at each step, and the workspace's generation when it was reserved for.
+    pub recent: Vec<Option<(Arc<Segment>, u64)>>,
+    pub journal: Journal,
+    /// New state on its way to its slot. It waits here, since one value may be another's old one.
+    staged: Vec<(usize, Value)>,
     _charge: Charge,
 }
 
 impl Frame {
     /// A frame for calls from other functions.
     pub fn new(index: usize, function: &Function) -> Result<Frame> {
-        Ok(Frame {
-            _charge: Charge::new(function.slots.len() + function.steps.len(), size_of::<Value>())?,
+        let mut frame = Frame {
+            _charge: Charge::new(function.slots.len() + function.steps.len(), size_of::<Value>() + 16)?,
             function: index,
-            keep_all: false,
+            interface: Interface::default(),
             values: function.slots.iter().map(|slot| slot.constant.clone().unwrap_or_default()).collect(),
+            homes: (0..function.slots.len()).collect(),
             folded: function.slots.iter().map(|slot| slot.constant.is_some()).collect(),
             pinned: vec![false; function.slots.len()],
+            is_fed: vec![false; function.slots.len()],
+            segment_starts: Vec::new(),
             recent: vec![None; function.steps.len()],
-            carried: function.carried.iter().map(|carried| carried.initial.clone().into()).collect(),
-        })
+            journal: Journal::default(),
+            staged: Vec::new(),
+        };
+        function.carried.iter().for_each(|carried| frame.is_fed[carried.read] = true);
+        frame.reset_recurrent_state(function)?;
+        Ok(frame)
     }
 
     /// A frame for an entry point, with zeros of the declared type in its inputs and outputs.
     pub fn entry(index: usize, function: &Function, keep_all: bool) -> Result<Frame> {
-        let mut frame = Frame { keep_all, ..Frame::new(index, function)? };
+        let interface = Interface { is_entry: true, keep_all, ..Interface::default() };
+        let mut frame = Frame { interface, ..Frame::new(index, function)? };
         for &index in function.inputs.iter().chain(&function.outputs) {
             if std::mem::replace(&mut frame.pinned[index], true) {
                 continue;
             }
             let slot = &function.slots[index];
-            let array = match slot.constant.as_ref().and_then(Value::known) {
-                Some(constant) => constant.duplicate(),
+            let array = match frame.values[index].known() {
+                Some(present) => present.duplicate(),
                 None => TensorType::new(slot.dtype.unwrap_or(DType::F32), &slot.shape).and_then(Array::zeros),
             };
             frame.values[index] = array.map_err(|error| error.within(format_args!("tensor {:?}", slot.name)))?.into();
         }
-        frame.load_carried(function)?;
         Ok(frame)
     }
 
+    /// The values and their places, to run part of the function again without disturbing this frame.
+    pub fn scratch_copy(&self, function: &Function) -> Result<Frame> {
+        let (interface, values) = (self.interface.clone(), self.values.clone());
+        let [folded, pinned, is_fed] = [&self.folded, &self.pinned, &self.is_fed].map(Vec::clone);
+        Ok(Frame {
+            interface,
+            values,
+            homes: self.homes.clone(),
+            folded,
+            pinned,
+            is_fed,
+            ..Frame::new(self.function, function)?
+        })
+    }
+
+    /// Makes an input and an output one buffer.
+    pub fn bind(&mut self, feedback: Feedback) {
+        self.interface_mut().bound.push(feedback);
+        self.is_fed[feedback.read] = true;
+        (self.pinned[feedback.write], self.values[feedback.write]) = (false, Value::Absent);
+    }
+
+    /// Changes what the caller asks for, which the plans in use did not know.
+    pub fn interface_mut(&mut self) -> &mut Interface {
+        self.recent.fill(None);
+        &mut self.interface
+    }
+
+    /// Whether `slot` must have its value after a run even if no step reads it.
+    pub fn keeps(&self, slot: usize) -> bool {
+        self.interface.keep_all || self.interface.exposed.contains(&slot)
+    }
+
+    pub fn feedbacks<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = Feedback> + 'a {
+        let carried = function.carried.iter().map(|carried| Feedback { read: carried.read, write: carried.write });
+        carried.chain(self.interface.bound.iter().copied())
+    }
+
+    #[inline]
+    pub fn value(&self, slot: usize) -> &Value {
+        &self.values[self.homes[slot]]
+    }
+
     /// The array in `slot`, if it is of a kind that a plan can read.
+    #[inline]
     pub fn plannable(&self, slot: usize) -> Option<&Array> {
-        self.values[slot].known().filter(|array| array.dtype() != DType::String)
+        self.value(slot).known().filter(|array| array.dtype() != DType::String)
     }
 
     /// The value of `slot` for a recipe, which may keep it.
     pub fn get(&self, slot: usize) -> Result<Value> {
-        match &self.values[slot] {
-            Value::Known(array) if self.pinned[slot] => Ok(array.duplicate()?.into()),
+        match self.value(slot) {
+            Value::Known(array) if self.pinned[self.homes[slot]] => Ok(array.duplicate()?.into()),
             value => Ok(value.clone()),
         }
     }
 
     pub fn set(&mut self, slot: usize, value: &Value) -> Result<()> {
-        self.folded[slot] = false;
+        (self.folded[slot], self.homes[slot]) = (false, slot);
         if self.pinned[slot] {
             return overwrite(&mut self.values[slot], value);
         }
@@ -84,29 +162,42 @@ impl Frame {
         Ok(())
     }
 
-    pub fn load_carried(&mut self, function: &Function) -> Result<()> {
-        let mut pairs = function.carried.iter().zip(&self.carried);
-        pairs.try_for_each(|(carried, value)| overwrite(&mut self.values[carried.read], value))
+    /// Ends a run: moves to its slot each piece of new state that no plan has written there.
+    pub fn feed_back(&mut self, function: &Function) -> Result<()> {
+        let mut staged = std::mem::take(&mut self.staged);
+        for Feedback { read, write } in self.feedbacks(function).filter(|pair| self.homes[pair.write] != pair.read) {
+            let value = self.value(write);
+            let is_overwritten = self.is_fed[self.homes[write]] && value.is_known();
+            staged.push((read, if is_overwritten { value.array()?.duplicate()?.into() } else { value.clone() }));
+        }
+        self.journal.begin(usize::MAX, staged.iter().map(|(slot, _)| *slot));
+        for (index, (slot, value)) in staged.drain(..).enumerate() {
+            match &self.values[slot] {
+                Value::Known(old) if fits_in(old, &value) => self.journal.record(index, 0, old.bytes())?,
+                old => self.journal.record_replaced(slot, old.clone()),
+            }
+            overwrite(&mut self.values[slot], &value)?;
+        }
+        self.staged = staged;
+        Ok(())
     }
 
-    pub fn save_carried(&mut self, function: &Function) -> Result<()> {
-        let mut pairs = function.carried.iter().zip(&mut self.carried);
-        pairs.try_for_each(|(carried, value)| overwrite(value, &self.values[carried.write]))
+    pub fn reset_recurrent_state(&mut self, function: &Function) -> Result<()> {
+        let mut own = function.carried.iter().filter(|carried| carried.variable.is_none());
+        own.try_for_each(|carried| overwrite(&mut self.values[carried.read], &carried.initial.clone().into()))
     }
+}
 
-    pub fn reset_carried(&mut self, function: &Function) {
-        self.carried = function.carried.iter().map(|carried| carried.initial.clone().into()).collect();
-    }
+fn fits_in(old: &Array, new: &Value) -> bool {
+    new.is_known() && old.ty() == new.ty() && old.dtype() != DType::String
 }
 
 /// Makes `target` an unshared copy of `source`, at the same address if the size allows.
 fn overwrite(target: &mut Value, source: &Value) -> Result<()> {
-    match (target, source) {
-        (Value::Known(old), Value::Known(new)) if old.ty() == new.ty() && new.dtype() != DType::String => {
-            old.bytes_mut()?.copy_from_slice(new.bytes());
-        }
-        (target, Value::Known(new)) => *target = new.duplicate()?.into(),
-        (target, other) => *target = other.clone(),
+    match target {
+        Value::Known(old) if fits_in(old, source) => old.bytes_mut()?.copy_from_slice(source.array()?.bytes()),
+        _ if source.is_known() => *target = source.array()?.duplicate()?.into(),
+        _ => *target = source.clone(),
     }
     Ok(())
 }

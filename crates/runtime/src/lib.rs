@@ -1,28 +1,24 @@
-//! Runs ops at once, and programs through cached plans.
+//! Traces programs into graphs for a [`Backend`], and runs them in sessions.
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
-mod dense;
-pub mod eager;
-mod engine;
+mod backend;
+mod entry;
+mod executor;
 mod frame;
-mod kernel;
-mod lower;
-mod machine;
-mod mat_mul;
-mod packed_conv;
-mod plan;
+mod interrupts;
+mod journal;
+mod plan_cache;
+mod program;
 mod segment;
 mod session;
 mod trace;
-mod watch;
+mod tracer;
 
-pub use eager::Eager;
-pub use engine::Engine;
-pub use kernel::{Context, Kernel};
-pub use machine::Timing;
-pub use packed_conv::PackedConv;
-pub use session::{Options, Session};
-pub use watch::Canceller;
+pub use backend::{Backend, Executable, Launch, Timing, Workspace};
+pub use interrupts::{Canceller, Interrupts};
+pub use journal::Journal;
+pub use program::LoadedProgram;
+pub use session::{InferenceSession, Options};

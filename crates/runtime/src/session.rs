@@ -1,14 +1,14 @@
-//! One thread's mutable half of a model: its inputs, outputs, arena and state.
+//! One thread's mutable half of a model: its inputs, outputs, working memory and state.
 
 use std::sync::Arc;
 
 use tensorite_buffer::Budget;
-use tensorite_graph::{Array, Error, Result, TensorType, Value, ensure};
+use tensorite_graph::{Array, Error, Function, Result, TensorType, Value, ensure};
 
-use crate::engine::Engine;
-use crate::frame::Frame;
-use crate::machine::{Machine, Timing};
-use crate::watch::Canceller;
+use crate::entry::Entry;
+use crate::executor::Executor;
+use crate::frame::{Feedback, Frame};
+use crate::{Canceller, LoadedProgram, Timing};
 
 /// How a session runs.
 #[derive(Clone, Debug, Default)]
@@ -17,23 +17,25 @@ pub struct Options {
     pub threads: usize,
     /// Keeps every tensor of the entry function readable after a run, at the cost of fusion.
     pub keep_all: bool,
+    /// Giving an input another shape resets its function's recurrent state, but no variable, as in LiteRT.
+    pub resize_clears_state: bool,
 }
 
-/// Runs the functions of an [`Engine`].
+/// Runs the functions of a [`LoadedProgram`].
 ///
 /// `function` is 0 or a signature's function, and tensors go by slot. Inputs and outputs keep their
 /// addresses until their size changes, as long as nobody clones them: hand out `Array::duplicate`.
-pub struct Session {
-    machine: Machine,
-    keep_all: bool,
-    entries: Vec<Option<Frame>>,
+pub struct InferenceSession {
+    executor: Executor,
+    options: Options,
+    entries: Vec<Option<Entry>>,
 }
 
-impl Session {
+impl InferenceSession {
     /// Fails, naming them all, if the program has ops that cannot run. Plans are made on first use.
-    pub fn new(engine: Arc<Engine>, options: Options) -> Result<Session> {
-        let machine = Machine::new(engine, options.threads);
-        let program = machine.engine.program();
+    pub fn new(program: Arc<LoadedProgram>, options: Options) -> Result<InferenceSession> {
+        let executor = Executor::new(program, options.threads);
+        let program = executor.program.program();
         if !program.unsupported.is_empty() {
             let ops = program.unsupported.join("; ");
             return Err(Error::unsupported(format_args!("the model has ops that Tensorite cannot run: {ops}")));
@@ -41,51 +43,68 @@ impl Session {
         let mut entries: Vec<_> = program.functions.iter().map(|_| None).collect();
         for index in program.signatures.iter().map(|signature| signature.function).chain([0]) {
             if entries[index].is_none() {
-                let frame = machine.budget.within(|| Frame::entry(index, &program.functions[index], options.keep_all));
-                entries[index] = Some(frame?);
+                let frame = executor.budget.within(|| Frame::entry(index, &program.functions[index], options.keep_all));
+                entries[index] = Some(Entry::new(frame?));
             }
         }
-        Ok(Session { machine, keep_all: options.keep_all, entries })
+        Ok(InferenceSession { executor, options, entries })
     }
 
     /// The shared half.
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.machine.engine
+    pub fn program(&self) -> &Arc<LoadedProgram> {
+        &self.executor.program
     }
 
     /// The most threads that work on one op.
     pub fn threads(&self) -> usize {
-        self.machine.pool.threads()
-    }
-
-    /// Whether every tensor stays readable after a run.
-    pub fn keeps_all(&self) -> bool {
-        self.keep_all
+        self.executor.workspace.borrow().threads()
     }
 
     /// A handle that stops runs from another thread.
     pub fn canceller(&self) -> Canceller {
-        self.machine.watch.canceller.clone()
+        self.executor.interrupts.canceller.clone()
     }
 
     /// The limit on its memory, and how much of that it uses.
     pub fn budget(&self) -> &Budget {
-        &self.machine.budget
+        &self.executor.budget
     }
 
     /// The bytes of working memory that plans have needed so far.
     pub fn arena_bytes(&self) -> usize {
-        self.machine.arena.borrow().len()
+        self.executor.workspace.borrow().bytes()
     }
 
-    /// An input, output, constant or carried tensor; any tensor after a run that keeps them all.
+    fn frame(&self, function: usize) -> Option<&Frame> {
+        Some(&self.entries.get(function)?.as_ref()?.frame)
+    }
+
+    /// Whether an intermediate tensor stays readable after a run.
+    pub fn keeps(&self, function: usize, slot: usize) -> bool {
+        self.frame(function).is_some_and(|frame| frame.keeps(slot))
+    }
+
+    /// An input, output, constant, recurrent state, or a tensor that it [keeps](Self::keeps).
     pub fn tensor(&self, function: usize, slot: usize) -> Option<&Array> {
-        self.entries.get(function)?.as_ref()?.values.get(slot)?.known()
+        self.entries.get(function)?.as_ref()?.tensor(self.executor.program.function(function).ok()?, slot)
     }
 
-    /// The memory of an input or output, to write in place.
+    /// Does `work` on an entry point, within the limits on time and memory.
+    fn on_entry<T>(
+        &mut self,
+        index: usize,
+        work: impl FnOnce(&Executor, &Function, &mut Entry) -> Result<T>,
+    ) -> Result<T> {
+        let (executor, entry) = (&self.executor, entry(&mut self.entries, index)?);
+        executor.interrupts.start();
+        executor.budget.within(|| work(executor, executor.program.function(index)?, entry))
+    }
+
+    /// The memory of an input, to write in place.
     pub fn bytes_mut(&mut self, function: usize, slot: usize) -> Result<&mut [u8]> {
-        match entry(&mut self.entries, function)?.values.get_mut(slot) {
+        let entry = entry(&mut self.entries, function)?;
+        entry.outdate();
+        match entry.frame.values.get_mut(slot) {
             Some(Value::Known(array)) => array.bytes_mut(),
             _ => Err(Error::invalid(format_args!("tensor {slot} has no memory of its own"))),
         }
@@ -93,78 +112,120 @@ impl Session {
 
     /// Copies `array` into an input, which takes its type and shape.
     pub fn set_input(&mut self, function: usize, slot: usize, array: &Array) -> Result<()> {
-        let (input, budget) = self.input(function, slot, array.shape())?;
-        match input {
-            Value::Known(old) if old.ty() == array.ty() && old.ty().byte_len() > 0 => {
-                old.bytes_mut()?.copy_from_slice(array.bytes());
-            }
-            other => *other = budget.within(|| array.duplicate())?.into(),
+        if self.input(function, slot)?.ty() == array.ty() && array.ty().byte_len() > 0 {
+            return self.bytes_mut(function, slot).map(|bytes| bytes.copy_from_slice(array.bytes()));
         }
-        Ok(())
+        self.replace_input(function, slot, array.shape(), &|| array.duplicate())
     }
 
     /// Gives an input another shape, filled with zeros. The same shape changes nothing.
     pub fn resize_input(&mut self, function: usize, slot: usize, shape: &[usize]) -> Result<()> {
-        let (input, budget) = self.input(function, slot, shape)?;
-        if input.shape() != shape {
-            *input = budget.within(|| Array::zeros(TensorType::new(input.dtype(), shape)?))?.into();
+        let (dtype, is_same) = self.input(function, slot).map(|input| (input.dtype(), input.shape() == shape))?;
+        if is_same {
+            return Ok(());
         }
-        Ok(())
+        self.replace_input(function, slot, shape, &|| Array::zeros(TensorType::new(dtype, shape)?))
     }
 
-    /// An input that is to take `shape`, and who pays for it.
-    fn input(&mut self, function: usize, slot: usize, shape: &[usize]) -> Result<(&mut Value, &Budget)> {
-        ensure!(self.machine.engine.function(function)?.inputs.contains(&slot), "tensor {slot} is not an input");
-        self.machine.engine.limits().check_rank(shape.len())?;
-        Ok((&mut entry(&mut self.entries, function)?.values[slot], &self.machine.budget))
+    fn input(&mut self, function: usize, slot: usize) -> Result<&Value> {
+        ensure!(self.executor.program.function(function)?.inputs.contains(&slot), "tensor {slot} is not an input");
+        Ok(&entry(&mut self.entries, function)?.frame.values[slot])
     }
 
-    /// Does `work` on an entry point, within the limits on time and memory.
-    fn guarded(&mut self, function: usize, work: impl FnOnce(&Machine, &mut Frame) -> Result<()>) -> Result<()> {
-        let frame = entry(&mut self.entries, function)?;
-        self.machine.watch.start();
-        self.machine.budget.within(|| work(&self.machine, frame))
+    fn replace_input(
+        &mut self,
+        function: usize,
+        slot: usize,
+        shape: &[usize],
+        make: &dyn Fn() -> Result<Array>,
+    ) -> Result<()> {
+        self.executor.program.limits().check_rank(shape.len())?;
+        let clears_state = self.options.resize_clears_state && self.input(function, slot)?.shape() != shape;
+        self.on_entry(function, |executor, function, entry| {
+            entry.frame.values[slot] = executor.making_room(&mut entry.frame, |_| make())?.into();
+            entry.outdate();
+            if clears_state { entry.frame.reset_recurrent_state(function) } else { Ok(()) }
+        })
+    }
+
+    /// Makes an input and an output one buffer: each run leaves the output's value in the input.
+    pub fn bind_in_place(&mut self, function: usize, input: usize, output: usize) -> Result<()> {
+        let dtype = self.input(function, input)?.dtype();
+        self.on_entry(function, |_, function, entry| {
+            let (feedback, frame) = (Feedback { read: input, write: output }, &mut entry.frame);
+            if input == output || frame.interface.bound.contains(&feedback) {
+                return Ok(());
+            }
+            ensure!(function.outputs.contains(&output), "tensor {output} is not an output");
+            let [from, to] = [output, input].map(|slot| &function.slots[slot].name);
+            let is_bound = frame.interface.bound.iter().any(|other| other.read == input || other.write == output);
+            ensure!(!is_bound, "output {from:?} or input {to:?} is already bound to another tensor");
+            let gives = function.slots[output].dtype.unwrap_or(dtype);
+            ensure!(gives == dtype, "output {from:?} is {gives}, but input {to:?} is {dtype}");
+            ensure!(!function.outputs.contains(&input), "input {to:?} is also an output, so it must survive the run");
+            ensure!(function.producer(output).is_some(), "no op computes output {from:?}");
+            frame.bind(feedback);
+            entry.outdate();
+            Ok(())
+        })
+    }
+
+    /// Makes an intermediate tensor one more output, with the value that it had in the last run.
+    pub fn expose(&mut self, function: usize, slot: usize) -> Result<()> {
+        if self.tensor(function, slot).is_some() {
+            return Ok(());
+        }
+        self.on_entry(function, |executor, function, entry| entry.expose(executor, function, slot))
     }
 
     /// Plans for the present input shapes and sizes the outputs, as far as shapes do not depend on data.
     pub fn allocate(&mut self, function: usize) -> Result<()> {
-        self.guarded(
-            function,
-            |machine, frame| if frame.recent.is_empty() { Ok(()) } else { machine.prepare(frame, 0).map(drop) },
-        )
+        self.on_entry(function, |executor, function, entry| entry.allocate(executor, function))
     }
 
-    /// The multiply-adds in the plans that [`Session::allocate`] or the last run used.
+    /// The multiply-adds in the plans that [`InferenceSession::allocate`] or the last run used.
     pub fn multiply_adds(&self, function: usize) -> u64 {
-        let segments = self.entries.get(function).into_iter().flatten().flat_map(|frame| frame.recent.iter().flatten());
-        segments.flat_map(|segment| &segment.plan.tasks).fold(0, |sum, task| sum.saturating_add(task.multiply_adds))
+        let segments = self.frame(function).into_iter().flat_map(|frame| frame.recent.iter().flatten());
+        segments.fold(0, |sum, (segment, _)| sum.saturating_add(segment.plan.multiply_adds()))
     }
 
-    /// Runs a function on its inputs, which survive the run.
+    /// Runs a function on its inputs, which survive the run unless they are bound to outputs.
     pub fn run(&mut self, function: usize) -> Result<()> {
-        self.guarded(function, |machine, frame| machine.run(frame, None))
+        self.run_timed(function, None)
     }
 
     /// Runs a function, and times each kernel.
     pub fn profile(&mut self, function: usize) -> Result<Vec<Timing>> {
         let mut timings = Vec::new();
-        self.guarded(function, |machine, frame| machine.run(frame, Some(&mut timings)))?;
-        Ok(timings)
+        self.run_timed(function, Some(&mut timings)).map(|()| timings)
+    }
+
+    fn run_timed(&mut self, function: usize, timings: Option<&mut Vec<Timing>>) -> Result<()> {
+        if self.executor.program.function(function)?.carried.iter().any(|carried| carried.variable.is_some()) {
+            self.entries.iter_mut().flatten().for_each(Entry::outdate);
+        }
+        self.on_entry(function, |executor, _, entry| entry.run(executor, timings))
+    }
+
+    /// Puts a function's recurrent state back as it was before the first run, and leaves variables and tables alone.
+    pub fn reset_recurrent_state(&mut self, function: usize) -> Result<()> {
+        self.on_entry(function, |_, function, entry| {
+            entry.outdate();
+            entry.frame.reset_recurrent_state(function)
+        })
     }
 
     /// Puts variables, tables and recurrent state back as they were before the first run.
     pub fn reset(&mut self) -> Result<()> {
-        self.machine.reset();
-        for frame in self.entries.iter_mut().flatten() {
-            let function = self.machine.engine.function(frame.function)?;
-            frame.reset_carried(function);
-            frame.load_carried(function)?;
-        }
-        Ok(())
+        self.executor.reset();
+        (0..self.entries.len()).try_for_each(|function| match self.entries[function] {
+            Some(_) => self.reset_recurrent_state(function),
+            None => Ok(()),
+        })
     }
 }
 
-fn entry(entries: &mut [Option<Frame>], function: usize) -> Result<&mut Frame> {
-    let frame = entries.get_mut(function).and_then(Option::as_mut);
-    frame.ok_or_else(|| Error::invalid(format_args!("subgraph {function} is not an entry point")))
+fn entry(entries: &mut [Option<Entry>], function: usize) -> Result<&mut Entry> {
+    let entry = entries.get_mut(function).and_then(Option::as_mut);
+    entry.ok_or_else(|| Error::invalid(format_args!("subgraph {function} is not an entry point")))
 }

@@ -1,8 +1,8 @@
 //! The buffers that one JavaScript thread holds, and the kernels that it has asked for.
 
+use tensorite_backend_cpu::Eager;
 use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType};
 use tensorite_graph::{Error, Result, Value};
-use tensorite_runtime::Eager;
 use tensorite_tfjs::ops::{self, Call, Kernel};
 
 use crate::convolution::PackedFilters;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use tensorite_backend_cpu::PackedConv;
 use tensorite_buffer::{Buffer, DType};
 use tensorite_graph::compose::{Sliding, dims_of};
 use tensorite_graph::{Arithmetic, Builder, Conv, Result, Shape, Value};
-use tensorite_runtime::PackedConv;
 use tensorite_tfjs::ops::Call;
 
 use crate::activation::{Activation, finish};

@@ -7,9 +7,9 @@
 
 use serde_json::Value as Json;
 use smallvec::SmallVec;
+use tensorite_backend_cpu::Eager;
 use tensorite_buffer::DType;
 use tensorite_graph::{Array, Error, Result, Shape, Value, element_count, ensure};
-use tensorite_runtime::Eager;
 use tensorite_tfjs::ops::{self, Attr, Attrs};
 
 use crate::store::Store;

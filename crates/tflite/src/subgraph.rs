@@ -57,7 +57,8 @@ impl Wiring {
         if self.latest[index].is_none() {
             let tensor = &self.tensors[index];
             if is_state || tensor.is_variable {
-                self.function.carried.push(Carried { read: index, write: index, initial: tensor.initial_value()? });
+                let initial = tensor.initial_value()?;
+                self.function.carried.push(Carried { read: index, write: index, initial, variable: None });
             } else {
                 self.function.slots[index].constant = tensor.fixed_value()?;
             }

@@ -1,6 +1,6 @@
-//! Turns resource variables into carried slots where that changes nothing, so that a streaming model is one plan.
+//! Turns resource variables into carried slots where that changes nothing, so that each entry point is one plan.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tensorite_graph::{Array, Carried, Function, Program, Result, Slot, Step, Value};
@@ -37,54 +37,63 @@ impl Handles {
     }
 }
 
-/// Rewrites the main function if it alone uses the variables, which start as constants and keep their shapes.
+/// A variable's number in the program, and its first value.
+struct Variable {
+    number: usize,
+    initial: Array,
+}
+
+/// Rewrites the entry points if they alone use the variables, and each starts by calling one initializer of constants.
 pub fn carry(program: &mut Program, handles: &[Handles]) -> Option<()> {
-    let &[(0, initializer)] = &handles[0].initializers[..] else { return None };
-    let mut others = handles.iter().enumerate().filter(|&(index, _)| index != 0 && index != initializer);
-    if initializer == 0 || others.any(|(_, other)| !other.names.is_empty() || !other.initializers.is_empty()) {
+    let entries: HashSet<_> = program.signatures.iter().map(|signature| signature.function).chain([0]).collect();
+    let &(_, initializer) = handles.iter().find_map(|own| own.initializers.first())?;
+    let variables = constant_starts(program.functions.get(initializer)?, &handles[initializer])?;
+    let takes_part = |&index: &usize| !handles[index].names.is_empty() || !handles[index].initializers.is_empty();
+    let users: Vec<_> = (0..handles.len()).filter(|&index| index != initializer).filter(takes_part).collect();
+    let is_simple = |&index: &usize| {
+        let (function, Handles { names, initializers }) = (&program.functions[index], &handles[index]);
+        let only_reads_and_assigns = |step: &Step| match (step.kind.as_str(), &step.inputs[..], &step.outputs[..]) {
+            ("READ_VARIABLE", [handle], [value]) | ("ASSIGN_VARIABLE", [handle, value], []) => {
+                function.slots[*value].dtype.is_some()
+                    && names.get(handle).is_some_and(|name| variables.contains_key(name))
+            }
+            _ => !step.inputs.iter().any(|slot| names.contains_key(slot)),
+        };
+        (entries.contains(&index) && *initializers == [(0, initializer)])
+            && function.steps.iter().all(only_reads_and_assigns)
+            && !function.outputs.iter().any(|slot| names.contains_key(slot))
+    };
+    if entries.contains(&initializer) || !users.iter().all(is_simple) {
         return None;
     }
-    let starts = constant_starts(program.functions.get(initializer)?, &handles[initializer])?;
-    let (main, names) = (&mut program.functions[0], &handles[0].names);
-    let keeps_shape = |handle: &usize, value: usize| {
-        let (slot, start) = (&main.slots[value], names.get(handle).and_then(|name| starts.get(name)));
-        let is_fixed = slot.shape_signature.iter().flatten().all(Option::is_some);
-        start.is_some_and(|start| is_fixed && slot.dtype == Some(start.dtype()) && *slot.shape == *start.shape())
-    };
-    let is_simple = |step: &Step| match (step.kind.as_str(), &step.inputs[..], &step.outputs[..]) {
-        ("READ_VARIABLE", &[handle], &[value]) | ("ASSIGN_VARIABLE", &[handle, value], []) => {
-            keeps_shape(&handle, value)
-        }
-        _ => !step.inputs.iter().any(|slot| names.contains_key(slot)),
-    };
-    if main.steps.iter().all(is_simple) && !main.outputs.iter().any(|slot| names.contains_key(slot)) {
-        rewire(main, names, &starts);
-    }
+    users.into_iter().for_each(|index| rewire(&mut program.functions[index], &handles[index].names, &variables));
     Some(())
 }
 
-/// The first value of each variable, if the initializer does nothing but assign constants.
-fn constant_starts<'a>(initializer: &Function, handles: &'a Handles) -> Option<HashMap<&'a Name, Array>> {
-    let start = |step: &Step| match (step.kind.as_str(), &step.inputs[..]) {
+/// The variables, if the initializer does nothing but assign constants.
+fn constant_starts<'a>(initializer: &Function, handles: &'a Handles) -> Option<HashMap<&'a Name, Variable>> {
+    let start = |(number, step): (usize, &Step)| match (step.kind.as_str(), &step.inputs[..]) {
         ("ASSIGN_VARIABLE", &[handle, value]) => {
-            Some((handles.names.get(&handle)?, initializer.slots[value].constant.as_ref()?.known()?.clone()))
+            let initial = initializer.slots[value].constant.as_ref()?.known()?.clone();
+            Some((handles.names.get(&handle)?, Variable { number, initial }))
         }
         _ => None,
     };
-    initializer.steps.iter().filter(|step| step.kind != "VAR_HANDLE").map(start).collect()
+    initializer.steps.iter().filter(|step| step.kind != "VAR_HANDLE").enumerate().map(start).collect()
 }
 
 /// Steps stay in place, so that errors and profiles keep the file's op numbers.
-fn rewire(main: &mut Function, names: &HashMap<usize, Name>, starts: &HashMap<&Name, Array>) {
-    let Function { slots, steps, carried, .. } = main;
+fn rewire(function: &mut Function, names: &HashMap<usize, Name>, variables: &HashMap<&Name, Variable>) {
+    let Function { slots, steps, carried, .. } = function;
     let pass = |_: &dyn tensorite_graph::Builder, inputs: &[Value]| Ok(inputs.to_vec());
     steps[0].recipe = Arc::new(pass);
     let mut places = HashMap::new();
     for step in steps {
         let Some(name) = step.inputs.first().and_then(|handle| names.get(handle)) else { continue };
         let place = *places.entry(name).or_insert_with(|| {
+            let (slot, Variable { number, initial }) = (slots.len(), &variables[name]);
             slots.push(Slot { name: name.1.clone(), ..Slot::default() });
-            carried.push(Carried { read: slots.len() - 1, write: slots.len() - 1, initial: starts[name].clone() });
+            carried.push(Carried { read: slot, write: slot, initial: initial.clone(), variable: Some(*number) });
             carried.len() - 1
         });
         if let Some(&value) = step.inputs.get(1) {

@@ -23,7 +23,7 @@ impl dyn Builder + '_ {
             if !is_true(&verdict[0])? {
                 return Ok(values);
             }
-            values = self.call(body, &values)?;
+            values = self.call_owned(body, values)?;
             ensure!(
                 values.len() == inputs.len(),
                 "a loop's body takes {} values, but gives {}",

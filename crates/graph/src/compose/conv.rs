@@ -122,7 +122,7 @@ impl dyn Builder + '_ {
         let [_, _, _, kh, kw, _] = dims_of(patches, "the patches")?;
         let window = sliding.window(size, [kh, kw])?;
         if patches.dtype() == DType::F32 {
-            return self.emit(Op::Fold { window: Box::new(window), size }, &[patches]);
+            return self.emit(Op::Col2Im { window: Box::new(window), size }, &[patches]);
         }
         // Other types scatter along one axis at a time, with the batch and channels riding along.
         let scatter = |x: &Value, axis: usize| {

@@ -139,7 +139,7 @@ impl dyn Builder + '_ {
 
     /// Limits to bounds that are tensors.
     pub fn clip(&self, x: &Value, low: &Value, high: &Value) -> Result<Value> {
-        let fixed = |limit: &Value| limit.known().is_some() && limit.rank() == 0 && limit.dtype() == DType::F32;
+        let fixed = |limit: &Value| limit.is_known() && limit.rank() == 0 && limit.dtype() == DType::F32;
         if x.dtype() == DType::F32 && fixed(low) && fixed(high) && low.item::<f32>()? <= high.item::<f32>()? {
             return self.clamp(x, low.item()?, high.item()?);
         }

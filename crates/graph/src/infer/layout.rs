@@ -93,3 +93,12 @@ pub(super) fn scatter_nd(combine: Option<Reduce>, [x, indices, updates]: [&Tenso
     ensure!(wanted == given, "the indices address shape {wanted:?}, but the updates have shape {given:?}");
     Ok(x.clone())
 }
+
+pub(super) fn update_slice([x, update, starts]: [&TensorType; 3]) -> Result<TensorType> {
+    same_dtype(x, update)?;
+    let rank = x.shape().len();
+    let fits = update.shape().len() == rank && update.shape().iter().zip(x.shape()).all(|(part, whole)| part <= whole);
+    let has_starts = starts.count() == rank && matches!(starts.dtype(), DType::I32 | DType::I64);
+    ensure!(fits && has_starts, "cannot write {update} into {x} at a start of {starts}");
+    Ok(x.clone())
+}

@@ -15,7 +15,7 @@ use crate::{Error, Op, Result, TensorType, ensure};
 
 /// Checks an op's attributes and operands, and gives the type of its result.
 pub fn infer(op: &Op, inputs: &[&TensorType]) -> Result<TensorType> {
-    if !matches!(op, Op::Cast(..) | Op::Dequantize(_) | Op::NibbleProduct | Op::Reinterpret(_) | Op::Routine(_)) {
+    if !matches!(op, Op::Cast(..) | Op::Dequantize(_) | Op::Int4MatMul | Op::Reinterpret(_) | Op::Routine(_)) {
         for input in inputs {
             ensure!(!input.dtype().is_packed(), "{} cannot read packed {}; cast it first", op.name(), input.dtype());
         }
@@ -39,6 +39,7 @@ fn result_type(op: &Op, inputs: &[&TensorType]) -> Result<TensorType> {
         Op::Gather { axis, batch_dims } => layout::gather(*axis, *batch_dims, exactly(inputs)?),
         Op::GatherNd => layout::gather_nd(exactly(inputs)?),
         Op::ScatterNd(combine) => layout::scatter_nd(*combine, exactly(inputs)?),
+        Op::UpdateSlice => layout::update_slice(exactly(inputs)?),
         Op::Reduce(kind, axes) => reduce::reduce(*kind, axes, exactly(inputs)?),
         Op::ArgReduce { axis, .. } => reduce::arg_reduce(*axis, exactly(inputs)?),
         Op::ArgSort { count, .. } => reduce::arg_sort(*count, exactly(inputs)?),
@@ -46,10 +47,10 @@ fn result_type(op: &Op, inputs: &[&TensorType]) -> Result<TensorType> {
         Op::Softmax { .. } => reduce::along_last_axis(FLOAT, exactly(inputs)?),
         Op::Fft { .. } => reduce::along_last_axis(COMPLEX, exactly(inputs)?),
         Op::MatMul { transpose_a, transpose_b } => reduce::mat_mul([*transpose_a, *transpose_b], exactly(inputs)?),
-        Op::NibbleProduct => reduce::nibble_product(exactly(inputs)?),
+        Op::Int4MatMul => reduce::int4_mat_mul(exactly(inputs)?),
         Op::Conv(conv) => window::conv(conv, inputs),
         Op::Pool { window, .. } => window::pool(window, exactly(inputs)?),
-        Op::Fold { window, size } => window::fold(window, *size, exactly(inputs)?),
+        Op::Col2Im { window, size } => window::col2im(window, *size, exactly(inputs)?),
         Op::Resize { bilinear, size, .. } => window::resize(*bilinear, *size, exactly(inputs)?),
         Op::Routine(routine) => routine.output(inputs),
     }

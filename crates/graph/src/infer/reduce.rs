@@ -74,7 +74,7 @@ pub(super) fn mat_mul(transposed: [bool; 2], [a, b]: [&TensorType; 2]) -> Result
     TensorType::new(a.dtype(), &shape)
 }
 
-pub(super) fn nibble_product(inputs @ [x, weights, scales]: [&TensorType; 3]) -> Result<TensorType> {
+pub(super) fn int4_mat_mul(inputs @ [x, weights, scales]: [&TensorType; 3]) -> Result<TensorType> {
     match (inputs.map(TensorType::dtype), inputs.map(TensorType::shape)) {
         ([DType::F32, DType::I4, DType::F32], [&[rows, depth], &[out, own_depth], &[scaled, blocks]])
             if (own_depth, scaled) == (depth, out) && depth > 0 && depth.is_multiple_of(blocks.saturating_mul(8)) =>

@@ -151,7 +151,7 @@ pub(super) fn pool(window: &Window, [x]: [&TensorType; 1]) -> Result<TensorType>
     TensorType::new(x.dtype(), &[batch, out_height, out_width, channels])
 }
 
-pub(super) fn fold(window: &Window, size: [usize; 2], [patches]: [&TensorType; 1]) -> Result<TensorType> {
+pub(super) fn col2im(window: &Window, size: [usize; 2], [patches]: [&TensorType; 1]) -> Result<TensorType> {
     require(patches, FLOAT)?;
     let &[batch, height, width, window_height, window_width, channels] = patches.shape() else {
         bail!("the patches must have six axes, but got {patches}")

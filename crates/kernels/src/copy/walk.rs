@@ -1,4 +1,4 @@
-//! Reads an array in the order of a strided view: a slice, a transpose, a broadcast.
+//! Reads or writes an array in the order of a strided view: a slice, a transpose, a broadcast.
 
 use std::ops::Range;
 
@@ -80,6 +80,29 @@ impl Walk {
         assert!(source.len() >= self.source_bytes && start.saturating_add(output.len()) <= self.view_bytes);
         // SAFETY: the whole view lies within `source`, and the bytes asked for lie within the view.
         unsafe { self.read_part(0, source.as_ptr().add(self.offset), start, output) }
+    }
+
+    /// Where each of the view's runs of bytes lies in the source, in order.
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        let (mut indices, mut offset) = (SmallVec::<[usize; 8]>::from_elem(0, self.axes.len()), self.offset);
+        (0..self.view_bytes / self.run).map(move |_| {
+            let run = offset..offset + self.run;
+            for (axis, index) in self.axes.iter().zip(&mut indices).rev() {
+                *index += 1;
+                offset = offset.wrapping_add_signed(axis.from);
+                if *index < axis.size {
+                    break;
+                }
+                (*index, offset) = (0, offset.wrapping_add_signed(axis.from.wrapping_mul(-(axis.size as isize))));
+            }
+            run
+        })
+    }
+
+    /// The reverse of [`Walk::read`]: gives the whole view of `target` the bytes of `values`.
+    pub fn write(&self, values: &[u8], target: &mut [u8]) {
+        assert_eq!(values.len(), self.view_bytes);
+        self.runs().zip(values.chunks_exact(self.run)).for_each(|(run, values)| target[run].copy_from_slice(values));
     }
 
     /// Reads from `start` in the part of the view that begins at `from` and spans the axes from `level` on.

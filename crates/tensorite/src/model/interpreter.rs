@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tensorite_graph::ensure;
-use tensorite_runtime::Session;
+use tensorite_runtime::InferenceSession;
 
 use super::{InterpreterOptions, Key, Model, Signature, TensorView, input};
 use crate::{Element, Error, Result, Tensor};
@@ -26,7 +26,7 @@ use crate::{Element, Error, Result, Tensor};
 /// ```
 pub struct Interpreter {
     model: Model,
-    session: Session,
+    session: InferenceSession,
     /// A position among the model's signatures; `None` for the main graph.
     selected: Option<usize>,
 }
@@ -97,7 +97,7 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn new(model: &Model, options: InterpreterOptions) -> Result<Interpreter> {
-        let session = Session::new(Arc::clone(&model.0.engine), options.0)?;
+        let session = InferenceSession::new(Arc::clone(&model.0.loaded), options.0)?;
         Ok(Interpreter { model: model.clone(), session, selected: None })
     }
 
@@ -358,8 +358,8 @@ impl Interpreter {
         self.tensor(self.signature().output(key)?.index)
     }
 
-    /// The tensor with this index in the entry point's subgraph: an input, output or constant, or any other after a
-    /// run with [`InterpreterOptions::keep_all_tensors`].
+    /// The tensor with this index in the entry point's subgraph: an input, output or constant, one that has been
+    /// [exposed](Self::expose), or any other after a run with [`InterpreterOptions::keep_all_tensors`].
     ///
     /// ```
     /// # use tensorite::*;
@@ -373,12 +373,52 @@ impl Interpreter {
         ensure!(index < slots.len(), "there is no tensor {index}; the subgraph has {}", slots.len());
         let (slot, array) = (&slots[index], self.session.tensor(self.function(), index));
         array.map(|array| TensorView { array, slot }).ok_or_else(|| {
-            let cause = match self.session.keeps_all() {
+            let cause = match self.session.keeps(self.function(), index) {
                 true => "no run has set it, or it is a list or a handle",
-                false => "intermediate tensors are kept only on request",
+                false => "an intermediate tensor is kept only once it is exposed",
             };
             Error::invalid(format_args!("tensor {index} {:?} has no data: {cause}", slot.name))
         })
+    }
+
+    /// Makes an intermediate tensor readable through [`tensor`](Self::tensor), as one more output from now on.
+    ///
+    /// After a run it has that run's value at once: the ops before it run again, and no state advances. That fails
+    /// if the inputs have been changed since, and the next run then gives the value.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.predict(&[&Tensor::new([[1f32, 1.0]])?])?;
+    /// interpreter.expose(3)?;
+    /// assert_eq!(interpreter.tensor(3)?.name(), "logits");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn expose(&mut self, index: usize) -> Result<()> {
+        self.session.expose(self.function(), index)
+    }
+
+    /// Makes an input and an output one buffer, so that each run leaves the output's value in the input.
+    ///
+    /// Where the model replaces part of that input, as with a cache of keys and values, a run writes only that part.
+    /// A run that fails leaves the buffer as it was. The types must match; the input takes the output's shape.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let mut interpreter = Model::load("tests/models/cache.tflite")?.interpreter()?;
+    /// interpreter.bind_in_place("cache", "updated")?;
+    /// for position in [0, 2] {
+    ///     interpreter.set_input("row", &Tensor::new([[1f32, 2.0]])?)?;
+    ///     interpreter.set_input("start", &Tensor::new([position, 0])?)?;
+    ///     interpreter.run()?;
+    /// }
+    /// assert_eq!(interpreter.output("updated")?.to_vec::<f32>()?, [1.0, 2.0, 0.0, 0.0, 1.0, 2.0, 0.0, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn bind_in_place<'k>(&mut self, input: impl Into<Key<'k>>, output: impl Into<Key<'k>>) -> Result<()> {
+        let (input, output) = (self.signature().input(input)?.index, self.signature().output(output)?.index);
+        self.session.bind_in_place(self.function(), input, output)
     }
 
     /// Each tensor that [`tensor`](Self::tensor) can give, with its index, apart from constants.
@@ -409,6 +449,20 @@ impl Interpreter {
     /// ```
     pub fn reset(&mut self) -> Result<()> {
         self.session.reset()
+    }
+
+    /// Clears the state of the entry point's recurrent layers, and leaves variables and tables as they are.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// # let mut interpreter = model.interpreter()?;
+    /// interpreter.run()?;
+    /// interpreter.reset_recurrent_state()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reset_recurrent_state(&mut self) -> Result<()> {
+        self.session.reset_recurrent_state(self.function())
     }
 
     /// A handle that stops this interpreter's runs from another thread.
@@ -463,7 +517,7 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn isa(&self) -> &'static str {
-        self.model.0.engine.isa().name()
+        self.model.0.loaded.backend().name()
     }
 }
 

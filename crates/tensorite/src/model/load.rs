@@ -85,7 +85,7 @@ impl Model {
     pub fn from_tfjs_with(json: &[u8], weights: &[u8], options: &LoadOptions) -> Result<Model> {
         let limits = options.limits_in_force()?;
         Budget::new(limits.memory).within(|| {
-            Model::from_program(tensorite_tfjs::import_from_memory(json, weights, &limits)?, ModelFormat::Tfjs, limits)
+            Model::from_program(tensorite_tfjs::import_from_memory(json, weights, &limits)?, ModelFormat::Tfjs, options)
         })
     }
 }
@@ -100,14 +100,14 @@ fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
     }
     let limits = options.limits_in_force()?;
     Budget::new(limits.memory).within(|| {
-        Model::from_program(tensorite_tfjs::import(path, &limits)?, ModelFormat::Tfjs, limits).map_err(locate)
+        Model::from_program(tensorite_tfjs::import(path, &limits)?, ModelFormat::Tfjs, options).map_err(locate)
     })
 }
 
 fn tflite(bytes: Buffer, options: &LoadOptions) -> Result<Model> {
     let limits = options.limits_in_force()?;
     Budget::new(limits.memory)
-        .within(|| Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite, limits))
+        .within(|| Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite, options))
 }
 
 fn is_json(bytes: &[u8]) -> bool {

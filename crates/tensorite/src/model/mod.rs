@@ -16,11 +16,12 @@ pub use custom::{CustomNode, CustomOp};
 pub use info::{Key, OpInfo, Signature, TensorInfo};
 pub use interpreter::{Canceller, Interpreter, OpProfile};
 pub use options::{InterpreterOptions, LoadOptions};
+use tensorite_backend_cpu::CpuBackend;
 use tensorite_graph::{Program, Value};
-use tensorite_runtime::{Engine, Session};
+use tensorite_runtime::{InferenceSession, LoadedProgram};
 pub use view::TensorView;
 
-use crate::{Error, Limits, Metadata, Result, Tensor};
+use crate::{Error, Metadata, Result, Tensor};
 
 /// The kind of file that a model came from.
 ///
@@ -49,26 +50,27 @@ pub enum ModelFormat {
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Model(Arc<Shared>);
+pub struct Model(Arc<LoadedModel>);
 
-struct Shared {
-    engine: Arc<Engine>,
+struct LoadedModel {
+    loaded: Arc<LoadedProgram>,
     format: ModelFormat,
     main: Signature,
     signatures: Vec<Signature>,
 }
 
 impl Model {
-    fn from_program(program: Program, format: ModelFormat, limits: Limits) -> Result<Model> {
-        let engine = Engine::with_limits(program, limits)?;
-        let program = engine.program();
+    fn from_program(program: Program, format: ModelFormat, options: &LoadOptions) -> Result<Model> {
+        let backend = options.backend.map_or_else(CpuBackend::requested, Ok)?;
+        let loaded = LoadedProgram::new(program, backend, options.limits_in_force()?)?;
+        let program = loaded.program();
         info::afford_signatures(program)?;
         let signatures = program.signatures.iter().map(|signature| Signature::named(program, signature)).collect();
-        Ok(Model(Arc::new(Shared { main: Signature::main(program), signatures, engine, format })))
+        Ok(Model(Arc::new(LoadedModel { main: Signature::main(program), signatures, loaded, format })))
     }
 
     fn program(&self) -> &Program {
-        self.0.engine.program()
+        self.0.loaded.program()
     }
 
     /// An interpreter with the default options. Fails, naming them all, if the model has ops that cannot run.
@@ -238,12 +240,12 @@ impl Model {
     /// ```
     pub fn multiply_adds(&self) -> Result<u64> {
         let options = tensorite_runtime::Options { threads: 1, ..Default::default() };
-        let mut session = Session::new(Arc::clone(&self.0.engine), options)?;
+        let mut session = InferenceSession::new(Arc::clone(&self.0.loaded), options)?;
         session.allocate(0)?;
         Ok(session.multiply_adds(0))
     }
 
-    /// The constant tensors of all subgraphs, with their quantization and under distinct names. Nothing is copied.
+    /// The constant tensors of all subgraphs, with their quantization and under distinct names.
     ///
     /// ```
     /// # use tensorite::*;
@@ -257,12 +259,17 @@ impl Model {
         let mut weights = Vec::new();
         for (subgraph, function) in self.program().functions.iter().enumerate() {
             for (index, slot) in function.slots.iter().enumerate() {
-                let Some(value @ Value::Known(_)) = &slot.constant else { continue };
+                let Some(value) = slot.constant.as_ref().filter(|value| value.is_known()) else { continue };
                 let mut name = slot.name.clone();
                 while name.is_empty() || !taken.insert(name.clone()) {
                     name += &format!("#{subgraph}.{index}");
                 }
-                weights.push((name, Tensor::from_parts(value.clone(), slot.quantization.clone())));
+                // Without the memory to unpack it now, a tensor tries again when it is read.
+                let loaded = if let Value::Constant(constant) = value { constant.load().ok() } else { None };
+                weights.push((
+                    name,
+                    Tensor::from_parts(loaded.map_or(value.clone(), Value::from), slot.quantization.clone()),
+                ));
             }
         }
         weights

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use tensorite_backend_cpu::CpuBackend;
 use tensorite_tflite::CustomUse;
 
 use super::custom::{self, CustomNode, CustomOp};
@@ -19,6 +20,7 @@ use crate::{Limits, Result, Tensor};
 #[derive(Clone, Default)]
 pub struct LoadOptions {
     pub(super) import: tensorite_tflite::Options,
+    pub(super) backend: Option<CpuBackend>,
     limits: Option<Limits>,
 }
 
@@ -36,6 +38,14 @@ impl LoadOptions {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> LoadOptions {
         self.limits = Some(limits);
+        self
+    }
+
+    /// Plans for another instruction set or size of cache than this processor's, for tests.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn backend(mut self, backend: CpuBackend) -> LoadOptions {
+        self.backend = Some(backend);
         self
     }
 
@@ -136,6 +146,20 @@ impl InterpreterOptions {
     #[must_use]
     pub fn keep_all_tensors(mut self, keep: bool) -> InterpreterOptions {
         self.0.keep_all = keep;
+        self
+    }
+
+    /// Follows LiteRT, where giving an input another shape clears the state of recurrent layers. Variables last.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// Interpreter::new(&model, InterpreterOptions::default().resize_clears_state(true))?.resize_input(0, &[2, 2])?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn resize_clears_state(mut self, clears: bool) -> InterpreterOptions {
+        self.0.resize_clears_state = clears;
         self
     }
 }

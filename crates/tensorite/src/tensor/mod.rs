@@ -60,7 +60,7 @@ enum Data {
 /// The builder that runs each op at once.
 #[inline]
 fn ops() -> &'static dyn Builder {
-    &tensorite_runtime::Eager
+    &tensorite_backend_cpu::Eager
 }
 
 impl Tensor {

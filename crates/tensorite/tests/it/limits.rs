@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use tensorite::{DType, ErrorKind, Limits, LoadOptions, Model, Result, Tensor};
+use tensorite_backend_cpu::CpuBackend;
+use tensorite_cpu::Isa;
 
 use crate::models::path;
 use crate::writer::{Tflite, graph, placeholder};
@@ -24,26 +26,37 @@ pub fn assert_past<T>(outcome: Result<T>, limit: &str) {
     assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(limit), "{error}");
 }
 
+/// A limit of 1 MiB at every level, with the caches of small and of large cores.
+fn tight_on_every_processor() -> impl Iterator<Item = LoadOptions> {
+    let processors =
+        Isa::available().into_iter().flat_map(|isa| [64, 512, 2048].map(|kib| isa.with_l2_bytes(kib << 10)));
+    processors.map(|isa| limited(|limits| limits.memory = 1 << 20).backend(CpuBackend(isa)))
+}
+
 #[test]
 fn each_interpreter_has_its_own_memory_and_outlives_a_refusal() -> Result<()> {
-    let model = Model::load_with(path("dense"), &limited(|limits| limits.memory = 1 << 20))?;
-    let (mut first, mut second) = (model.interpreter()?, model.interpreter()?);
     // Rows of 8 bytes in and 12 out.
     let [fitting, too_large] = [40_000, 60_000].map(|rows| Tensor::ones(&[rows, 2], DType::F32).unwrap());
-    let kept: Vec<_> = (0..4).map(|_| first.predict(&[&fitting])).collect::<Result<_>>()?;
-    assert_past(second.predict(&[&too_large]), "memory limit of 1048576");
-    assert_eq!(second.predict(&[&fitting])?, kept[0]);
+    for options in tight_on_every_processor() {
+        let model = Model::load_with(path("dense"), &options)?;
+        let (mut first, mut second) = (model.interpreter()?, model.interpreter()?);
+        let kept: Vec<_> = (0..4).map(|_| first.predict(&[&fitting])).collect::<Result<_>>()?;
+        assert_past(second.predict(&[&too_large]), "memory limit of 1048576");
+        assert_eq!(second.predict(&[&fitting])?, kept[0]);
+    }
     Ok(())
 }
 
 #[test]
-fn old_plans_give_way_to_new_ones() -> Result<()> {
-    let (fully_connected, mut file) = (9, Tflite::default());
-    let (x, weights) = (file.tensor(0, &[1, 256], &[]), file.tensor(0, &[256, 256], &[0; 1 << 18]));
-    let y = file.op(fully_connected, &[x, weights], 0);
-    let model = Model::from_bytes_with(file.finish(&[x], &[y]), &limited(|limits| limits.memory = 1 << 20))?;
-    let mut interpreter = model.interpreter()?;
-    (1..9).try_for_each(|rows| interpreter.predict(&[&Tensor::ones(&[rows, 256], DType::F32)?]).map(drop))
+fn any_number_of_shapes_fit_where_one_copy_of_the_weights_does() -> Result<()> {
+    for options in tight_on_every_processor() {
+        let (fully_connected, mut file) = (9, Tflite::default());
+        let (x, weights) = (file.tensor(0, &[1, 256], &[]), file.tensor(0, &[256, 256], &[0; 1 << 18]));
+        let y = file.op(fully_connected, &[x, weights], 0);
+        let mut interpreter = Model::from_bytes_with(file.finish(&[x], &[y]), &options)?.interpreter()?;
+        (1..9).try_for_each(|rows| interpreter.predict(&[&Tensor::ones(&[rows, 256], DType::F32)?]).map(drop))?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -130,8 +130,12 @@ fn run<'a>(
         b.state()?.store::<Memory>().0.insert(key, results[1..].to_vec());
         Ok(results)
     });
-    let carried =
-        carried.into_iter().zip(&outputs[1..]).map(|((read, initial), &write)| Carried { read, write, initial });
+    let carried = carried.into_iter().zip(&outputs[1..]).map(|((read, initial), &write)| Carried {
+        read,
+        write,
+        initial,
+        variable: None,
+    });
     assembler.function.carried.extend(carried);
 
     // TF.js gives the states the output's mask too.

@@ -51,7 +51,7 @@ pub const ELEMENTWISE: Table = &[
     ("Softsign", |c| one(c.b.softsign(&c.float(0)?))),
     ("ClipByValue", |c| {
         let (x, low, high) = (c.number(0)?, c.input(1)?, c.input(2)?);
-        if [low, high].iter().all(|bound| bound.known().is_some() && bound.count() == 1) {
+        if [low, high].iter().all(|bound| bound.is_known() && bound.count() == 1) {
             return one(c.b.clamp(&x, low.item()?, high.item()?));
         }
         one(c.b.clip(&x, &cast(c.b, low, x.dtype())?, &cast(c.b, high, x.dtype())?))
@@ -154,7 +154,7 @@ fn matmul(c: &Call, bias: Option<&Value>) -> Result<Value> {
     let transpose_a = c.attrs.flag("transpose_a") || c.attrs.flag("adj_x");
     let transpose_b = c.attrs.flag("transpose_b") || c.attrs.flag("adj_y");
     // Fixed weights make it a fully connected layer, which the planner packs once.
-    if a.known().is_none() && a.rank() >= 2 && b.known().is_some() && b.rank() == 2 && !transpose_a {
+    if !a.is_known() && a.rank() >= 2 && b.is_known() && b.rank() == 2 && !transpose_a {
         let weights = if transpose_b { b } else { c.b.transpose(&b, &[1, 0])? };
         return c.b.fully_connected(&a, &weights, bias);
     }

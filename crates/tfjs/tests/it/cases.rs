@@ -5,9 +5,10 @@ use std::path::Path;
 
 use base64::Engine as _;
 use serde_json::Value as Json;
+use tensorite_backend_cpu::CpuBackend;
 use tensorite_buffer::{Buffer, DType};
 use tensorite_graph::{Array, Program, Result};
-use tensorite_runtime::{Engine, Options, Session};
+use tensorite_runtime::{InferenceSession, LoadedProgram, Options};
 
 pub const FILES: [&str; 5] = ["graphs", "tensorflow", "layers", "keras2", "keras3"];
 
@@ -51,12 +52,13 @@ fn array(json: &Json) -> Array {
     Array::new(buffer.unwrap(), &each(&json["shape"], |size| number(size) as usize)).unwrap()
 }
 
-pub fn start(program: Program) -> Result<Session> {
-    Session::new(Engine::new(program)?, Options { threads: 1, ..Options::default() })
+pub fn start(program: Program) -> Result<InferenceSession> {
+    let loaded = LoadedProgram::new(program, CpuBackend::requested()?, Default::default())?;
+    InferenceSession::new(loaded, Options { threads: 1, ..Options::default() })
 }
 
-pub fn run(session: &mut Session, inputs: &[Array]) -> Result<Vec<Array>> {
-    let engine = session.engine().clone();
+pub fn run(session: &mut InferenceSession, inputs: &[Array]) -> Result<Vec<Array>> {
+    let engine = session.program().clone();
     let main = &engine.program().functions[0];
     for (&slot, input) in main.inputs.iter().zip(inputs) {
         session.set_input(0, slot, input)?;

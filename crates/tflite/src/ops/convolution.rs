@@ -6,7 +6,7 @@ use tensorite_graph::{Builder, Op, Result, Shape, Value, bail, ensure};
 
 use super::elementwise::Activation;
 use super::quant_spec::QuantSpec;
-use super::weights::{Layer, Product, is_hybrid, nibble_product, real_bias, round_to_bytes, symmetric_block_product};
+use super::weights::{Layer, Product, int4_mat_mul, is_hybrid, real_bias, round_to_bytes, symmetric_block_product};
 use super::{Definition, Operands, many, raw, real, stored};
 use crate::flatbuffer::Field;
 use crate::invocation::Invocation;
@@ -105,7 +105,7 @@ fn fully_connected(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
         layer.activation.apply(b, &spec.product(b, c, rows, depth)?)?
     } else if let Some(product) = symmetric_block_product(b, c, rows, depth)? {
         layer.activation.apply(b, &product)?
-    } else if let Some(product) = nibble_product(b, c, [rows, depth, out])? {
+    } else if let Some(product) = int4_mat_mul(b, c, [rows, depth, out])? {
         layer.activation.apply(b, &product)?
     } else {
         layer.apply(b, c, &b.with_shape(&c[0], &[rows, 1, 1, depth])?)?

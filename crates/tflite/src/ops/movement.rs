@@ -2,10 +2,9 @@
 
 use tensorite_buffer::DType;
 use tensorite_graph::compose::{SliceMasks, axis_of, size_of};
-use tensorite_graph::{Builder, Error, Result, Value, broadcast_shapes, ensure};
+use tensorite_graph::{Builder, Error, Op, Result, Value, broadcast_shapes, ensure};
 
 use super::elementwise::Activation;
-use super::stablehlo::window_positions;
 use super::{Definition, many, raw, stored};
 use crate::invocation::Invocation;
 use crate::quantization::store;
@@ -85,7 +84,7 @@ fn reshape(b: &dyn Builder, c: &Invocation) -> Result<Value> {
 /// With sizes that are constants, a start known only at run time need not cut the plan.
 fn slice(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let sizes = c.ints(2)?;
-    if c[1].known().is_some() || sizes.contains(&-1) || c[1].shape() != [c[0].rank()] {
+    if c[1].is_known() || sizes.contains(&-1) || c[1].shape() != [c[0].rank()] {
         return b.slice(&c[0], &c.ints(1)?, &sizes);
     }
     let mut x = c[0].clone();
@@ -154,26 +153,6 @@ fn pad(b: &dyn Builder, c: &Invocation) -> Result<Value> {
 
 /// The start moves back as far as it must for the update to fit.
 fn dynamic_update_slice(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let (x, update, starts) = (&c[0], &c[1], &c[2]);
-    let fits = x.rank() == update.rank() && x.shape().iter().zip(update.shape()).all(|(whole, part)| part <= whole);
-    ensure!(
-        fits && starts.count() == x.rank(),
-        "cannot write {} into {} at a start of {}",
-        update.ty(),
-        x.ty(),
-        starts.ty()
-    );
-    // The trailing axes that the update covers entirely move as one run.
-    let Some(axes) = x.shape().iter().zip(update.shape()).rposition(|(whole, part)| whole != part).map(|last| last + 1)
-    else {
-        return Ok(update.clone());
-    };
-    let run = x.shape()[axes..].iter().product();
-    let starts = b.narrow(&b.flatten(starts)?, 0, 0, axes)?;
-    let all: Vec<usize> = (0..axes).collect();
-    let positions = window_positions(b, &x.shape()[..axes], &update.shape()[..axes], &starts, &all, true)?;
-    let rows = |value: &Value| b.with_shape(value, &[value.shape()[..axes].iter().product(), run]);
-    let updated =
-        b.scatter_into(&rows(x)?, &b.with_shape(&positions, &[positions.count(), 1])?, &rows(update)?, None)?;
-    b.with_shape(&updated, x.shape())
+    let starts = if c[2].dtype() == DType::I32 { c[2].clone() } else { b.cast(&c[2], DType::I64)? };
+    b.emit(Op::UpdateSlice, &[&c[0], &c[1], &starts])
 }

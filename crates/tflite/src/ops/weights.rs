@@ -161,7 +161,7 @@ impl Product {
 }
 
 /// A fully connected layer and its bias, if its weights have 4 bits and are best left that way.
-pub fn nibble_product(b: &dyn Builder, c: &Invocation, [rows, depth, out]: [usize; 3]) -> Result<Option<Value>> {
+pub fn int4_mat_mul(b: &dyn Builder, c: &Invocation, [rows, depth, out]: [usize; 3]) -> Result<Option<Value>> {
     let (DType::F32, DType::I4) = (c[0].dtype(), c[1].dtype()) else { return Ok(None) };
     let (scales, size) = match (&c.input(1).blocks, &c.input(1).quantization) {
         (Some(blocks), _) => match blocks.symmetric_runs(&c.node.tensors)? {
@@ -178,7 +178,7 @@ pub fn nibble_product(b: &dyn Builder, c: &Invocation, [rows, depth, out]: [usiz
         return Ok(None);
     }
     let scales = b.with_shape(&b.cast(&scales, DType::F32)?, &[out, depth / size])?;
-    let product = b.emit(Op::NibbleProduct, &[&b.with_shape(&c[0], &[rows, depth])?, &c[1], &scales])?;
+    let product = b.emit(Op::Int4MatMul, &[&b.with_shape(&c[0], &[rows, depth])?, &c[1], &scales])?;
     match real_bias(b, c, 2, c.scale(0), 1)? {
         Some(bias) => b.add(&product, &b.with_shape(&bias, &[out])?).map(Some),
         None => Ok(Some(product)),

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 
 use flate2::read::GzDecoder;
 use serde_json::Value as Json;
+use tensorite_backend_cpu::CpuBackend;
 use tensorite_buffer::{Buffer, ByteOrder, DType};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Array, Program, Result};
-use tensorite_runtime::{Engine, Session};
+use tensorite_runtime::{InferenceSession, LoadedProgram};
 use tensorite_tflite::{Options, import};
 
 pub const GROUPS: [&str; 9] = [
@@ -88,13 +89,13 @@ pub fn load(model: &[u8]) -> Result<Program> {
     import(Buffer::from_vec(model.to_vec()), &Options::default())
 }
 
-pub fn start(program: Program, isa: Isa) -> Result<Session> {
-    Session::new(Engine::with_isa(program, isa)?, Default::default())
+pub fn start(program: Program, isa: Isa) -> Result<InferenceSession> {
+    InferenceSession::new(LoadedProgram::new(program, CpuBackend(isa), Default::default())?, Default::default())
 }
 
-pub fn run(session: &mut Session, function: usize, inputs: &[Array]) -> Result<Vec<Array>> {
-    let engine = session.engine().clone();
-    let declared = &engine.program().functions[function];
+pub fn run(session: &mut InferenceSession, function: usize, inputs: &[Array]) -> Result<Vec<Array>> {
+    let loaded = session.program().clone();
+    let declared = &loaded.program().functions[function];
     for (&slot, input) in declared.inputs.iter().zip(inputs) {
         session.set_input(function, slot, input)?;
     }
