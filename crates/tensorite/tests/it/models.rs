@@ -57,7 +57,7 @@ fn a_model_agrees_with_eager_ops_on_its_weights() -> Result<()> {
     }
     let mut plain = model.interpreter()?;
     assert!(crate::fixture::close(&plain.predict(&[&x])?[0], &scores, 1e-5));
-    assert!(message(plain.tensor(model.ops()[1].outputs[0])).contains("kept only on request"));
+    assert!(message(plain.tensor(model.ops()[1].outputs[0])).contains("kept only once it is exposed"));
     assert_eq!(model.multiply_adds()?, 16 * 16 * 8 * (27 + 9) + 32 * 5);
     assert_eq!(plain.profile()?.iter().map(|op| op.multiply_adds).sum::<u64>(), model.multiply_adds()?);
     Ok(())
