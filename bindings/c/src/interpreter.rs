@@ -119,9 +119,9 @@ pub struct Interpreter {
 }
 
 /// What C holds. Signature runners hold it weakly.
-pub type Shared = Arc<Interpreter>;
+pub type InterpreterHandle = Arc<Interpreter>;
 
-impl Handle for Shared {
+impl Handle for InterpreterHandle {
     const NAME: &str = "interpreter";
 
     fn reporter(&self) -> Reporter {
@@ -132,7 +132,7 @@ impl Handle for Shared {
 impl Interpreter {
     fn new(model: &Model, options: &Options) -> Result<Interpreter> {
         options.check()?;
-        let model = crate::custom::load(model, options)?;
+        let model = crate::custom::load(model, &options.custom_ops, options.reporter, options.threads())?;
         let engine = tensorite::Interpreter::new(&model, InterpreterOptions::default().threads(options.threads()))?;
         let mut entries = BTreeMap::from([(0, vec![(None, engine.signature())])]);
         for signature in model.signatures() {
@@ -213,7 +213,10 @@ impl Interpreter {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterCreate(model: Option<&Model>, options: Option<&Options>) -> Option<Box<Shared>> {
+extern "C" fn TfLiteInterpreterCreate(
+    model: Option<&Model>,
+    options: Option<&Options>,
+) -> Option<Box<InterpreterHandle>> {
     let defaults = Options::default();
     let options = options.unwrap_or(&defaults);
     let create = || Ok(Box::new(Arc::new(Interpreter::new(required(model, "model")?, options)?)));
@@ -221,38 +224,38 @@ extern "C" fn TfLiteInterpreterCreate(model: Option<&Model>, options: Option<&Op
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterDelete(interpreter: Option<Box<Shared>>) {
+extern "C" fn TfLiteInterpreterDelete(interpreter: Option<Box<InterpreterHandle>>) {
     delete("TfLiteInterpreterDelete", interpreter);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetInputTensorCount(interpreter: Option<&Shared>) -> i32 {
+extern "C" fn TfLiteInterpreterGetInputTensorCount(interpreter: Option<&InterpreterHandle>) -> i32 {
     call("TfLiteInterpreterGetInputTensorCount", interpreter, |it| int(it.main.inputs.len())).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetOutputTensorCount(interpreter: Option<&Shared>) -> i32 {
+extern "C" fn TfLiteInterpreterGetOutputTensorCount(interpreter: Option<&InterpreterHandle>) -> i32 {
     call("TfLiteInterpreterGetOutputTensorCount", interpreter, |it| int(it.main.outputs.len())).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterInputTensorIndices(interpreter: Option<&Shared>) -> *const c_int {
+extern "C" fn TfLiteInterpreterInputTensorIndices(interpreter: Option<&InterpreterHandle>) -> *const c_int {
     call("TfLiteInterpreterInputTensorIndices", interpreter, |it| Ok(it.input_indices.as_ptr())).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterOutputTensorIndices(interpreter: Option<&Shared>) -> *const c_int {
+extern "C" fn TfLiteInterpreterOutputTensorIndices(interpreter: Option<&InterpreterHandle>) -> *const c_int {
     call("TfLiteInterpreterOutputTensorIndices", interpreter, |it| Ok(it.output_indices.as_ptr())).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetInputTensorIndex(interpreter: Option<&Shared>, position: i32) -> i32 {
+extern "C" fn TfLiteInterpreterGetInputTensorIndex(interpreter: Option<&InterpreterHandle>, position: i32) -> i32 {
     call("TfLiteInterpreterGetInputTensorIndex", interpreter, |it| nth(&it.input_indices, position, "input").copied())
         .unwrap_or(-1)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetOutputTensorIndex(interpreter: Option<&Shared>, position: i32) -> i32 {
+extern "C" fn TfLiteInterpreterGetOutputTensorIndex(interpreter: Option<&InterpreterHandle>, position: i32) -> i32 {
     call("TfLiteInterpreterGetOutputTensorIndex", interpreter, |it| {
         nth(&it.output_indices, position, "output").copied()
     })
@@ -260,25 +263,31 @@ extern "C" fn TfLiteInterpreterGetOutputTensorIndex(interpreter: Option<&Shared>
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetInputTensor(interpreter: Option<&Shared>, position: i32) -> *mut RawTensor {
+extern "C" fn TfLiteInterpreterGetInputTensor(
+    interpreter: Option<&InterpreterHandle>,
+    position: i32,
+) -> *mut RawTensor {
     call("TfLiteInterpreterGetInputTensor", interpreter, |it| Ok(nth(&it.main.inputs, position, "input")?.tensor))
         .unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetOutputTensor(interpreter: Option<&Shared>, position: i32) -> *mut RawTensor {
+extern "C" fn TfLiteInterpreterGetOutputTensor(
+    interpreter: Option<&InterpreterHandle>,
+    position: i32,
+) -> *mut RawTensor {
     call("TfLiteInterpreterGetOutputTensor", interpreter, |it| Ok(nth(&it.main.outputs, position, "output")?.tensor))
         .unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetTensor(interpreter: Option<&Shared>, index: c_int) -> *mut RawTensor {
+extern "C" fn TfLiteInterpreterGetTensor(interpreter: Option<&InterpreterHandle>, index: c_int) -> *mut RawTensor {
     call("TfLiteInterpreterGetTensor", interpreter, |it| it.state()?.tensor(index, it.reporter)).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TfLiteInterpreterResizeInputTensor(
-    interpreter: Option<&Shared>,
+    interpreter: Option<&InterpreterHandle>,
     position: i32,
     dims: *const c_int,
     rank: i32,
@@ -291,32 +300,32 @@ unsafe extern "C" fn TfLiteInterpreterResizeInputTensor(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterAllocateTensors(interpreter: Option<&Shared>) -> Status {
+extern "C" fn TfLiteInterpreterAllocateTensors(interpreter: Option<&InterpreterHandle>) -> Status {
     status("TfLiteInterpreterAllocateTensors", interpreter, |it| it.allocate(&it.main))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterInvoke(interpreter: Option<&Shared>) -> Status {
+extern "C" fn TfLiteInterpreterInvoke(interpreter: Option<&InterpreterHandle>) -> Status {
     status("TfLiteInterpreterInvoke", interpreter, |it| it.invoke(&it.main))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterCancel(interpreter: Option<&Shared>) -> Status {
+extern "C" fn TfLiteInterpreterCancel(interpreter: Option<&InterpreterHandle>) -> Status {
     status("TfLiteInterpreterCancel", interpreter, |it| it.cancel())
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterResetVariableTensors(interpreter: Option<&Shared>) -> Status {
+extern "C" fn TfLiteInterpreterResetVariableTensors(interpreter: Option<&InterpreterHandle>) -> Status {
     status("TfLiteInterpreterResetVariableTensors", interpreter, |it| it.state()?.engine.reset())
 }
 
 /// Any failure leaves the interpreter as it was, which is what `kTfLiteApplicationError` means.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
-    interpreter: Option<&Shared>,
+    interpreter: Option<&InterpreterHandle>,
     delegate: *const Delegate,
 ) -> Status {
     // SAFETY: the caller passes a delegate.
-    let apply = |it: &Shared| it.raise_threads(unsafe { threads_of(delegate) }?);
+    let apply = |it: &InterpreterHandle| it.raise_threads(unsafe { threads_of(delegate) }?);
     call("TfLiteInterpreterModifyGraphWithDelegate", interpreter, apply).map_or(APPLICATION_ERROR, |()| OK)
 }

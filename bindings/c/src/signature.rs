@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use tensorite::{Error, Result};
 
 use crate::boundary::{Handle, Reporter, Status, Text, call, delete, int, items, nth, status};
-use crate::interpreter::{Entry, Interpreter, Port, Shared};
+use crate::interpreter::{Entry, Interpreter, InterpreterHandle, Port};
 use crate::tensor::RawTensor;
 
 struct Runner {
@@ -18,7 +18,7 @@ impl Handle for Runner {
     const NAME: &str = "signature runner";
 
     fn reporter(&self) -> Reporter {
-        self.interpreter.upgrade().as_ref().map(Shared::reporter).unwrap_or_default()
+        self.interpreter.upgrade().as_ref().map(InterpreterHandle::reporter).unwrap_or_default()
     }
 }
 
@@ -42,19 +42,22 @@ fn named<'a>(ports: &'a [Port], name: Text, what: &str) -> Result<&'a Port> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetSignatureCount(interpreter: Option<&Shared>) -> i32 {
+extern "C" fn TfLiteInterpreterGetSignatureCount(interpreter: Option<&InterpreterHandle>) -> i32 {
     call("TfLiteInterpreterGetSignatureCount", interpreter, |it| int(it.signatures.len())).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetSignatureKey(interpreter: Option<&Shared>, index: i32) -> *const c_char {
-    let key = |it: &Shared| Ok(nth(&it.signatures, index, "signature")?.key.as_ptr());
+extern "C" fn TfLiteInterpreterGetSignatureKey(interpreter: Option<&InterpreterHandle>, index: i32) -> *const c_char {
+    let key = |it: &InterpreterHandle| Ok(nth(&it.signatures, index, "signature")?.key.as_ptr());
     call("TfLiteInterpreterGetSignatureKey", interpreter, key).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterGetSignatureRunner(interpreter: Option<&Shared>, key: Text) -> Option<Box<Runner>> {
-    let create = |it: &Shared| {
+extern "C" fn TfLiteInterpreterGetSignatureRunner(
+    interpreter: Option<&InterpreterHandle>,
+    key: Text,
+) -> Option<Box<Runner>> {
+    let create = |it: &InterpreterHandle| {
         let position = position(it.signatures.iter().map(|entry| &entry.key), key, "signature")?;
         Ok(Box::new(Runner { interpreter: Arc::downgrade(it), position }))
     };

@@ -1,11 +1,11 @@
 //! `TfLiteOperator`: an op's name and callbacks.
 
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::ops::RangeInclusive;
 
-use tensorite::Result;
+use tensorite::{Error, Result};
 
 use super::context::{Context, Node};
-use super::{Kernel, builtin_refusal};
 use crate::boundary::{Handle, OK, Status, Text, UserData, call, delete, required, update};
 
 /// `kTfLiteBuiltinCustom`.
@@ -13,10 +13,10 @@ const CUSTOM: c_int = 32;
 
 type Init = Option<unsafe extern "C" fn(*mut Context, *const u8, usize) -> *mut c_void>;
 type Free = Option<unsafe extern "C" fn(*mut Context, *mut c_void)>;
-type Step = Option<unsafe extern "C" fn(*mut Context, *mut Node) -> Status>;
+type NodeCallback = Option<unsafe extern "C" fn(*mut Context, *mut Node) -> Status>;
 type InitWithData = Option<unsafe extern "C" fn(UserData, *mut Context, *const u8, usize) -> *mut c_void>;
 type FreeWithData = Option<unsafe extern "C" fn(UserData, *mut Context, *mut c_void)>;
-type StepWithData = Option<unsafe extern "C" fn(UserData, *mut Context, *mut Node) -> Status>;
+type NodeCallbackWithData = Option<unsafe extern "C" fn(UserData, *mut Context, *mut Node) -> Status>;
 
 /// The start of `TfLiteRegistration`. The rest differs between releases, and clients leave it unset.
 #[derive(Clone, Copy, Default)]
@@ -24,8 +24,8 @@ type StepWithData = Option<unsafe extern "C" fn(UserData, *mut Context, *mut Nod
 pub struct Registration {
     init: Init,
     free: Free,
-    prepare: Step,
-    invoke: Step,
+    prepare: NodeCallback,
+    invoke: NodeCallback,
 }
 
 /// Where both forms of a callback are set, the one with user data is called. Each method needs a live context and node.
@@ -35,8 +35,8 @@ pub struct Callbacks {
     pub user_data: UserData,
     pub init: InitWithData,
     pub free: FreeWithData,
-    pub prepare: StepWithData,
-    pub invoke: StepWithData,
+    pub prepare: NodeCallbackWithData,
+    pub invoke: NodeCallbackWithData,
 }
 
 /// Calls whichever form of a callback is set.
@@ -83,14 +83,26 @@ impl Handle for Operator {
     const NAME: &str = "operator";
 }
 
+/// The code for some versions of one op.
+#[derive(Clone)]
+pub struct Implementation {
+    pub(super) name: String,
+    pub(super) versions: RangeInclusive<i32>,
+    pub(super) callbacks: Callbacks,
+}
+
+pub fn builtin_refusal(code: c_int) -> Error {
+    Error::unsupported(format_args!("builtin op {code} cannot be replaced; only custom ops can be supplied"))
+}
+
 impl Operator {
-    pub(super) fn kernel(&self) -> Result<Kernel> {
+    pub(super) fn implementation(&self) -> Result<Implementation> {
         // TFLite goes by the name if there is one, whatever the code.
         if self.name.is_none() && self.code != CUSTOM {
             return Err(builtin_refusal(self.code));
         }
         let name = required(self.name.as_ref(), "name of a custom operator")?.to_string_lossy().into();
-        Ok(Kernel { name, versions: self.version..=self.version, callbacks: self.callbacks })
+        Ok(Implementation { name, versions: self.version..=self.version, callbacks: self.callbacks })
     }
 }
 
@@ -150,8 +162,8 @@ macro_rules! setters {
 setters! {
     init: TfLiteOperatorSetInit(Init), TfLiteOperatorSetInitWithData(InitWithData);
     free: TfLiteOperatorSetFree(Free), TfLiteOperatorSetFreeWithData(FreeWithData);
-    prepare: TfLiteOperatorSetPrepare(Step), TfLiteOperatorSetPrepareWithData(StepWithData);
-    invoke: TfLiteOperatorSetInvoke(Step), TfLiteOperatorSetInvokeWithData(StepWithData);
+    prepare: TfLiteOperatorSetPrepare(NodeCallback), TfLiteOperatorSetPrepareWithData(NodeCallbackWithData);
+    invoke: TfLiteOperatorSetInvoke(NodeCallback), TfLiteOperatorSetInvokeWithData(NodeCallbackWithData);
 }
 
 /// Only TFLite's asynchronous runner calls this kernel, and there is none here.
