@@ -46,6 +46,26 @@
         <version>3.6.4</version>
         <executions>
           <execution>
+            <id>op-methods</id>
+            <phase>generate-sources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <!-- The sources are needed even where exec.skip spares the native library. -->
+              <skip>false</skip>
+              <executable>cargo</executable>
+              <arguments>
+                <argument>run</argument>
+                <argument>--quiet</argument>
+                <argument>--package=tensorite-dispatch</argument>
+                <argument>--no-default-features</argument>
+                <argument>${project.build.directory}/generated-sources/ops</argument>
+              </arguments>
+              <sourceRoot>${project.build.directory}/generated-sources/ops</sourceRoot>
+            </configuration>
+          </execution>
+          <execution>
             <id>native-library</id>
             <phase>generate-resources</phase>
             <goals>
@@ -129,6 +149,12 @@
         </property>
       </activation>
       <dependencies>
+        <dependency>
+          <groupId>com.google.code.gson</groupId>
+          <artifactId>gson</artifactId>
+          <version>2.13.2</version>
+          <scope>test</scope>
+        </dependency>
         <dependency>
           <groupId>org.junit.jupiter</groupId>
           <artifactId>junit-jupiter</artifactId>

@@ -1,262 +1,234 @@
-//! Every chained op, with its parameters and their defaults.
+//! Every chained op: its name in TF.js, its typed parameters with their defaults, its doc, and what it calls.
 
-use tensorite::{CastMode, Mirror, Pooling, Result, Scalar, SliceMasks, Tensor};
+use crate::op::{Kind, Op, Parameter, Results};
+#[cfg(feature = "call")]
+use crate::{
+    adapt,
+    argument::{Arg, Output},
+    read,
+};
 
-use crate::{Arg, Args, Op, Output};
+ops! { |x|
+    // Each element by itself
+    abs() "The magnitude of each element." => x.abs();
+    acos() "The inverse cosine." => x.acos();
+    acosh() "The inverse hyperbolic cosine." => x.acosh();
+    asin() "The inverse sine." => x.asin();
+    asinh() "The inverse hyperbolic sine." => x.asinh();
+    atan() "The inverse tangent." => x.atan();
+    atanh() "The inverse hyperbolic tangent." => x.atanh();
+    ceil() "Rounds up." => x.ceil();
+    cos() "The cosine." => x.cos();
+    cosh() "The hyperbolic cosine." => x.cosh();
+    elu() "`x` where it is positive, and `exp(x) - 1` elsewhere." => x.elu();
+    erf() "The error function." => x.erf();
+    exp() "The exponential." => x.exp();
+    expm1() "`exp(x) - 1`, accurate near zero." => x.expm1();
+    floor() "Rounds down." => x.floor();
+    imag() "The imaginary part." => x.imag();
+    isFinite() "Whether each element is neither infinite nor NaN." => x.is_finite();
+    isInf() "Whether each element is infinite." => x.is_inf();
+    isNaN() "Whether each element is NaN." => x.is_nan();
+    log() "The natural logarithm." => x.log();
+    log1p() "`log(1 + x)`, accurate near zero." => x.log1p();
+    logSigmoid() "The logarithm of `sigmoid`." => x.log_sigmoid();
+    logicalNot() "Whether each element is false." => x.logical_not();
+    neg() "The negative." => x.neg();
+    real() "The real part." => x.real();
+    reciprocal() "`1 / x`." => x.reciprocal();
+    relu() "`max(x, 0)`." => x.relu();
+    relu6() "`min(max(x, 0), 6)`." => x.relu6();
+    round() "Rounds to the nearest whole number, and halves to the even one." => x.round();
+    rsqrt() "`1 / sqrt(x)`." => x.rsqrt();
+    selu() "The scaled exponential linear unit." => x.selu();
+    sigmoid() "`1 / (1 + exp(-x))`." => x.sigmoid();
+    sign() "-1, 0 or 1." => x.sign();
+    sin() "The sine." => x.sin();
+    sinh() "The hyperbolic sine." => x.sinh();
+    softplus() "`log(1 + exp(x))`." => x.softplus();
+    sqrt() "The square root." => x.sqrt();
+    square() "`x * x`." => x.square();
+    tan() "The tangent." => x.tan();
+    tanh() "The hyperbolic tangent." => x.tanh();
+    clipByValue(low: Number, high: Number) "Each element, brought within the bounds." => x.clip_by_value(low, high);
+    gelu(approximate: Flag = false) "The Gaussian error linear unit, exactly or through tanh." => x.gelu(approximate);
+    leakyRelu(alpha: Real = 0.2) "Scales the negative elements by `alpha`." => x.leaky_relu(alpha);
+    step(alpha: Real = 0.0) "1 for positive elements, and `alpha` for the others." => x.step(alpha);
 
-impl From<Tensor> for Output {
-    fn from(tensor: Tensor) -> Output {
-        Output::One(tensor)
-    }
-}
-
-impl From<(Tensor, Tensor)> for Output {
-    fn from((values, indices): (Tensor, Tensor)) -> Output {
-        Output::Many(vec![values, indices])
-    }
-}
-
-impl From<Vec<Tensor>> for Output {
-    fn from(parts: Vec<Tensor>) -> Output {
-        Output::Many(parts)
-    }
-}
-
-macro_rules! ops {
-    (|$x:ident, $a:ident| $($name:literal($($parameter:ident),*) => $body:expr;)*) => {
-        /// TF.js's 137 chained ops, and `dequantize`, `gatherND`, `gelu`, `imag`, `real` and `spaceToDepth`.
-        #[allow(unused_variables)]
-        pub static OPS: &[Op] = &[$(
-            Op { name: $name, parameters: &[$(stringify!($parameter)),*], run: |$x, $a| $body.map(Output::from) }
-        ),*];
-    };
-}
-
-ops! { |x, a|
-    // Elementwise
-    "abs"() => x.abs();
-    "acos"() => x.acos();
-    "acosh"() => x.acosh();
-    "asin"() => x.asin();
-    "asinh"() => x.asinh();
-    "atan"() => x.atan();
-    "atanh"() => x.atanh();
-    "ceil"() => x.ceil();
-    "cos"() => x.cos();
-    "cosh"() => x.cosh();
-    "elu"() => x.elu();
-    "erf"() => x.erf();
-    "exp"() => x.exp();
-    "expm1"() => x.expm1();
-    "floor"() => x.floor();
-    "imag"() => x.imag();
-    "isFinite"() => x.is_finite();
-    "isInf"() => x.is_inf();
-    "isNaN"() => x.is_nan();
-    "log"() => x.log();
-    "log1p"() => x.log1p();
-    "logSigmoid"() => x.log_sigmoid();
-    "logicalNot"() => x.logical_not();
-    "neg"() => x.neg();
-    "real"() => x.real();
-    "reciprocal"() => x.reciprocal();
-    "relu"() => x.relu();
-    "relu6"() => x.relu6();
-    "round"() => x.round();
-    "rsqrt"() => x.rsqrt();
-    "selu"() => x.selu();
-    "sigmoid"() => x.sigmoid();
-    "sign"() => x.sign();
-    "sin"() => x.sin();
-    "sinh"() => x.sinh();
-    "softplus"() => x.softplus();
-    "sqrt"() => x.sqrt();
-    "square"() => x.square();
-    "tan"() => x.tan();
-    "tanh"() => x.tanh();
-    "add"(b) => x.add(a.operand(0)?);
-    "atan2"(b) => x.atan2(a.operand(0)?);
-    "div"(b) => x.div(a.operand(0)?);
-    "divNoNan"(b) => x.div_no_nan(a.operand(0)?);
-    "equal"(b) => x.equal(a.operand(0)?);
-    "floorDiv"(b) => x.floor_div(a.operand(0)?);
-    "greater"(b) => x.greater(a.operand(0)?);
-    "greaterEqual"(b) => x.greater_equal(a.operand(0)?);
-    "less"(b) => x.less(a.operand(0)?);
-    "lessEqual"(b) => x.less_equal(a.operand(0)?);
-    "logicalAnd"(b) => x.logical_and(a.operand(0)?);
-    "logicalOr"(b) => x.logical_or(a.operand(0)?);
-    "logicalXor"(b) => x.logical_xor(a.operand(0)?);
-    "maximum"(b) => x.maximum(a.operand(0)?);
-    "minimum"(b) => x.minimum(a.operand(0)?);
-    "mod"(b) => x.modulo(a.operand(0)?);
-    "mul"(b) => x.mul(a.operand(0)?);
-    "notEqual"(b) => x.not_equal(a.operand(0)?);
-    "pow"(exp) => x.pow(a.operand(0)?);
-    "prelu"(alpha) => x.prelu(a.operand(0)?);
-    "squaredDifference"(b) => x.squared_difference(a.operand(0)?);
-    "sub"(b) => x.sub(a.operand(0)?);
-    "clipByValue"(min, max) => x.clip_by_value(a.number(0)?, a.number(1)?);
-    "gelu"(approximate) => x.gelu(a.flag(0)?);
-    "leakyRelu"(alpha) => x.leaky_relu(a.or(0, Args::real, 0.2)?);
-    "step"(alpha) => x.step(a.or(0, Args::real, 0.0)?);
-    "where"(condition, x) => x.where_cond(&*a.tensor(0)?, a.operand(1)?);
+    // With a number, or a tensor that broadcasts
+    add(other: Operand) "`x + other`." => x.add(other);
+    atan2(other: Operand) "The angle of the point `(other, x)`." => x.atan2(other);
+    div(other: Operand) "`x / other`, rounded down between two integer tensors." => x.div(other);
+    divNoNan(other: Operand) "`div`, but 0 where `other` is 0." => x.div_no_nan(other);
+    equal(other: Operand) "`x == other`." => x.equal(other);
+    floorDiv(other: Operand) "`x / other`, rounded down." => x.floor_div(other);
+    greater(other: Operand) "`x > other`." => x.greater(other);
+    greaterEqual(other: Operand) "`x >= other`." => x.greater_equal(other);
+    less(other: Operand) "`x < other`." => x.less(other);
+    lessEqual(other: Operand) "`x <= other`." => x.less_equal(other);
+    logicalAnd(other: Operand) "Whether both are true." => x.logical_and(other);
+    logicalOr(other: Operand) "Whether either is true." => x.logical_or(other);
+    logicalXor(other: Operand) "Whether just one is true." => x.logical_xor(other);
+    maximum(other: Operand) "The greater of each pair." => x.maximum(other);
+    minimum(other: Operand) "The lesser of each pair." => x.minimum(other);
+    mod(other: Operand) "The remainder, with the sign of `other`." => x.modulo(other);
+    mul(other: Operand) "`x * other`." => x.mul(other);
+    notEqual(other: Operand) "`x != other`." => x.not_equal(other);
+    pow(exponent: Operand) "Each element to the power of `exponent`." => x.pow(exponent);
+    prelu(alpha: Operand) "Scales the negative elements by `alpha`, which broadcasts." => x.prelu(alpha);
+    squaredDifference(other: Operand) "The square of `x - other`." => x.squared_difference(other);
+    sub(other: Operand) "`x - other`." => x.sub(other);
+    where(condition: Tensor, other: Operand) "This tensor where the condition holds, and `other` elsewhere."
+        => x.where_cond(&condition, other);
 
     // Types
-    "asType"(dtype) => x.as_type(a.dtype(0)?);
-    "cast"(dtype, mode) => x.cast_with(a.dtype(0)?, a.or(1, Args::cast_mode, CastMode::Default)?);
-    "dequantize"() => x.dequantize();
-    "onesLike"() => x.ones_like();
-    "toBool"() => x.to_bool();
-    "toFloat"() => x.to_float();
-    "toInt"() => x.to_int();
-    "zerosLike"() => x.zeros_like();
+    asType(dtype: DType) "`cast` in its default mode." => x.as_type(dtype);
+    cast(dtype: DType, mode: CastMode = "default")
+        "Converts each element. `mode` decides about values that the type cannot hold: by default floats saturate and \
+         integers wrap, `wrap` is TF.js's cast, and `checked` fails."
+        => x.cast_with(dtype, mode);
+    dequantize() "The float32 values that a quantized tensor stands for. A float tensor stays as it is."
+        => x.dequantize();
+    onesLike() "Ones of the same type and shape." => x.ones_like();
+    toBool() "Whether each element is not zero." => x.to_bool();
+    toFloat() "`cast` to float32." => x.to_float();
+    toInt() "`cast` to int32." => x.to_int();
+    zerosLike() "Zeros of the same type and shape." => x.zeros_like();
 
-    // Reductions
-    "all"(axis, keepDims) => x.all(a.axes(0)?, a.flag(1)?);
-    "any"(axis, keepDims) => x.any(a.axes(0)?, a.flag(1)?);
-    "euclideanNorm"(axis, keepDims) => x.euclidean_norm(a.axes(0)?, a.flag(1)?);
-    "logSumExp"(axis, keepDims) => x.log_sum_exp(a.axes(0)?, a.flag(1)?);
-    "max"(axis, keepDims) => x.max(a.axes(0)?, a.flag(1)?);
-    "mean"(axis, keepDims) => x.mean(a.axes(0)?, a.flag(1)?);
-    "min"(axis, keepDims) => x.min(a.axes(0)?, a.flag(1)?);
-    "prod"(axis, keepDims) => x.prod(a.axes(0)?, a.flag(1)?);
-    "sum"(axis, keepDims) => x.sum(a.axes(0)?, a.flag(1)?);
-    "argMax"(axis) => x.arg_max(a.or(0, Args::int, 0)?);
-    "argMin"(axis) => x.arg_min(a.or(0, Args::int, 0)?);
-    "cumprod"(axis, exclusive, reverse) => x.cumprod(a.or(0, Args::int, 0)?, a.flag(1)?, a.flag(2)?);
-    "cumsum"(axis, exclusive, reverse) => x.cumsum(a.or(0, Args::int, 0)?, a.flag(1)?, a.flag(2)?);
-    "logSoftmax"(axis) => x.log_softmax(a.or(0, Args::int, -1)?);
-    "norm"(ord, axis, keepDims) => x.norm(norm_order(a)?, a.axes(1)?, a.flag(2)?);
-    "softmax"(dim) => x.softmax(a.or(0, Args::int, -1)?);
-    // Sorted values also serve one who asked for any order.
-    "topk"(k, sorted) => a.flag(1).and(x.topk(a.or(0, Args::size, 1)?));
-    "unique"(axis) => x.unique(a.or(0, Args::int, 0)?);
-    "unsortedSegmentSum"(segmentIds, numSegments) => x.unsorted_segment_sum(&*a.tensor(0)?, a.size(1)?);
+    // Along axes
+    all(axis: Axes = None, keepdims: Flag = false) "Whether every element is true." => x.all(axis, keepdims);
+    any(axis: Axes = None, keepdims: Flag = false) "Whether some element is true." => x.any(axis, keepdims);
+    euclideanNorm(axis: Axes = None, keepdims: Flag = false) "The root of the sum of squares."
+        => x.euclidean_norm(axis, keepdims);
+    logSumExp(axis: Axes = None, keepdims: Flag = false) "The logarithm of the sum of exponentials, without overflow."
+        => x.log_sum_exp(axis, keepdims);
+    max(axis: Axes = None, keepdims: Flag = false) "The greatest element." => x.max(axis, keepdims);
+    mean(axis: Axes = None, keepdims: Flag = false) "The average." => x.mean(axis, keepdims);
+    min(axis: Axes = None, keepdims: Flag = false) "The least element." => x.min(axis, keepdims);
+    prod(axis: Axes = None, keepdims: Flag = false) "The product; 64 bits wide for integers." => x.prod(axis, keepdims);
+    sum(axis: Axes = None, keepdims: Flag = false) "The sum; 64 bits wide for integers." => x.sum(axis, keepdims);
+    norm(order: NormOrder = "euclidean", axis: Axes = None, keepdims: Flag = false)
+        "A vector or matrix norm, whose order may be infinite." => x.norm(order, axis, keepdims);
+    argMax(axis: Int = 0) "The position of the first greatest element." => x.arg_max(axis);
+    argMin(axis: Int = 0) "The position of the first least element." => x.arg_min(axis);
+    cumprod(axis: Int = 0, exclusive: Flag = false, reverse: Flag = false) "Running products."
+        => x.cumprod(axis, exclusive, reverse);
+    cumsum(axis: Int = 0, exclusive: Flag = false, reverse: Flag = false) "Running sums."
+        => x.cumsum(axis, exclusive, reverse);
+    logSoftmax(axis: Int = -1) "The logarithm of `softmax`." => x.log_softmax(axis);
+    softmax(axis: Int = -1) "Exponentials that sum to 1." => x.softmax(axis);
+    topk(k: Size = 1, sorted: Flag = true) -> Two
+        "The `k` greatest values along the last axis, always in order, and their positions." => x.topk(k);
+    unique(axis: Int = 0) -> Two
+        "The distinct slices in order of appearance, and the position of each slice among them." => x.unique(axis);
+    unsortedSegmentSum(segment_ids: Indices, num_segments: Size) "The sum of the rows that have each id."
+        => x.unsorted_segment_sum(&segment_ids, num_segments);
 
     // Shapes and indices
-    "as1D"() => x.as_1d();
-    "as2D"(rows, columns) => x.as_2d(a.int(0)?, a.int(1)?);
-    "as3D"(rows, columns, depth) => x.as_3d(a.int(0)?, a.int(1)?, a.int(2)?);
-    "as4D"(rows, columns, depth, depth2) => x.as_4d(a.int(0)?, a.int(1)?, a.int(2)?, a.int(3)?);
-    "as5D"(rows, columns, depth, depth2, depth3) => x.as_5d(a.int(0)?, a.int(1)?, a.int(2)?, a.int(3)?, a.int(4)?);
-    "asScalar"() => x.as_scalar();
-    "batchToSpaceND"(blockShape, crops) => x.batch_to_space_nd(&a.sizes(0)?, &a.pairs(1)?);
-    "broadcastTo"(shape) => x.broadcast_to(&a.sizes(0)?);
-    "concat"(x, axis) => x.concat(&a.tensors(0)?, a.or(1, Args::int, 0)?);
-    "depthToSpace"(blockSize, dataFormat) => x.depth_to_space(a.channels_last(1, "NHWC")?.size(0)?);
-    "expandDims"(axis) => x.expand_dims(a.or(0, Args::int, 0)?);
-    "flatten"() => x.flatten();
-    "gather"(indices, axis, batchDims) =>
-        x.gather_batched(&*a.tensor(0)?, a.or(1, Args::int, 0)?, a.or(2, Args::int, 0)?);
-    "gatherND"(indices) => x.gather_nd(&*a.tensor(0)?);
-    "mirrorPad"(paddings, mode) =>
-        x.mirror_pad(&a.pairs(0)?, a.choice(1, &[("reflect", Mirror::Reflect), ("symmetric", Mirror::Symmetric)])?);
-    "oneHot"(depth, onValue, offValue) => one_hot(x, a);
-    "pad"(paddings, constantValue) => x.pad(&a.pairs(0)?, a.or(1, Args::number, Scalar::Bool(false))?);
-    "reshape"(shape) => x.reshape(a.ints(0)?);
-    "reshapeAs"(x) => x.reshape_as(&*a.tensor(0)?);
-    "reverse"(axis) => x.reverse(a.axes(0)?);
-    "slice"(begin, size) => slice(x, a);
-    "spaceToBatchND"(blockShape, paddings) => x.space_to_batch_nd(&a.sizes(0)?, &a.pairs(1)?);
-    "spaceToDepth"(blockSize) => x.space_to_depth(a.size(0)?);
-    "split"(numOrSizeSplits, axis) => split(x, a);
-    "squeeze"(axis) => x.squeeze(a.axes(0)?);
-    "stack"(x, axis) => x.stack(&a.tensors(0)?, a.or(1, Args::int, 0)?);
-    "stridedSlice"(begin, end, strides, beginMask, endMask, ellipsisMask, newAxisMask, shrinkAxisMask) =>
-        strided_slice(x, a);
-    "tile"(reps) => x.tile(&a.sizes(0)?);
-    "transpose"(perm) => x.transpose(a.axes(0)?);
-    "unstack"(axis) => x.unstack(a.or(0, Args::int, 0)?);
-
-    // Products, windows and signals
-    "avgPool"(filterSize, strides, pad) => x.avg_pool(a.pair(0)?, a.sliding(1, 2, None)?);
-    "batchNorm"(mean, variance, offset, scale, varianceEpsilon) => x.batch_norm(
-        &*a.tensor(0)?,
-        &*a.tensor(1)?,
-        a.optional(2, Args::tensor)?.as_deref(),
-        a.optional(3, Args::tensor)?.as_deref(),
-        a.or(4, Args::real, 0.001)?,
+    as1D() "`reshape` to one axis." => x.as_1d();
+    as2D(rows: Int, columns: Int) "`reshape` to two axes." => x.as_2d(rows, columns);
+    as3D(rows: Int, columns: Int, depth: Int) "`reshape` to three axes." => x.as_3d(rows, columns, depth);
+    as4D(rows: Int, columns: Int, depth: Int, depth2: Int) "`reshape` to four axes."
+        => x.as_4d(rows, columns, depth, depth2);
+    as5D(rows: Int, columns: Int, depth: Int, depth2: Int, depth3: Int) "`reshape` to five axes."
+        => x.as_5d(rows, columns, depth, depth2, depth3);
+    asScalar() "`reshape` to no axes." => x.as_scalar();
+    batchToSpaceND(block_shape: Sizes, crops: Pairs) "Spreads the batch over blocks of pixels, then crops."
+        => x.batch_to_space_nd(&block_shape, &crops);
+    broadcastTo(shape: Extents) "Repeats the elements to fill a shape." => x.broadcast_to(&shape);
+    concat(others: Tensors, axis: Int = 0) "Joins one tensor, or a list of them, to this one along an axis."
+        => x.concat(&others, axis);
+    depthToSpace(block_size: Size, data_format: Layout = None) "Spreads channels over blocks of pixels."
+        => x.depth_to_space(block_size);
+    expandDims(axis: Int = 0) "Adds an axis of size 1." => x.expand_dims(axis);
+    flatten() "`reshape` to one axis." => x.flatten();
+    gather(indices: Indices, axis: Int = 0, batch_dims: Int = 0) "The slices at `indices` along an axis."
+        => x.gather_batched(&indices, axis, batch_dims);
+    gatherND(indices: Tensor) "The slices at the coordinates in the last axis of `indices`." => x.gather_nd(&indices);
+    mirrorPad(paddings: Pairs, mode: Mirror)
+        "Pads with a mirror image, which repeats the edge in the mode `symmetric` and not in `reflect`."
+        => x.mirror_pad(&paddings, mode);
+    oneHot(depth: Size, on: Number = 1, off: Number = 0) "A new last axis that is `on` at each index, else `off`."
+        => adapt::one_hot(x, depth, on, off);
+    pad(paddings: Pairs, value: Number = false) "Adds amounts of a value, zero by default, before and after each axis."
+        => x.pad(&paddings, value);
+    reshape(shape: Shape) "The same elements in another shape, where one size may be -1." => x.reshape(shape);
+    reshapeAs(other: Tensor) "`reshape` to the shape of `other`." => x.reshape_as(&other);
+    reverse(axis: Axes = None) "Reverses the elements along axes." => x.reverse(axis);
+    slice(begin: Ints, size: MaybeInts = None) "A block. A size of -1 goes to the end, and axes left out are whole."
+        => adapt::slice(x, begin, size.unwrap_or_default());
+    spaceToBatchND(block_shape: Sizes, paddings: Pairs) "Pads, then folds blocks of pixels into the batch."
+        => x.space_to_batch_nd(&block_shape, &paddings);
+    spaceToDepth(block_size: Size) "Folds blocks of pixels into channels." => x.space_to_depth(block_size);
+    split(count_or_sizes: Parts, axis: Int = 0) -> Many "Equal parts, or parts of given sizes."
+        => adapt::split(x, count_or_sizes, axis);
+    squeeze(axis: Axes = None) "Removes axes of size 1." => x.squeeze(axis);
+    stack(others: Tensors, axis: Int = 0) "Joins one tensor, or a list of them, to this one along a new axis."
+        => x.stack(&others, axis);
+    stridedSlice(
+        begin: Ints, end: Ints, strides: MaybeInts = None, begin_mask: Size = 0, end_mask: Size = 0,
+        ellipsis_mask: Size = 0, new_axis_mask: Size = 0, shrink_axis_mask: Size = 0,
+    ) "As `begin:end:stride` in NumPy, with TensorFlow's masks." => x.strided_slice_masked(
+        &begin,
+        end,
+        strides.unwrap_or_else(|| vec![1; begin.len()]),
+        adapt::slice_masks([begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask]),
     );
-    "conv1d"(filter, stride, pad, dataFormat, dilation) =>
-        x.conv1d(&*a.tensor(0)?, a.channels_last(3, "NWC")?.sliding(1, 2, Some(4))?);
-    "conv2d"(filter, strides, pad, dataFormat, dilations) =>
-        x.conv2d(&*a.tensor(0)?, a.channels_last(3, "NHWC")?.sliding(1, 2, Some(4))?);
-    "conv2dTranspose"(filter, outputShape, strides, pad) => conv2d_transpose(x, a);
-    "depthwiseConv2d"(filter, strides, pad, dataFormat, dilations) =>
-        x.depthwise_conv2d(&*a.tensor(0)?, a.channels_last(3, "NHWC")?.sliding(1, 2, Some(4))?);
-    "dilation2d"(filter, strides, pad, dilations, dataFormat) =>
-        x.dilation2d(&*a.tensor(0)?, a.channels_last(4, "NHWC")?.sliding(1, 2, Some(3))?);
-    "dot"(b) => x.dot(&*a.tensor(0)?);
-    "fft"() => x.fft();
-    "ifft"() => x.ifft();
-    "irfft"() => x.irfft();
-    "localResponseNormalization"(depthRadius, bias, alpha, beta) => x.local_response_normalization(
-        a.or(0, Args::size, 5)?,
-        a.or(1, Args::real, 1.0)?,
-        a.or(2, Args::real, 1.0)?,
-        a.or(3, Args::real, 0.5)?,
-    );
-    "matMul"(b, transposeA, transposeB) => x.mat_mul_transposed(&*a.tensor(0)?, a.flag(1)?, a.flag(2)?);
-    "maxPool"(filterSize, strides, pad) => x.max_pool(a.pair(0)?, a.sliding(1, 2, None)?);
-    "pool"(windowShape, poolingType, padding, dilationRate, strides) =>
-        x.pool(a.pair(0)?, a.choice(1, &[("avg", Pooling::Average), ("max", Pooling::Max)])?, a.sliding(4, 2, Some(3))?);
-    "resizeBilinear"(newShape2D, alignCorners, halfPixelCenters) => x.resize_bilinear(a.pair(0)?, a.resampling(1)?);
-    "resizeNearestNeighbor"(newShape2D, alignCorners, halfPixelCenters) =>
-        x.resize_nearest_neighbor(a.pair(0)?, a.resampling(1)?);
-    "rfft"() => x.rfft();
-    "separableConv2d"(depthwiseFilter, pointwiseFilter, strides, pad, dilation, dataFormat) =>
-        x.separable_conv2d(&*a.tensor(0)?, &*a.tensor(1)?, a.channels_last(5, "NHWC")?.sliding(2, 3, Some(4))?);
-}
+    tile(repeats: Extents) "Repeats the whole tensor along each axis." => x.tile(&repeats);
+    transpose(order: Axes = None) "Puts the axes in another order; by default the reverse." => x.transpose(order);
+    unstack(axis: Int = 0) -> Many "The slices along an axis, without it." => x.unstack(axis);
 
-fn norm_order(a: Args<'_>) -> Result<f64> {
-    match a.get(0) {
-        Arg::Text(_) => a.choice(0, &[("euclidean", 2.0), ("fro", 2.0)]),
-        _ => a.or(0, Args::real, 2.0),
-    }
-}
+    // Products and signals
+    dot(other: Tensor) "The product of vectors or matrices." => x.dot(&other);
+    matMul(other: Tensor, transpose_a: Flag = false, transpose_b: Flag = false)
+        "The product of the matrices in the last two axes." => x.mat_mul_transposed(&other, transpose_a, transpose_b);
+    fft() "The Fourier transform along the last axis." => x.fft();
+    ifft() "The inverse of `fft`." => x.ifft();
+    rfft() "The half of `fft` that describes a real signal." => x.rfft();
+    irfft() "The inverse of `rfft`." => x.irfft();
 
-/// int32 unless a value has another kind.
-fn one_hot(x: &Tensor, a: Args<'_>) -> Result<Tensor> {
-    match (a.or(1, Args::number, Scalar::Int(1))?, a.or(2, Args::number, Scalar::Int(0))?) {
-        (Scalar::Int(on), Scalar::Int(off)) => {
-            x.one_hot_with(a.size(0)?, on, off)?.cast_with(tensorite::DType::I32, CastMode::Checked)
-        }
-        (Scalar::Bool(on), Scalar::Bool(off)) => x.one_hot_with(a.size(0)?, on, off),
-        (on, off) => x.one_hot_with::<f32>(a.size(0)?, on.to(), off.to()),
-    }
-}
-
-/// Missing starts are 0, and missing sizes go to the end.
-fn slice(x: &Tensor, a: Args<'_>) -> Result<Tensor> {
-    let (mut begin, mut size) = (a.ints(0)?, a.or(1, Args::ints, Vec::new())?);
-    let count = begin.len().max(size.len());
-    begin.resize(count, 0);
-    size.resize(count, -1);
-    x.slice(begin, size)
-}
-
-fn strided_slice(x: &Tensor, a: Args<'_>) -> Result<Tensor> {
-    let mask = |at| a.or(at, Args::size, 0).map(|bits| bits as u64);
-    let masks =
-        SliceMasks { begin: mask(3)?, end: mask(4)?, ellipsis: mask(5)?, new_axis: mask(6)?, shrink_axis: mask(7)? };
-    let begin = a.ints(0)?;
-    x.strided_slice_masked(&begin, a.ints(1)?, a.or(2, Args::ints, vec![1; begin.len()])?, masks)
-}
-
-fn split(x: &Tensor, a: Args<'_>) -> Result<Vec<Tensor>> {
-    let axis = a.or(1, Args::int, 0)?;
-    if let Arg::Ints(sizes) = a.get(0) { x.split_sizes(sizes, axis) } else { x.split(a.size(0)?, axis) }
-}
-
-fn conv2d_transpose(x: &Tensor, a: Args<'_>) -> Result<Tensor> {
-    let shape = a.sizes(1)?;
-    let ([height, width] | [height, width, _] | [_, height, width, _]) = shape[..] else {
-        return a.wrong(1, "the result's shape, or its height and width");
-    };
-    let result = x.conv2d_transpose(&*a.tensor(0)?, [height, width], a.sliding(2, 3, None)?)?;
-    if shape.len() > 2 && !result.shape().ends_with(&shape) {
-        return a.wrong(1, &format!("{:?} for this tensor and filter", result.shape()));
-    }
-    Ok(result)
+    // Images
+    avgPool(window: Pair, strides: Pair = 1, pad: Padding = "valid") "The average of each window."
+        => x.avg_pool(window, pad.stride(strides));
+    maxPool(window: Pair, strides: Pair = 1, pad: Padding = "valid") "The greatest element of each window."
+        => x.max_pool(window, pad.stride(strides));
+    pool(window: Pair, kind: Pooling, pad: Padding = "valid", dilations: Pair = 1, strides: Pair = 1)
+        "Pooling of the kind `avg` or `max`, with dilation."
+        => x.pool(window, kind, pad.stride(strides).dilation(dilations));
+    conv1d(filter: Tensor, stride: Size = 1, pad: Padding = "valid", data_format: Layout = None, dilation: Size = 1)
+        "Convolves sequences with a filter of shape [width, in, out]."
+        => x.conv1d(&filter, pad.stride([stride; 2]).dilation([dilation; 2]));
+    conv2d(filter: Tensor, strides: Pair = 1, pad: Padding = "valid", data_format: Layout = None, dilations: Pair = 1)
+        "Convolves images with a filter of shape [height, width, in, out]."
+        => x.conv2d(&filter, pad.stride(strides).dilation(dilations));
+    conv2dTranspose(filter: Tensor, output_shape: Sizes, strides: Pair = 1, pad: Padding = "valid")
+        "The transpose of `conv2d`, with a filter of shape [height, width, out, in]."
+        => adapt::conv2d_transpose(x, &filter, &output_shape, pad.stride(strides));
+    depthwiseConv2d(
+        filter: Tensor, strides: Pair = 1, pad: Padding = "valid", data_format: Layout = None, dilations: Pair = 1,
+    ) "Convolves each channel by itself, with a filter of shape [height, width, in, multiplier]."
+        => x.depthwise_conv2d(&filter, pad.stride(strides).dilation(dilations));
+    separableConv2d(
+        depthwise: Tensor, pointwise: Tensor, strides: Pair = 1, pad: Padding = "valid", dilations: Pair = 1,
+        data_format: Layout = None,
+    ) "A depthwise convolution, then a 1 by 1 one."
+        => x.separable_conv2d(&depthwise, &pointwise, pad.stride(strides).dilation(dilations));
+    dilation2d(
+        filter: Tensor, strides: Pair = 1, pad: Padding = "valid", dilations: Pair = 1, data_format: Layout = None,
+    ) "Greyscale dilation, with a filter of shape [height, width, channels]."
+        => x.dilation2d(&filter, pad.stride(strides).dilation(dilations));
+    batchNorm(
+        mean: Statistic, variance: Statistic, offset: MaybeStatistic = None, scale: MaybeStatistic = None,
+        epsilon: Real = 0.001,
+    ) "`(x - mean) / sqrt(variance + epsilon) * scale + offset`, where the last two may be absent."
+        => x.batch_norm(&mean, &variance, offset.as_deref(), scale.as_deref(), epsilon);
+    localResponseNormalization(depth_radius: Size = 5, bias: Real = 1.0, alpha: Real = 1.0, beta: Real = 0.5)
+        "Divides by a power of the sum of squares in nearby channels."
+        => x.local_response_normalization(depth_radius, bias, alpha, beta);
+    resizeBilinear(size: ImageSize, align_corners: Flag = false, half_pixel_centers: Flag = false)
+        "Interpolates to a height and width."
+        => x.resize_bilinear(size, adapt::resampling(align_corners, half_pixel_centers)?);
+    resizeNearestNeighbor(size: ImageSize, align_corners: Flag = false, half_pixel_centers: Flag = false)
+        "Picks pixels for a height and width."
+        => x.resize_nearest_neighbor(size, adapt::resampling(align_corners, half_pixel_centers)?);
 }

@@ -23,7 +23,7 @@ mod _native {
         interrupt::forget_main_thread,
         lite::BaseInterpreter,
         model::{Loaded, Runner},
-        tensors::{einsum, eye, fill, linspace, load, memory, operations, random, range, save},
+        tensors::{contract, eye, fill, linspace, live_memory, operations, random, read_file, steps, write_file},
     };
 
     #[pymodule_export]

@@ -33,7 +33,7 @@ pub fn eye<'py>(cls: &Class<'py>, rows: usize, columns: usize, dtype: &str) -> M
 }
 
 #[pyfunction]
-pub fn range<'py>(cls: &Class<'py>, bounds: [Bound<'py, PyAny>; 3], dtype: &str) -> Made<'py> {
+pub fn steps<'py>(cls: &Class<'py>, bounds: [Bound<'py, PyAny>; 3], dtype: &str) -> Made<'py> {
     let (start, stop, step) = (scalar(&bounds[0])?, scalar(&bounds[1])?, scalar(&bounds[2])?);
     make(cls, dtype, |dtype| Tensor::range(start, stop, step, dtype))
 }
@@ -63,7 +63,7 @@ pub fn random<'py>(
 }
 
 #[pyfunction]
-pub fn einsum<'py>(cls: &Class<'py>, equation: &str, operands: Vec<PyRef<'py, Handle>>) -> Made<'py> {
+pub fn contract<'py>(cls: &Class<'py>, equation: &str, operands: Vec<PyRef<'py, Handle>>) -> Made<'py> {
     let mut read_only = Vec::new();
     let tensors: Vec<_> = operands.into_iter().map(|handle| handle.operand(&mut read_only)).collect();
     let result = released(cls.py(), || Tensor::einsum(equation, &tensors.iter().collect::<Vec<_>>()));
@@ -82,7 +82,7 @@ fn read_whole(stored: &StoredTensor) -> Result<Tensor> {
 
 /// The tensors of a file with their names, or only the one called `name`.
 #[pyfunction]
-pub fn load<'py>(
+pub fn read_file<'py>(
     cls: &Class<'py>,
     path: PathBuf,
     name: Option<&str>,
@@ -105,7 +105,7 @@ pub fn load<'py>(
 }
 
 #[pyfunction]
-pub fn save(py: Python<'_>, path: PathBuf, tensors: Vec<(String, Bound<'_, PyAny>)>) -> PyResult<()> {
+pub fn write_file(py: Python<'_>, path: PathBuf, tensors: Vec<(String, Bound<'_, PyAny>)>) -> PyResult<()> {
     let tensors = tensors.iter().map(|(name, value)| Ok((name, Handle::tensor_of(value)?)));
     let tensors = tensors.collect::<PyResult<Vec<_>>>()?;
     released(py, || tensorite::io::save(path, tensors.iter().map(|(name, tensor)| (name, tensor)))).or_raise()
@@ -113,7 +113,7 @@ pub fn save(py: Python<'_>, path: PathBuf, tensors: Vec<(String, Bound<'_, PyAny
 
 /// The live tensors and bytes.
 #[pyfunction]
-pub fn memory() -> (usize, usize) {
+pub fn live_memory() -> (usize, usize) {
     let memory = tensorite::memory();
     (memory.tensors, memory.bytes)
 }

@@ -167,8 +167,19 @@ def test_an_op_matches_numpy(name):
         assert_allclose(got.numpy(), want, rtol=1e-5, atol=1e-6)
 
 
-def test_every_op_of_the_engine_has_a_case():
-    assert {name.replace("_", "") for name in CASES} == {name.lower() for name in _native.operations()}
+def test_every_op_of_the_table_has_a_method():
+    methods = {name.replace("_", "") for name in dir(Tensor)}
+    assert not {name.lower() for name in _native.operations()} - methods
+
+
+def test_methods_take_keywords_and_show_their_defaults():
+    assert_allclose(Tensor(IMAGE).max_pool(window=2, strides=3).numpy(), windows(IMAGE, 3).max((4, 5)))
+    parameters = inspect.signature(Tensor.conv2d).parameters
+    assert {name: it.default for name, it in list(parameters.items())[2:]} == {
+        "strides": 1,
+        "pad": "valid",
+        "dilations": 1,
+    }
 
 
 def test_every_public_member_has_a_docstring():

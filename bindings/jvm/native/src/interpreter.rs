@@ -10,10 +10,10 @@ use jni::sys::jboolean;
 use tensorite::{Canceller, DType, Interpreter, InterpreterOptions, Model, TensorInfo, TensorView};
 
 use crate::boundary::{Handle, Result, new_longs, new_texts, size, sizes, text};
-use crate::memory::Block;
+use crate::memory::Allocation;
 use crate::tensor::{hold, layout, tensor};
 
-struct Shared {
+struct LockedInterpreter {
     state: Mutex<State>,
     canceller: Canceller,
 }
@@ -28,7 +28,7 @@ struct State {
 }
 
 fn enter(handle: &Handle, entry: i32) -> Result<MutexGuard<'_, State>> {
-    let mut state = handle.get::<Shared>()?.state.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut state = handle.get::<LockedInterpreter>()?.state.lock().unwrap_or_else(PoisonError::into_inner);
     if state.entry != entry {
         let model = state.interpreter.model().clone();
         state.interpreter.select_signature(usize::try_from(entry).ok().map(|at| model.signatures()[at].name()))?;
@@ -77,7 +77,7 @@ natives! {
         let interpreter = Interpreter::new(model.get()?, InterpreterOptions::default().threads(size(threads.into())?))?;
         let canceller = interpreter.canceller();
         let state = State { interpreter, entry: -1, places: Vec::new(), earlier: Vec::new() };
-        Ok(Handle::new(Shared { state: Mutex::new(state), canceller }))
+        Ok(Handle::new(LockedInterpreter { state: Mutex::new(state), canceller }))
     }
 
     fn signatureKeys(env, handle: Handle) -> JObjectArray<'j> {
@@ -123,7 +123,7 @@ natives! {
         }
         // An output that is a weight of the model must not be written through.
         let buffer = state.view(port)?.buffer();
-        Ok(if buffer.is_unique() { Block::of(buffer) } else { Block::of(&buffer.duplicate()?) })
+        Ok(if buffer.is_unique() { Allocation::of(buffer) } else { Allocation::of(&buffer.duplicate()?) })
     }
 
     fn portCopy(_env, handle: Handle, entry: i32, port: i32) -> Handle {
@@ -155,7 +155,7 @@ natives! {
     }
 
     fn cancel(_env, handle: Handle) -> () {
-        handle.get::<Shared>()?.canceller.cancel();
+        handle.get::<LockedInterpreter>()?.canceller.cancel();
         Ok(())
     }
 }

@@ -11,17 +11,17 @@ use tensorite_buffer::{KeepAlive, cast_bytes_as_java};
 use crate::boundary::{Exception, Handle, Result, dtype, size};
 
 /// Memory that stays where it is for as long as Java holds it.
-pub struct Block {
+pub struct Allocation {
     _memory: KeepAlive,
     address: usize,
     bytes: usize,
 }
 
-impl Block {
+impl Allocation {
     /// The buffer must be unique.
     pub fn of(buffer: &Buffer) -> Handle {
         let (address, bytes) = (buffer.as_ptr() as usize, buffer.as_bytes().len());
-        Handle::new(Block { _memory: buffer.keep_alive(), address, bytes })
+        Handle::new(Allocation { _memory: buffer.keep_alive(), address, bytes })
     }
 }
 
@@ -94,15 +94,15 @@ pub fn strings(env: &mut JNIEnv<'_>, values: &JObjectArray<'_>) -> Result<Buffer
 natives! {
     fn allocate(_env, kind: i32, length: i64, zeroed: jboolean) -> Handle {
         let make = if zeroed == 0 { Buffer::for_overwrite } else { Buffer::zeros };
-        Ok(Block::of(&make(dtype(kind)?, size(length)?)?))
+        Ok(Allocation::of(&make(dtype(kind)?, size(length)?)?))
     }
 
     fn blockAddress(_env, block: Handle) -> i64 {
-        Ok(block.get::<Block>()?.address as i64)
+        Ok(block.get::<Allocation>()?.address as i64)
     }
 
     fn blockBytes(_env, block: Handle) -> i64 {
-        Ok(block.get::<Block>()?.bytes as i64)
+        Ok(block.get::<Allocation>()?.bytes as i64)
     }
 
     fn directAddress(env, buffer: JByteBuffer<'j>) -> i64 {

@@ -8,7 +8,7 @@ use tensorite::{Buffer, Quantization, Scalar, Tensor};
 use tensorite_dispatch::{Arg, Output};
 
 use crate::boundary::{Exception, Handle, Result, dtype, longs, new_longs, sizes, text};
-use crate::memory::{Block, strings};
+use crate::memory::{Allocation, strings};
 
 struct Held {
     tensor: Tensor,
@@ -122,7 +122,7 @@ natives! {
             held.tensor = duplicate(&held.tensor)?;
         }
         held.lent |= lend != 0;
-        Ok(Block::of(held.tensor.buffer()?))
+        Ok(Allocation::of(held.tensor.buffer()?))
     }
 
     fn call(env, name: JString<'j>, receiver: Handle, arguments: JLongArray<'j>) -> JLongArray<'j> {
@@ -134,6 +134,14 @@ natives! {
         };
         let results: Vec<_> = results.into_iter().map(|result| decoder.detach(result)).collect::<Result<_>>()?;
         new_longs(env, &results.into_iter().map(|result| hold(result).0).collect::<Vec<_>>())
+    }
+
+    fn einsum(env, equation: JString<'j>, operands: JLongArray<'j>) -> Handle {
+        let mut decoder = Decoder::default();
+        let operands = longs(env, &operands)?.into_iter().map(|word| decoder.tensor(Handle(word)));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let result = Tensor::einsum(&text(env, &equation)?, &operands.iter().collect::<Vec<_>>())?;
+        Ok(hold(decoder.detach(result)?))
     }
 
     fn opNames(env) -> JObjectArray<'j> {

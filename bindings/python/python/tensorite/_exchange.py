@@ -1,14 +1,14 @@
 """How a tensor meets NumPy, DLPack and pickle."""
 
-from collections.abc import Callable
-from typing import Any, Protocol, Self, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _native
 from ._description import Levels
 from ._dtype import DType, dtype_called, dtype_name
+from ._native import Handle, relabel
 
 # DLPack's codes for types and devices.
 _UINT, _BFLOAT = 1, 4
@@ -23,6 +23,10 @@ class SupportsDLPack(Protocol):
 
 
 TensorLike: TypeAlias = ArrayLike | SupportsDLPack
+Ints: TypeAlias = int | Sequence[int]
+Pairs: TypeAlias = Sequence[Sequence[int]]
+Padding: TypeAlias = Literal["same", "valid"] | int | Pairs
+NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 class _Producer:
@@ -34,7 +38,7 @@ class _Producer:
 
     def __dlpack__(self, **options: Any) -> Any:
         capsule = self.source.__dlpack__(**options)
-        self.is_bfloat16 = _native.relabel(capsule, _BFLOAT, _UINT)
+        self.is_bfloat16 = relabel(capsule, _BFLOAT, _UINT)
         return capsule
 
     def __dlpack_device__(self) -> Any:
@@ -48,7 +52,7 @@ def _plain(value: Any) -> Any:
     return value.numpy() if isinstance(value, Exchange) else value
 
 
-class Exchange(_native.Handle):
+class Exchange(Handle):
     """The part of `Tensor` that takes data in and hands it out."""
 
     __slots__ = ()
@@ -56,7 +60,7 @@ class Exchange(_native.Handle):
     __array_priority__ = 100
 
     def __init__(self, data: TensorLike, dtype: DTypeLike | None = None) -> None:
-        if isinstance(data, np.ndarray | _native.Handle) or not hasattr(data, "__dlpack__"):
+        if isinstance(data, np.ndarray | Handle) or not hasattr(data, "__dlpack__"):
             self._assign(data)
         else:
             self._assign(self.from_dlpack(data))  # type: ignore[arg-type]
@@ -72,6 +76,13 @@ class Exchange(_native.Handle):
     def _of(cls, data: TensorLike) -> Self:
         return data if isinstance(data, cls) else cls(data)
 
+    def _operand(self, other: TensorLike) -> object:
+        """A number stays one, so that it takes the tensor's type."""
+        return other if isinstance(other, NUMBERS) else self._of(other)
+
+    def _several(self, others: TensorLike | Sequence[TensorLike]) -> list[Self]:
+        return [self._of(other) for other in (others if isinstance(others, list | tuple) else [others])]  # type: ignore[arg-type]
+
     @classmethod
     def from_dlpack(cls, source: SupportsDLPack) -> Self:
         """A tensor on the memory of any DLPack producer on the CPU. Data that is not in C order is copied."""
@@ -84,7 +95,7 @@ class Exchange(_native.Handle):
             raise BufferError(f"a tensor of {self._dtype} cannot be shared through DLPack; cast it first")
         capsule = self._bits().__dlpack__(**options)
         if self._dtype == "bfloat16":
-            _native.relabel(capsule, _UINT, _BFLOAT)
+            relabel(capsule, _UINT, _BFLOAT)
         return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:

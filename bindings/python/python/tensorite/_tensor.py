@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _native
+from ._description import Quantization, quantization_of
 from ._dtype import dtype_name
-from ._exchange import TensorLike
-from ._spatial import Spatial
-from ._structural import Ints
+from ._exchange import Ints, TensorLike
+from ._native import contract, eye, fill, linspace, live_memory, random, read_file, steps, write_file
+from ._operators import Operators
 
 
 def _sizes(shape: Ints) -> list[int]:
@@ -23,7 +23,7 @@ def _sizes(shape: Ints) -> list[int]:
     return sizes
 
 
-class Tensor(Spatial):
+class Tensor(Operators):
     """Elements of one type with a shape, and TF.js's chained ops in snake case.
 
     `Tensor(data)` takes what `numpy.asarray` takes, or any DLPack producer such as a PyTorch tensor. It shares their
@@ -41,7 +41,7 @@ class Tensor(Spatial):
     @classmethod
     def zeros(cls, shape: Ints, dtype: DTypeLike = "float32") -> Self:
         """Zeros, or empty strings."""
-        return _native.fill(cls, _sizes(shape), None, dtype_name(dtype))
+        return fill(cls, _sizes(shape), None, dtype_name(dtype))
 
     @classmethod
     def ones(cls, shape: Ints, dtype: DTypeLike = "float32") -> Self:
@@ -51,28 +51,28 @@ class Tensor(Spatial):
     @classmethod
     def fill(cls, shape: Ints, value: complex, dtype: DTypeLike = "float32") -> Self:
         """One value everywhere."""
-        return _native.fill(cls, _sizes(shape), value, dtype_name(dtype))
+        return fill(cls, _sizes(shape), value, dtype_name(dtype))
 
     @classmethod
     def eye(cls, rows: int, columns: int | None = None, dtype: DTypeLike = "float32") -> Self:
         """Ones on the diagonal."""
         rows, columns = _sizes([rows, rows if columns is None else columns])
-        return _native.eye(cls, rows, columns, dtype_name(dtype))
+        return eye(cls, rows, columns, dtype_name(dtype))
 
     @classmethod
     def range(cls, start: float, stop: float, step: float = 1, dtype: DTypeLike = "float32") -> Self:
         """From `start` by `step` up to, but without, `stop`."""
-        return _native.range(cls, (start, stop, step), dtype_name(dtype))
+        return steps(cls, (start, stop, step), dtype_name(dtype))
 
     @classmethod
     def linspace(cls, start: float, stop: float, count: int, dtype: DTypeLike = "float32") -> Self:
         """Evenly spaced values, with both ends."""
-        return _native.linspace(cls, start, stop, _sizes(count)[0], dtype_name(dtype))
+        return linspace(cls, start, stop, _sizes(count)[0], dtype_name(dtype))
 
     @classmethod
     def _random(cls, kind: str, shape: Ints, numbers: tuple[float, float], dtype: DTypeLike, seed: int | None) -> Self:
         seed = secrets.randbits(64) if seed is None else seed
-        return _native.random(cls, kind, _sizes(shape), numbers, dtype_name(dtype), seed)
+        return random(cls, kind, _sizes(shape), numbers, dtype_name(dtype), seed)
 
     @classmethod
     def random_uniform(
@@ -107,7 +107,7 @@ class Tensor(Spatial):
         """Reads the only tensor of a file, or the one called `name`. Raw bytes need a `dtype`, and take a `shape`."""
         os.stat(path)  # The system's own exception tells a missing file from other failures.
         stored_type = None if dtype is None else dtype_name(dtype)
-        tensors = _native.load(cls, path, name, stored_type, None if shape is None else _sizes(shape))
+        tensors = read_file(cls, path, name, stored_type, None if shape is None else _sizes(shape))
         if len(tensors) != 1:
             raise ValueError(f"{os.fspath(path)} has {len(tensors)} tensors; name one, or use tensorite.load")
         return tensors[0][1]
@@ -115,6 +115,16 @@ class Tensor(Spatial):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the format that the extension names."""
         save(path, {"": self})
+
+    @property
+    def quantization(self) -> Quantization | None:
+        """How its integers stand for reals. Ops see the integers."""
+        return quantization_of(self._levels())
+
+    def quantize(self, dtype: DTypeLike, quantization: Quantization) -> Self:
+        """The nearest integers of `dtype` that stand for these reals."""
+        scales, zero_points, axis = quantization
+        return self._quantize(dtype_name(dtype), (list(scales), list(zero_points), axis))
 
     def __enter__(self) -> Self:
         return self
@@ -130,12 +140,12 @@ class Tensor(Spatial):
 def load(path: str | os.PathLike[str]) -> dict[str, Tensor]:
     """Every tensor of a file, or every weight of a model, by name."""
     os.stat(path)
-    return dict(_native.load(Tensor, path, None, None, None))
+    return dict(read_file(Tensor, path, None, None, None))
 
 
 def save(path: str | os.PathLike[str], tensors: Mapping[str, TensorLike]) -> None:
     """Writes named tensors in the format that the extension names. The file is replaced only once it is whole."""
-    _native.save(path, [(name, Tensor._of(tensor)) for name, tensor in tensors.items()])
+    write_file(path, [(name, Tensor._of(tensor)) for name, tensor in tensors.items()])
 
 
 def einsum(equation: str, *operands: TensorLike) -> Tensor:
@@ -144,7 +154,7 @@ def einsum(equation: str, *operands: TensorLike) -> Tensor:
     >>> einsum("ij,j->i", [[1, 2], [3, 4]], [1, 1]).tolist()
     [3, 7]
     """
-    return _native.einsum(Tensor, equation, [Tensor._of(operand) for operand in operands])
+    return contract(Tensor, equation, [Tensor._of(operand) for operand in operands])
 
 
 class Memory(NamedTuple):
@@ -156,4 +166,4 @@ class Memory(NamedTuple):
 
 def memory() -> Memory:
     """The live tensors and bytes, for finding leaks."""
-    return Memory(*_native.memory())
+    return Memory(*live_memory())

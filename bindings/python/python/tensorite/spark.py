@@ -18,7 +18,8 @@ try:
     from pyspark.sql.pandas.types import from_arrow_type
     from pyspark.sql.types import StructField, StructType
 
-    from . import _arrow
+    from ._arrow import element_type
+    from ._arrow import predict as predict_columns
 except ImportError as error:
     raise ImportError(f"tensorite.spark needs the extra tensorite[spark]: {error}") from error
 
@@ -57,9 +58,7 @@ def _result_type(model: Model) -> Any:
             for shape, it in zip(shapes, model.inputs, strict=True)
         ]
         dtypes = [output.dtype.name for output in model._run(zeros)]
-    lists = [
-        (info.name, pa.list_(_arrow.element_type(dtype))) for info, dtype in zip(model.outputs, dtypes, strict=True)
-    ]
+    lists = [(info.name, pa.list_(element_type(dtype))) for info, dtype in zip(model.outputs, dtypes, strict=True)]
     return lists[0][1] if len(lists) == 1 else pa.struct(lists)
 
 
@@ -96,7 +95,7 @@ def predict(
 
     def extend(batches: Iterable[Any]) -> Iterator[Any]:
         for batch in batches:
-            results = _arrow.predict(_loaded(shipped), [batch.column(name) for name in names], result_type, batch_size)
+            results = predict_columns(_loaded(shipped), [batch.column(name) for name in names], result_type, batch_size)
             yield pa.RecordBatch.from_arrays([*batch.columns, results], [*batch.schema.names, output])
 
     return frame.mapInArrow(extend, StructType([*frame.schema, StructField(output, from_arrow_type(result_type))]))

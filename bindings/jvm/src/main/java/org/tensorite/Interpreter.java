@@ -74,7 +74,7 @@ public final class Interpreter implements AutoCloseable {
         }
     }
 
-    private final Session session;
+    private final NativeInterpreter runner;
     private final boolean cancellable;
 
     /** For a model as {@link Model#load} takes it. */
@@ -120,7 +120,7 @@ public final class Interpreter implements AutoCloseable {
     private Interpreter(Model model, Options options, boolean closeModel) {
         Options chosen = options != null ? options : new Options();
         try {
-            session = new Session(model.newInterpreter(chosen.threads < 0 ? 0 : Math.max(chosen.threads, 1)));
+            runner = new NativeInterpreter(model.newInterpreter(chosen.threads < 0 ? 0 : Math.max(chosen.threads, 1)));
         } finally {
             if (closeModel) {
                 model.close();
@@ -136,8 +136,8 @@ public final class Interpreter implements AutoCloseable {
 
     /** Sets every input in order, runs, and copies out the outputs at the positions given. */
     public void runForMultipleInputsOutputs(Object[] inputs, Map<Integer, Object> outputs) {
-        Session.Entry entry = session.main;
-        session.perform(() -> {
+        NativeInterpreter.Entry entry = runner.main;
+        runner.perform(() -> {
             if (inputs.length != entry.inputs.length) {
                 throw new IllegalArgumentException(
                         "the model takes the inputs " + entry.inputKeys + ", but got " + inputs.length);
@@ -158,8 +158,8 @@ public final class Interpreter implements AutoCloseable {
 
     /** Sets inputs by name, runs a signature, and copies out the outputs named. A null key is the only signature. */
     public void runSignature(Map<String, Object> inputs, Map<String, Object> outputs, String signatureKey) {
-        session.perform(() -> {
-            Session.Entry entry = signature(signatureKey);
+        runner.perform(() -> {
+            NativeInterpreter.Entry entry = signature(signatureKey);
             outputs.keySet().forEach(key -> positionOf(entry.outputKeys, key, "output"));
             inputs.forEach((key, value) -> set(entry.inputs[positionOf(entry.inputKeys, key, "input")], value));
             entry.run();
@@ -169,7 +169,7 @@ public final class Interpreter implements AutoCloseable {
 
     /** Runs on what the input tensors hold, and leaves the results in the output tensors. Nothing is copied. */
     public void invoke() {
-        session.perform(session.main::run);
+        runner.perform(runner.main::run);
     }
 
     private static void set(ModelTensor input, Object value) {
@@ -211,19 +211,19 @@ public final class Interpreter implements AutoCloseable {
     }
 
     /** With no key, a model without signatures is run by the names of its inputs and outputs. */
-    private Session.Entry signature(String key) {
+    private NativeInterpreter.Entry signature(String key) {
         if (key != null) {
-            return session.signatures.get(positionOf(session.signatureKeys, key, "signature"));
+            return runner.signatures.get(positionOf(runner.signatureKeys, key, "signature"));
         }
-        if (session.signatures.size() > 1) {
-            throw new IllegalArgumentException("choose one of the signatures " + session.signatureKeys);
+        if (runner.signatures.size() > 1) {
+            throw new IllegalArgumentException("choose one of the signatures " + runner.signatureKeys);
         }
-        return session.signatures.isEmpty() ? session.main : session.signatures.get(0);
+        return runner.signatures.isEmpty() ? runner.main : runner.signatures.get(0);
     }
 
     /** Plans for the present input shapes. A run does this by itself; call it to pay the cost beforehand. */
     public void allocateTensors() {
-        session.perform(session.main::allocate);
+        runner.perform(runner.main::allocate);
     }
 
     /** Gives an input another shape, filled with zeros. */
@@ -233,8 +233,8 @@ public final class Interpreter implements AutoCloseable {
 
     /** Gives an input another shape. If {@code strict}, only sizes that are -1 in its shape signature may change. */
     public void resizeInput(int position, int[] dims, boolean strict) {
-        session.perform(() -> {
-            ModelTensor input = at(session.main.inputs, position, "input");
+        runner.perform(() -> {
+            ModelTensor input = at(runner.main.inputs, position, "input");
             if (strict && !conforms(dims, input.shapeSignature())) {
                 throw new IllegalArgumentException("input \"" + input.name() + "\" has the shape signature "
                         + Arrays.toString(input.shapeSignature()) + ", which " + Arrays.toString(dims) + " does not fit");
@@ -253,32 +253,32 @@ public final class Interpreter implements AutoCloseable {
 
     /** {@return the number of inputs} */
     public int getInputTensorCount() {
-        return session.get(() -> session.main.inputs.length);
+        return runner.get(() -> runner.main.inputs.length);
     }
 
     /** {@return the number of outputs} */
     public int getOutputTensorCount() {
-        return session.get(() -> session.main.outputs.length);
+        return runner.get(() -> runner.main.outputs.length);
     }
 
     /** {@return an input in the interpreter's own memory, which follows resizes and closes with the interpreter} */
     public Tensor getInputTensor(int position) {
-        return session.get(() -> at(session.main.inputs, position, "input"));
+        return runner.get(() -> at(runner.main.inputs, position, "input"));
     }
 
     /** {@return an output in the interpreter's own memory; a shape that depends on data is right only after a run} */
     public Tensor getOutputTensor(int position) {
-        return session.get(() -> at(session.main.outputs, position, "output"));
+        return runner.get(() -> at(runner.main.outputs, position, "output"));
     }
 
     /** {@return the position of the input with this name in the file or in the signature} */
     public int getInputIndex(String name) {
-        return session.get(() -> indexOf(session.main.inputs, session.main.inputKeys, name, "input"));
+        return runner.get(() -> indexOf(runner.main.inputs, runner.main.inputKeys, name, "input"));
     }
 
     /** {@return the position of the output with this name in the file or in the signature} */
     public int getOutputIndex(String name) {
-        return session.get(() -> indexOf(session.main.outputs, session.main.outputKeys, name, "output"));
+        return runner.get(() -> indexOf(runner.main.outputs, runner.main.outputKeys, name, "output"));
     }
 
     private static int indexOf(ModelTensor[] ports, List<String> keys, String name, String role) {
@@ -288,41 +288,41 @@ public final class Interpreter implements AutoCloseable {
 
     /** {@return the names of the model's signatures} */
     public String[] getSignatureKeys() {
-        return session.get(() -> session.signatureKeys.toArray(String[]::new));
+        return runner.get(() -> runner.signatureKeys.toArray(String[]::new));
     }
 
     /** {@return the names of a signature's inputs} */
     public String[] getSignatureInputs(String signatureKey) {
-        return session.get(() -> signature(signatureKey).inputKeys.toArray(String[]::new));
+        return runner.get(() -> signature(signatureKey).inputKeys.toArray(String[]::new));
     }
 
     /** {@return the names of a signature's outputs} */
     public String[] getSignatureOutputs(String signatureKey) {
-        return session.get(() -> signature(signatureKey).outputKeys.toArray(String[]::new));
+        return runner.get(() -> signature(signatureKey).outputKeys.toArray(String[]::new));
     }
 
     /** {@return an input of a signature} */
     public Tensor getInputTensorFromSignature(String name, String signatureKey) {
-        Session.Entry entry = signature(signatureKey);
-        return session.get(() -> entry.inputs[positionOf(entry.inputKeys, name, "input")]);
+        NativeInterpreter.Entry entry = signature(signatureKey);
+        return runner.get(() -> entry.inputs[positionOf(entry.inputKeys, name, "input")]);
     }
 
     /** {@return an output of a signature} */
     public Tensor getOutputTensorFromSignature(String name, String signatureKey) {
-        Session.Entry entry = signature(signatureKey);
-        return session.get(() -> entry.outputs[positionOf(entry.outputKeys, name, "output")]);
+        NativeInterpreter.Entry entry = signature(signatureKey);
+        return runner.get(() -> entry.outputs[positionOf(entry.outputKeys, name, "output")]);
     }
 
     /** {@return how long the last run took without its copies, or null before the first} */
     public Long getLastNativeInferenceDurationNanoseconds() {
-        return session.get(() -> session.lastRunNanos < 0 ? null : session.lastRunNanos);
+        return runner.get(() -> runner.lastRunNanos < 0 ? null : runner.lastRunNanos);
     }
 
     /** Puts variables, tables and recurrent state back as they were before the first run. */
     public void resetVariableTensors() {
-        session.perform(() -> {
-            Native.reset(session.handle);
-            session.refresh();
+        runner.perform(() -> {
+            Native.reset(runner.handle);
+            runner.refresh();
         });
     }
 
@@ -331,12 +331,12 @@ public final class Interpreter implements AutoCloseable {
         if (!cancellable) {
             throw new IllegalStateException("call Options.setCancellable(true) before making the interpreter");
         }
-        session.setCancelled(cancelled);
+        runner.setCancelled(cancelled);
     }
 
     /** Frees the interpreter. A run on another thread stops before its next op and throws. Twice is harmless. */
     @Override
     public void close() {
-        session.close();
+        runner.close();
     }
 }

@@ -5,15 +5,15 @@ import java.util.Arrays;
 
 /** An input or output in an interpreter's own memory. It follows resizes and runs, and belongs to the interpreter. */
 final class ModelTensor extends Tensor {
-    private final Session session;
-    private final Session.Entry entry;
+    private final NativeInterpreter owner;
+    private final NativeInterpreter.Entry entry;
     /** Input n is n, and output n is ~n. */
     private final int port;
     private Layout layout;
     private volatile Region memory;
 
-    ModelTensor(Session session, Session.Entry entry, int port) {
-        this.session = session;
+    ModelTensor(NativeInterpreter owner, NativeInterpreter.Entry entry, int port) {
+        this.owner = owner;
         this.entry = entry;
         this.port = port;
     }
@@ -41,56 +41,56 @@ final class ModelTensor extends Tensor {
 
     private Layout present() {
         if (layout == null) {
-            layout = Layout.decode(Native.portLayout(session.handle, entry.position, port));
+            layout = Layout.decode(Native.portLayout(owner.handle, entry.position, port));
         }
         return layout;
     }
 
     @Override
     Layout layout() {
-        session.enter();
+        owner.enter();
         try {
             if (port < 0) {
                 entry.allocate();
             }
             return present();
         } finally {
-            session.leave();
+            owner.leave();
         }
     }
 
     @Override
     Region memory() {
-        session.enter();
+        owner.enter();
         try {
             Layout now = layout();
             Region lent = memory;
             if (lent == null) {
-                long block = Native.portBlock(session.handle, entry.position, port);
+                long block = Native.portBlock(owner.handle, entry.position, port);
                 lent = Region.ofBlock("the memory that the tensor had before a resize or close", now.type(), now.count(), block);
                 memory = lent;
-                if (session.lifetime.isClosed()) {
+                if (owner.lifetime.isClosed()) {
                     closeMemory();
                 }
             }
             return lent;
         } finally {
-            session.leave();
+            owner.leave();
         }
     }
 
     /** Ops work on a copy, so that their results outlive the next run. */
     @Override
     Loan lend() {
-        long copy = session.get(() -> {
+        long copy = owner.get(() -> {
             layout();
-            return Native.portCopy(session.handle, entry.position, port);
+            return Native.portCopy(owner.handle, entry.position, port);
         });
         return new Loan(copy, () -> Native.drop(copy));
     }
 
     private long[] declaration() {
-        return session.get(() -> Native.portDeclaration(session.handle, entry.position, port));
+        return owner.get(() -> Native.portDeclaration(owner.handle, entry.position, port));
     }
 
     @Override
@@ -106,18 +106,18 @@ final class ModelTensor extends Tensor {
 
     @Override
     public String name() {
-        return session.get(() -> Native.portName(session.handle, entry.position, port));
+        return owner.get(() -> Native.portName(owner.handle, entry.position, port));
     }
 
-    /** The session must have been entered. */
+    /** The interpreter must have been entered. */
     void resize(long[] shape) {
         if (!Arrays.equals(shape, present().shape())) {
-            Native.resizeInput(session.handle, entry.position, port, shape);
-            session.resized();
+            Native.resizeInput(owner.handle, entry.position, port, shape);
+            owner.resized();
         }
     }
 
-    /** Copies a value into this input, which takes the shape of arrays and tensors. The session must have been entered. */
+    /** Copies a value into this input, which takes the shape of arrays and tensors. The interpreter must have been entered. */
     void set(Object value) {
         if (value == null) {
             throw new IllegalArgumentException("it is null; invoke() runs on what the tensors already hold");
@@ -149,16 +149,16 @@ final class ModelTensor extends Tensor {
         // The interpreter checks a new shape against the model's, and explains what is wrong with it.
         try (Tensor given = Tensor.of(value);
                 Tensor typed = given.cast(dataType());
-                Tensor shaped = typed.op("reshape", inPlace ? present().shape() : shape)) {
+                Tensor shaped = typed.reshape(inPlace ? present().shape() : shape)) {
             replace(shaped);
         }
     }
 
     private void replace(Tensor tensor) {
         try (Loan loan = tensor.lend()) {
-            Native.setInput(session.handle, entry.position, port, loan.handle());
+            Native.setInput(owner.handle, entry.position, port, loan.handle());
         }
-        session.resized();
+        owner.resized();
     }
 
     /** Does nothing: the tensor closes with its interpreter. */

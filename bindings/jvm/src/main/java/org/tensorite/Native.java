@@ -87,6 +87,8 @@ final class Native {
 
     static native long[] call(String op, long tensor, long[] arguments);
 
+    static native long einsum(String equation, long[] operands);
+
     static native String[] opNames();
 
     static native long readNd4j(InputStream stream, boolean record) throws IOException;

@@ -8,7 +8,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
 /** A native interpreter, with the lock that its {@link Interpreter} and {@link ModelTensor}s take turns on. */
-final class Session {
+final class NativeInterpreter {
     /** The main graph, at position -1, or a signature. */
     final class Entry {
         final int position;
@@ -25,8 +25,8 @@ final class Session {
             this.outputKeys = List.of(Native.portKeys(handle, position, true));
             this.inputs = new ModelTensor[inputKeys.size()];
             this.outputs = new ModelTensor[outputKeys.size()];
-            Arrays.setAll(inputs, at -> new ModelTensor(Session.this, this, at));
-            Arrays.setAll(outputs, at -> new ModelTensor(Session.this, this, ~at));
+            Arrays.setAll(inputs, at -> new ModelTensor(NativeInterpreter.this, this, at));
+            Arrays.setAll(outputs, at -> new ModelTensor(NativeInterpreter.this, this, ~at));
             ports.addAll(Arrays.asList(inputs));
             ports.addAll(Arrays.asList(outputs));
         }
@@ -76,7 +76,7 @@ final class Session {
     volatile long lastRunNanos = -1;
 
     /** Takes over a native interpreter. */
-    Session(long handle) {
+    NativeInterpreter(long handle) {
         this.handle = handle;
         this.lifetime = Lifetime.of("the interpreter", 0, handle);
         this.main = new Entry(-1);

@@ -23,8 +23,13 @@ import java.util.function.Supplier;
  *     int[] values = y.buffer().asInt();   // 0, 4
  * }
  * }</pre>
+ *
+ * <p>The other operand of an elementwise op is a tensor, or a number that takes this tensor's type where its kind
+ * allows. A reduction given no axes reduces them all. Images are NHWC, with or without the batch axis. Windows, strides
+ * and dilations are a height and a width, or one size for both; null strides and dilations are 1. A padding is
+ * {@code "same"} or {@code "valid"}, or the amounts {@code {{top, bottom}, {left, right}}}.
  */
-public abstract class Tensor extends StructuralOps implements AutoCloseable {
+public abstract class Tensor extends ChainedOps implements AutoCloseable {
     /** How a tensor's integers stand for reals: {@code (q - zeroPoint) * scale}. Both are 0 unless there is one scale. */
     public record QuantizationParams(float scale, int zeroPoint) {
         /** {@return the scale} */
@@ -71,7 +76,7 @@ public abstract class Tensor extends StructuralOps implements AutoCloseable {
     public static Tensor of(DataBuffer buffer, long... shape) {
         if (buffer instanceof Utf8Buffer strings) {
             try (Tensor vector = of(strings.asString())) {
-                return vector.op("reshape", shape);
+                return vector.reshape(shape);
             }
         }
         return EagerTensor.filled(buffer.dataType(), shape, buffer.region::copyTo);
@@ -102,6 +107,14 @@ public abstract class Tensor extends StructuralOps implements AutoCloseable {
     /** {@return normally distributed numbers, the same for the same seed} */
     public static Tensor randomNormal(DataType type, double mean, double deviation, long seed, long... shape) {
         return new EagerTensor(Native.random(true, shape.clone(), mean, deviation, type.code, seed));
+    }
+
+    /** {@return sums of products in Einstein's notation, such as {@code "ij,jk->ik"} for a matrix product} */
+    public static Tensor einsum(String equation, Tensor... operands) {
+        try (Arguments encoder = new Arguments()) {
+            long[] handles = Arrays.stream(operands).mapToLong(encoder::handleOf).toArray();
+            return new EagerTensor(Native.einsum(Objects.requireNonNull(equation, "equation"), handles));
+        }
     }
 
     /** Runs {@code body}, and closes every tensor that it made on this thread except the one that it returns. */
@@ -154,6 +167,11 @@ public abstract class Tensor extends StructuralOps implements AutoCloseable {
         Tensor[] results = new Tensor[handles.length];
         Arrays.setAll(results, at -> new EagerTensor(handles[at]));
         return results;
+    }
+
+    /** Takes axes too long for an int. */
+    final Tensor reshape(long[] shape) {
+        return ops("reshape", shape)[0];
     }
 
     /** {@return the nearest integers of {@code type} that stand for these reals; {@link #dequantize} undoes it} */

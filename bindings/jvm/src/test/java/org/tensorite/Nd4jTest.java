@@ -125,9 +125,9 @@ class Nd4jTest {
         assertArrayEquals(new int[] {0}, Tensor.load(file).shape());
     }
 
-    private record Shared(INDArray dense, DataBuffer buffer) {}
+    private record Sharing(INDArray dense, DataBuffer buffer) {}
 
-    private static Shared share(INDArray array) {
+    private static Sharing share(INDArray array) {
         // The manual's recipe starts.
         boolean inCOrder = Arrays.equals(array.stride(), Nd4j.getStrides(array.shape(), 'c'));
         var floats = org.nd4j.linalg.api.buffer.DataType.FLOAT;
@@ -135,7 +135,7 @@ class Nd4jTest {
         ByteBuffer memory = new FloatPointer(dense.data().addressPointer()).capacity(dense.length()).asByteBuffer();
         DataBuffer buffer = new FloatBuffer(memory, dense.length());
         // The manual's recipe ends.
-        return new Shared(dense, buffer);
+        return new Sharing(dense, buffer);
     }
 
     @Test
@@ -171,7 +171,7 @@ class Nd4jTest {
     @MethodSource("layouts")
     void ourBufferHasAnArraysElementsInOrder(String name, INDArray array, boolean isShared) {
         double[] expected = elements(array);
-        Shared shared = share(array);
+        Sharing shared = share(array);
         try (DataBuffer buffer = shared.buffer()) {
             assertArrayEquals(expected, buffer.asDouble());
             int last = expected.length - 1;

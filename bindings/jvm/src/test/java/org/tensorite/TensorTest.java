@@ -2,21 +2,12 @@ package org.tensorite;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.tensorite.Fixtures.assertRefused;
 
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class TensorTest {
@@ -44,37 +35,6 @@ class TensorTest {
         assertValues(16f, image.conv2d(filter, null, "valid", new int[] {2, 2}).asScalar());
         assertValues(new float[] {4, 5, 7, 8}, image.maxPool(2, 2, "same").flatten());
         assertValues(matrix.toArray(), matrix.quantize(DataType.INT8, new Tensor.QuantizationParams(0.5f, 3)).dequantize());
-    }
-
-    /** A method that passes its arguments in the wrong place or number would be refused for their kind. */
-    @Test
-    void everyOpHasAMethodWhoseArgumentsItAccepts() throws IllegalAccessException {
-        Map<Class<?>, Object> samples = Map.of(
-                Tensor.class, matrix, Tensor[].class, new Tensor[] {matrix}, int.class, 1, long.class, 1L, double.class, 1.0,
-                boolean.class, false, int[].class, new int[] {1, 1}, int[][].class, new int[][] {{1, 1}, {1, 1}},
-                DataType.class, DataType.INT32, CastMode.class, CastMode.WRAP);
-        Set<String> names = new TreeSet<>();
-        List<Method> methods = Stream.of(ElementwiseOps.class, StructuralOps.class)
-                .flatMap(type -> Arrays.stream(type.getDeclaredMethods()))
-                .filter(method -> Modifier.isPublic(method.getModifiers()))
-                .toList();
-        for (Method method : methods) {
-            names.add(method.getName());
-            Object[] arguments = Arrays.stream(method.getParameterTypes()).map(type -> samples.getOrDefault(type, "same")).toArray();
-            if (method.getName().equals("pool")) {
-                arguments[1] = "max";
-            } else if (method.getName().equals("mirrorPad")) {
-                arguments[1] = "reflect";
-            }
-            try {
-                method.invoke(matrix, arguments);
-            } catch (InvocationTargetException refused) {
-                assertEquals(IllegalArgumentException.class, refused.getCause().getClass(), method.toString());
-                String message = refused.getCause().getMessage();
-                assertFalse(message.matches("\\w+: \\w+ must be .*, but is .*|.*takes the arguments.*|an op takes.*"), message);
-            }
-        }
-        assertEquals(new TreeSet<>(List.of(Native.opNames())), names);
     }
 
     @Test
