@@ -2,7 +2,7 @@
 
 use tensorite_buffer::DType;
 use tensorite_graph::{Builder, Result, Unary, Value, bail};
-use tensorite_tfjs::ops::Call;
+use tensorite_tfjs::ops::OpCall;
 
 /// What follows a product. JavaScript names each by its position here.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +40,7 @@ impl Activation {
 }
 
 /// Applies the bias, activation and slopes that are the operands from `first` on.
-pub fn finish(c: &Call, y: &Value, first: usize) -> Result<Value> {
+pub fn finish(c: &OpCall, y: &Value, first: usize) -> Result<Value> {
     let bias = c.input(first)?.present().map(|bias| c.b.cast(bias, y.dtype())).transpose()?;
     Activation::of(c.size(first + 1)?)?.apply(c.b, &c.b.add_bias(y, bias.as_ref())?, c.input(first + 2)?)
 }

@@ -3,7 +3,7 @@
 use tensorite_backend_cpu::Eager;
 use tensorite_buffer::{Buffer, ByteOrder, CastMode, DType};
 use tensorite_graph::{Error, Result, Value};
-use tensorite_tfjs::ops::{self, Call, Kernel};
+use tensorite_tfjs::ops::{self, Definition, OpCall};
 
 use crate::convolution::PackedFilters;
 use crate::kernels;
@@ -12,7 +12,7 @@ use crate::store::Store;
 
 #[derive(Clone, Copy)]
 enum Routine {
-    Stateless(Kernel),
+    Stateless(Definition),
     Convolution { depthwise: bool },
 }
 
@@ -60,7 +60,8 @@ impl Backend {
 
     /// The number by which calls name a kernel of the back end, or else one of TensorFlow's ops.
     pub fn find_kernel(&mut self, name: &str) -> Result<u32> {
-        let stateless = || kernels::find(name).or_else(|| ops::find(name)).map(Routine::Stateless);
+        let own = kernels::find(name).map(|kernel| ops::op("", &[], kernel));
+        let stateless = || own.or_else(|| ops::find(name).copied()).map(Routine::Stateless);
         self.routines.push(match name {
             "conv" | "depthwiseConv" => Routine::Convolution { depthwise: name != "conv" },
             _ => stateless().ok_or_else(|| Error::invalid(format_args!("there is no kernel {name:?}")))?,
@@ -72,9 +73,9 @@ impl Backend {
     pub fn run(&mut self, call: &[f64], attrs: Option<&str>) -> Result<()> {
         let Request { kernel, dtype, inputs } = Request::read(call, &self.store)?;
         let attrs = attrs.map(message::parse_attrs).transpose()?.unwrap_or_default();
-        let call = Call { b: &Eager, inputs: &inputs, attrs: &attrs };
+        let call = OpCall { b: &Eager, inputs: &inputs, attrs: &attrs };
         let mut results = match *self.routines.get(kernel).ok_or_else(|| Error::invalid("the call names no kernel"))? {
-            Routine::Stateless(kernel) => kernel(&call)?,
+            Routine::Stateless(op) => ops::apply(&op, &call)?,
             Routine::Convolution { depthwise } => vec![self.filters.convolve(&call, depthwise)?],
         };
         if let Some((first, dtype)) = results.first_mut().zip(dtype).filter(|(first, dtype)| first.dtype() != *dtype) {

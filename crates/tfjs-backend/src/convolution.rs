@@ -6,7 +6,7 @@ use tensorite_backend_cpu::PackedConv;
 use tensorite_buffer::{Buffer, DType};
 use tensorite_graph::compose::{Sliding, dims_of};
 use tensorite_graph::{Arithmetic, Builder, Conv, Result, Shape, Value};
-use tensorite_tfjs::ops::Call;
+use tensorite_tfjs::ops::{OpCall, Promoting};
 
 use crate::activation::{Activation, finish};
 use crate::geometry::Geometry;
@@ -37,7 +37,7 @@ impl PackedFilters {
     }
 
     /// Operands: input, filter, geometry, bias, activation and slopes.
-    pub fn convolve(&mut self, c: &Call, depthwise: bool) -> Result<Value> {
+    pub fn convolve(&mut self, c: &OpCall, depthwise: bool) -> Result<Value> {
         let (geometry, filter) = (Geometry::<2>::of(c, 2)?, c.input(1)?);
         let x = geometry.channels_last(c.b, &c.float(0)?)?;
         let [_, _, depth, last] = dims_of(filter, "the filter")?;

@@ -2,7 +2,7 @@
 
 use tensorite_buffer::DType;
 use tensorite_graph::{Binary, Builder, Reduce, Result, Unary, Value};
-use tensorite_tfjs::ops::{Call, one};
+use tensorite_tfjs::ops::{OpCall, Promoting, one};
 
 fn has_nan(b: &dyn Builder, x: &Value) -> Result<bool> {
     Ok(x.dtype().is_float() && b.reduce(Reduce::Max, &b.flatten(x)?, &[0], false)?.item::<f32>()?.is_nan())
@@ -23,7 +23,7 @@ pub fn skipping_nan(b: &dyn Builder, x: &Value, pool: impl Fn(&Value) -> Result<
 }
 
 /// Operands: a tensor and an axis. NaN wins only in first place, since nothing compares as beyond it.
-pub fn position_of_extreme(c: &Call, largest: bool) -> Result<Vec<Value>> {
+pub fn position_of_extreme(c: &OpCall, largest: bool) -> Result<Vec<Value>> {
     let (b, mut x, axis) = (c.b, c.number(0)?, c.int(1)?);
     let mut along = axis;
     if has_nan(b, &x)? {

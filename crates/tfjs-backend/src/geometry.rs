@@ -2,7 +2,7 @@
 
 use tensorite_graph::compose::{Padding, Sliding};
 use tensorite_graph::{Builder, Result, Value, ensure};
-use tensorite_tfjs::ops::{Call, one};
+use tensorite_tfjs::ops::{OpCall, Promoting, one};
 
 /// A window that slides over `N` axes.
 pub struct Geometry<const N: usize> {
@@ -16,7 +16,7 @@ pub struct Geometry<const N: usize> {
 impl<const N: usize> Geometry<N> {
     /// The operand says whether channels come first, and then for each axis gives the input's extent, the window's
     /// size, stride and dilation, and the padding before and after.
-    pub fn of(c: &Call, index: usize) -> Result<Self> {
+    pub fn of(c: &OpCall, index: usize) -> Result<Self> {
         let numbers = c.sizes(index)?;
         ensure!(numbers.len() == 1 + 6 * N, "a window must slide over {N} axes");
         let field = |field: usize| std::array::from_fn::<_, N, _>(|axis| numbers[1 + 6 * axis + field]);
@@ -42,13 +42,13 @@ impl<const N: usize> Geometry<N> {
     }
 
     /// The gradient in operand 2 over the window's size. TF.js counts padding here, though not in the mean itself.
-    pub fn shared_out(&self, c: &Call) -> Result<Value> {
+    pub fn shared_out(&self, c: &OpCall) -> Result<Value> {
         c.b.mul_scalar(&c.float(2)?, self.size.iter().map(|&size| size as f64).product::<f64>().recip())
     }
 }
 
 /// Applies `op` to operand 0, with its channels last, and to the geometry in operand 1.
-pub fn windowed<const N: usize>(c: &Call, op: impl Fn(&Value, &Geometry<N>) -> Result<Value>) -> Result<Vec<Value>> {
+pub fn windowed<const N: usize>(c: &OpCall, op: impl Fn(&Value, &Geometry<N>) -> Result<Value>) -> Result<Vec<Value>> {
     let geometry = Geometry::of(c, 1)?;
     one(geometry.own_format(c.b, &op(&geometry.channels_last(c.b, &c.float(0)?)?, &geometry)?))
 }

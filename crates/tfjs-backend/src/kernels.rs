@@ -5,18 +5,18 @@
 use tensorite_buffer::DType;
 use tensorite_graph::compose::{Partition, Sampling, dims_of, size_of};
 use tensorite_graph::{Binary, Reduce, Result, Unary, Value, bail, ensure};
-use tensorite_tfjs::ops::{Call, Kernel, one};
+use tensorite_tfjs::ops::{Lowering, OpCall, Promoting, one};
 
 use crate::activation::finish;
 use crate::extremes::{nan_as_lowest, position_of_extreme, skipping_nan};
 use crate::geometry::{Geometry, windowed};
 use crate::gradients::{filter_gradient, input_gradient};
 
-pub fn find(name: &str) -> Option<Kernel> {
+pub fn find(name: &str) -> Option<Lowering> {
     KERNELS.iter().find(|(own, _)| *own == name).map(|(_, kernel)| *kernel)
 }
 
-const KERNELS: &[(&str, Kernel)] = &[
+const KERNELS: &[(&str, Lowering)] = &[
     ("floorDiv", |c| one(c.b.unary(Unary::Floor, &as_doubles(c, Binary::Div)?))),
     ("integerMod", |c| one(as_doubles(c, Binary::FloorMod))),
     ("integerPow", |c| one(as_doubles(c, Binary::Pow))),
@@ -104,21 +104,21 @@ const KERNELS: &[(&str, Kernel)] = &[
     ("raggedToDense", ragged_to_dense),
 ];
 
-fn flag(c: &Call, index: usize) -> Result<bool> {
+fn flag(c: &OpCall, index: usize) -> Result<bool> {
     c.input(index)?.item()
 }
 
 /// Computes as JavaScript does, where dividing by zero is no error.
-fn as_doubles(c: &Call, kind: Binary) -> Result<Value> {
+fn as_doubles(c: &OpCall, kind: Binary) -> Result<Value> {
     c.b.binary(kind, &c.b.cast(c.input(0)?, DType::F64)?, &c.b.cast(c.input(1)?, DType::F64)?)
 }
 
-fn dilation_gradients(c: &Call) -> Result<[Value; 2]> {
+fn dilation_gradients(c: &OpCall) -> Result<[Value; 2]> {
     c.b.dilation2d_gradients(&c.float(0)?, &c.float(2)?, &c.float(3)?, Geometry::of(c, 1)?.sliding)
 }
 
 /// Operands: shape, values, default, and the partitions that the attribute `types` names.
-fn ragged_to_dense(c: &Call) -> Result<Vec<Value>> {
+fn ragged_to_dense(c: &OpCall) -> Result<Vec<Value>> {
     let (types, tensors) = (c.attrs.words("types"), c.rest(3));
     ensure!(types.len() == tensors.len(), "there are {} partition types for {} tensors", types.len(), tensors.len());
     let (rows, skipped) = match types.first().map(String::as_str) {

@@ -18,7 +18,7 @@ const BOOL: u8 = 26;
 
 /// One value, stored in `width` bytes at `at`. Those bytes may lead back to contents of `inner_width` bytes each.
 #[derive(Clone, Copy)]
-pub struct Flex<'a> {
+pub struct FlexValue<'a> {
     bytes: &'a [u8],
     at: usize,
     width: usize,
@@ -31,14 +31,14 @@ fn unsigned(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
     Some(digits.iter().rev().fold(0, |value, &digit| value << 8 | u64::from(digit)))
 }
 
-impl<'a> Flex<'a> {
-    fn tagged(bytes: &'a [u8], at: usize, width: usize, tag: u8) -> Flex<'a> {
-        Flex { bytes, at, width, kind: tag >> 2, inner_width: 1 << (tag & 3) }
+impl<'a> FlexValue<'a> {
+    fn tagged(bytes: &'a [u8], at: usize, width: usize, tag: u8) -> FlexValue<'a> {
+        FlexValue { bytes, at, width, kind: tag >> 2, inner_width: 1 << (tag & 3) }
     }
 
-    pub fn root(bytes: &'a [u8]) -> Result<Flex<'a>> {
+    pub fn root(bytes: &'a [u8]) -> Result<FlexValue<'a>> {
         let root = bytes.split_last_chunk().and_then(|(rest, &[tag, width])| {
-            Some(Flex::tagged(bytes, rest.len().checked_sub(width.into())?, width.into(), tag))
+            Some(FlexValue::tagged(bytes, rest.len().checked_sub(width.into())?, width.into(), tag))
         });
         root.ok_or_else(|| Error::invalid("the op's options are missing or damaged"))
     }
@@ -55,27 +55,27 @@ impl<'a> Flex<'a> {
     }
 
     /// An element of a vector, or a value of a map.
-    pub fn element(&self, index: usize) -> Option<Flex<'a>> {
+    pub fn element(&self, index: usize) -> Option<FlexValue<'a>> {
         let (start, count) = self.contents().filter(|&(_, count)| index < count)?;
         let tag = match self.kind {
             MAP | VECTOR => *self.bytes.get(start + count * self.inner_width + index)?,
             kind if (VECTOR..=LAST_TYPED_VECTOR).contains(&kind) => (kind - VECTOR) << 2,
             _ => return None,
         };
-        Some(Flex::tagged(self.bytes, start + index * self.inner_width, self.inner_width, tag))
+        Some(FlexValue::tagged(self.bytes, start + index * self.inner_width, self.inner_width, tag))
     }
 
-    pub fn elements(self) -> impl Iterator<Item = Flex<'a>> {
+    pub fn elements(self) -> impl Iterator<Item = FlexValue<'a>> {
         (0..).map_while(move |index| self.element(index))
     }
 
     /// A map's value.
-    pub fn get(&self, key: &str) -> Option<Flex<'a>> {
+    pub fn get(&self, key: &str) -> Option<FlexValue<'a>> {
         let width = self.inner_width;
         let at = self.start().filter(|_| self.kind == MAP)?.checked_sub(3 * width)?;
         let inner_width = usize::from(u8::try_from(unsigned(self.bytes, at + width, width)?).ok()?);
-        let keys = Flex { bytes: self.bytes, at, width, kind: VECTOR + KEY, inner_width };
-        let is_wanted = |entry: Flex| {
+        let keys = FlexValue { bytes: self.bytes, at, width, kind: VECTOR + KEY, inner_width };
+        let is_wanted = |entry: FlexValue| {
             let rest = entry.start().and_then(|start| self.bytes.get(start..)?.strip_prefix(key.as_bytes()));
             rest.is_some_and(|rest| rest.first() == Some(&0))
         };

@@ -9,7 +9,7 @@ use tensorite_graph::compose::{size_of, sizes_of};
 use tensorite_graph::{Builder, Error, ErrorKind, Result, Shape, Value, bail, ensure};
 
 use crate::flatbuffer::{Field, Table};
-use crate::ops::{Definition, Lowering, Operands};
+use crate::ops::{Definition, Lowering, Operands, flex};
 use crate::quantization::{dequantize_for, store, unpack};
 use crate::schema;
 use crate::tensor::Tensor;
@@ -57,6 +57,7 @@ impl Node {
         let results = match definition.lowering {
             Lowering::One(lower) => lower(b, &call).map(|result| vec![result]),
             Lowering::Many(lower) => lower(b, &call),
+            Lowering::Flex(lower) => flex::apply(lower, b, &call),
         };
         let mut results = results.map_err(|error| self.explain_resize(error, inputs))?;
         let state = (definition.state)(self.inputs.len());

@@ -2,8 +2,9 @@
 
 use tensorite_buffer::DType;
 use tensorite_graph::{Error, Result};
+use tensorite_tf_ops::{Attributes, OpenShape};
 
-use crate::flexbuffer::Flex;
+use crate::flexbuffer::FlexValue;
 
 /// A field's value: its bytes, or its number.
 #[derive(Clone, Copy)]
@@ -37,48 +38,69 @@ fn nested(message: &[u8], field: u64) -> impl Iterator<Item = &[u8]> {
     fields(message, field).filter_map(|value| if let Wire::Bytes(bytes) = value { Some(bytes) } else { None })
 }
 
-/// Attributes by name. One that is left out reads as zero, false or empty.
-pub struct NodeDef<'a>(&'a [u8]);
+fn number(message: &[u8], field: u64) -> Option<i64> {
+    if let Wire::Number(number) = fields(message, field).next()? { Some(number.cast_signed()) } else { None }
+}
+
+// Field numbers: of a node, of an entry in its map of attributes, of an attribute's value or list, and of a shape.
+const NODE_NAME: u64 = 1;
+const NODE_ATTRIBUTES: u64 = 5;
+const ENTRY_KEY: u64 = 1;
+const ENTRY_VALUE: u64 = 2;
+const LIST: u64 = 1;
+const STRING: u64 = 2;
+const INT: u64 = 3;
+const FLOAT: u64 = 4;
+const BOOL: u64 = 5;
+const TYPE: u64 = 6;
+const SHAPE: u64 = 7;
+const SHAPE_DIMENSIONS: u64 = 2;
+const SHAPE_UNKNOWN_RANK: u64 = 3;
+const DIMENSION_SIZE: u64 = 1;
+
+pub struct NodeDef<'a> {
+    message: &'a [u8],
+    /// Where its op is in the file.
+    position: usize,
+}
 
 impl<'a> NodeDef<'a> {
-    pub fn read(options: &'a [u8]) -> Result<NodeDef<'a>> {
-        let message = Flex::root(options)?.element(1).and_then(|message| message.data());
-        message.map(NodeDef).ok_or_else(|| Error::invalid("the op's TensorFlow attributes are damaged"))
+    /// The options are a FlexBuffer vector of the op's name and the message. An op without any has every default.
+    pub fn read(options: &'a [u8], position: usize) -> Result<NodeDef<'a>> {
+        if options.is_empty() {
+            return Ok(NodeDef { message: options, position });
+        }
+        let message = FlexValue::root(options)?.element(1).and_then(|message| message.data());
+        let message = message.ok_or_else(|| Error::invalid("the op's TensorFlow attributes are damaged"))?;
+        Ok(NodeDef { message, position })
     }
 
     fn value(&self, name: &str) -> &'a [u8] {
-        let entry = nested(self.0, 5).find(|entry| nested(entry, 1).next() == Some(name.as_bytes()));
-        entry.and_then(|entry| nested(entry, 2).next()).unwrap_or_default()
+        let mut entries = nested(self.message, NODE_ATTRIBUTES);
+        let entry = entries.find(|entry| nested(entry, ENTRY_KEY).next() == Some(name.as_bytes()));
+        entry.and_then(|entry| nested(entry, ENTRY_VALUE).next()).unwrap_or_default()
     }
 
-    fn number(&self, name: &str, field: u64) -> i64 {
-        if let Some(Wire::Number(number)) = fields(self.value(name), field).next() { number as i64 } else { 0 }
+    fn list(&self, name: &str) -> &'a [u8] {
+        nested(self.value(name), LIST).next().unwrap_or_default()
+    }
+}
+
+impl Attributes for NodeDef<'_> {
+    fn integer(&self, name: &str) -> Option<i64> {
+        number(self.value(name), INT)
     }
 
-    pub fn text(&self, name: &str) -> &'a [u8] {
-        nested(self.value(name), 2).next().unwrap_or_default()
+    fn float(&self, name: &str) -> Option<f64> {
+        Some(f32::from_le_bytes(nested(self.value(name), FLOAT).next()?.try_into().ok()?).into())
     }
 
-    pub fn int(&self, name: &str) -> i64 {
-        self.number(name, 3)
+    fn boolean(&self, name: &str) -> Option<bool> {
+        number(self.value(name), BOOL).map(|flag| flag != 0)
     }
 
-    pub fn float(&self, name: &str) -> Option<f32> {
-        Some(f32::from_le_bytes(nested(self.value(name), 4).next()?.try_into().ok()?))
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.number(name, 5) != 0
-    }
-
-    pub fn ints(&self, name: &str) -> Vec<i64> {
-        let list = nested(self.value(name), 1).next().unwrap_or_default();
-        let mut packed = nested(list, 3).next().unwrap_or_default();
-        std::iter::from_fn(|| varint(&mut packed)).map(|number| number as i64).collect()
-    }
-
-    pub fn dtype(&self, name: &str) -> Result<DType> {
-        Ok(match self.number(name, 6) {
+    fn dtype(&self, name: &str) -> Option<DType> {
+        Some(match number(self.value(name), TYPE)? {
             1 => DType::F32,
             2 => DType::F64,
             3 => DType::I32,
@@ -95,11 +117,39 @@ impl<'a> NodeDef<'a> {
             19 => DType::F16,
             22 => DType::U32,
             23 => DType::U64,
-            code => {
-                return Err(Error::unsupported(format_args!(
-                    "{name} is TensorFlow's type {code}, which is not supported"
-                )));
-            }
+            _ => return None,
         })
+    }
+
+    fn shape(&self, name: &str) -> OpenShape {
+        let shape = nested(self.value(name), SHAPE).next()?;
+        let size = |dimension| usize::try_from(number(dimension, DIMENSION_SIZE).unwrap_or(0)).ok();
+        (number(shape, SHAPE_UNKNOWN_RANK) != Some(1)).then(|| nested(shape, SHAPE_DIMENSIONS).map(size).collect())
+    }
+
+    fn bytes(&self, name: &str) -> &[u8] {
+        match nested(self.value(name), STRING).next().unwrap_or_default() {
+            // A table without a name to share goes by its node's.
+            [] if name == "shared_name" => nested(self.message, NODE_NAME).next().unwrap_or_default(),
+            bytes => bytes,
+        }
+    }
+
+    fn ints(&self, name: &str) -> Vec<i64> {
+        let mut packed = nested(self.list(name), INT).next().unwrap_or_default();
+        std::iter::from_fn(|| varint(&mut packed)).map(u64::cast_signed).collect()
+    }
+
+    fn strings(&self, name: &str) -> Vec<&[u8]> {
+        nested(self.list(name), STRING).collect()
+    }
+
+    /// Each result is then converted to the type that the file declares.
+    fn index_type(&self) -> DType {
+        DType::I64
+    }
+
+    fn node_id(&self) -> usize {
+        self.position
     }
 }

@@ -161,7 +161,7 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
             make(CustomUse { options, version: node.version, function, inputs: &inputs, outputs: &outputs })
                 .map_err(|error| error.within(kind.escape_debug()))?
         }
-        (None, Ok(definition)) => Arc::new(move |b, inputs| node.apply(definition, b, inputs)),
+        (None, Ok(definition)) => Arc::new(move |b, inputs| node.apply(&definition, b, inputs)),
         (None, Err(reason)) => {
             let refusal = format!("{}: {reason}", kind.escape_debug());
             refusals.push(refusal.clone());

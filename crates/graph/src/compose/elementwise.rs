@@ -158,6 +158,22 @@ impl dyn Builder + '_ {
     pub fn widened(&self, x: &Value, chain: &dyn Fn(&Value) -> Result<Value>) -> Result<Value> {
         if is_narrow_float(x.dtype()) { self.cast(&chain(&self.cast(x, DType::F32)?)?, x.dtype()) } else { chain(x) }
     }
+
+    /// The same bits as another type. A last axis comes or goes to make up the difference in width.
+    pub fn bitcast(&self, x: &Value, to: DType) -> Result<Value> {
+        let (from, mut shape) = (x.dtype(), crate::Shape::from_slice(x.shape()));
+        ensure!(from.bits() > 0 && to.bits() > 0, "strings have no fixed bits");
+        if from.bits() > to.bits() {
+            shape.push(from.bits() / to.bits());
+        } else if from.bits() < to.bits() {
+            ensure!(
+                shape.pop() == Some(to.bits() / from.bits()),
+                "the last axis of {} does not make up one {to}",
+                x.ty()
+            );
+        }
+        self.emit(Op::Reinterpret(crate::TensorType::new(to, &shape)?), &[x])
+    }
 }
 
 pub(super) fn is_narrow_float(dtype: DType) -> bool {

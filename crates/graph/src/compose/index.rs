@@ -134,6 +134,25 @@ impl dyn Builder + '_ {
         let distinct = [first.len()];
         Ok((self.gather(x, &self.constant(first, &distinct)?, axis, 0)?, self.constant(positions, &[count])?))
     }
+
+    /// As `segment_reduce`, with as many segments as `ids` name. Needs the data of `ids`.
+    pub fn sorted_segment_reduce(&self, kind: Reduce, x: &Value, ids: &Value) -> Result<Value> {
+        let count = super::sizes_of(&ids.to_vec()?)?.into_iter().max().map_or(0, |last| last + 1);
+        self.segment_reduce(kind, x, ids, count)
+    }
+
+    /// Reverses the first `lengths[i]` steps of each sequence `i`. `time` and `batch` are their axes.
+    pub fn reverse_sequence(&self, x: &Value, lengths: &Value, time: i64, batch: i64) -> Result<Value> {
+        let (time, batch) = (axis_of(time, x.rank())?, axis_of(batch, x.rank())?);
+        crate::ensure!(time != batch, "axis {time} cannot hold both the steps and the batch");
+        let order: Vec<usize> =
+            [batch, time].into_iter().chain((0..x.rank()).filter(|&axis| axis != batch && axis != time)).collect();
+        let steps = self.iota(x.shape()[time], DType::I64)?;
+        let last = self.add_scalar(&self.expand_dims(&self.cast(lengths, DType::I64)?, -1)?, -1.0)?;
+        let sources = self.select(&self.less_equal(&steps, &last)?, &self.sub(&last, &steps)?, &steps)?;
+        let sequences = self.transpose(x, &order.iter().map(|&axis| axis as i64).collect::<Vec<_>>())?;
+        self.place_axes(&self.gather(&sequences, &sources, 1, 1)?, &order)
+    }
 }
 
 /// Where each distinct key first appears, and which of those each key is.

@@ -220,6 +220,13 @@ impl dyn Builder + '_ {
         amounts[1..=spatial].copy_from_slice(crops);
         self.crop(&whole, &amounts)
     }
+
+    /// Moves axis `i` of `x` to `places[i]`.
+    pub fn place_axes(&self, x: &Value, places: &[usize]) -> Result<Value> {
+        let mut order: Vec<i64> = (0..places.len() as i64).collect();
+        order.sort_by_key(|&axis| places[axis as usize]);
+        self.transpose(x, &order)
+    }
 }
 
 /// The number of axes that `block` covers, and its volume.

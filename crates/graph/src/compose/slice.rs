@@ -175,6 +175,20 @@ impl dyn Builder + '_ {
         pattern.extend([(count, step.min(size) as isize), (length, 1)]);
         self.walk(x, 0, &pattern)
     }
+
+    /// As `slice`, from a start that is a tensor. Needs its data only if a size is -1.
+    pub fn dynamic_slice(&self, x: &Value, begin: &Value, sizes: &[i64]) -> Result<Value> {
+        if begin.is_known() || sizes.contains(&-1) || begin.shape() != [x.rank()] || sizes.len() != x.rank() {
+            return self.slice(x, &begin.to_vec()?, sizes);
+        }
+        let mut part = x.clone();
+        for (axis, &size) in super::sizes_of(sizes)?.iter().enumerate().filter(|&(axis, &size)| size != x.shape()[axis])
+        {
+            let positions = self.add(&self.iota(size, begin.dtype())?, &self.index(begin, 0, axis)?)?;
+            part = self.gather(&part, &positions, axis as i64, 0)?;
+        }
+        Ok(part)
+    }
 }
 
 /// What one of many parts takes besides its data, as it goes from list to list.

@@ -4,7 +4,7 @@ use tensorite_graph::Result;
 
 use super::net::{Net, Node};
 use crate::Weights;
-use crate::ops::{Attr, BLOCKED};
+use crate::ops::{Attr, Attributes, BLOCKED};
 
 /// Makes each such `BatchToSpaceND` a convolution whose last three inputs are the block, the padding and the crops.
 pub fn fuse_dilations(net: &mut Net, weights: &Weights) -> Result<()> {

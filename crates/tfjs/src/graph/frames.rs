@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use tensorite_graph::{Error, Result, bail};
 
 use super::net::{Body, Net, Node, Port};
+use crate::ops::Attributes;
 use crate::ops::{Attr, Attrs};
 
 /// The nodes of one loop. Frame 0 is what lies outside every loop.

@@ -10,7 +10,7 @@ use tensorite_buffer::Charge;
 use tensorite_graph::{Error, Function, Recipe, Result, Slot, Step, Value, bail};
 
 use super::net::{Body, Net, Node, Port};
-use crate::ops::{self, Attr, Attrs, Call};
+use crate::ops::{self, Attr, Attrs, OpCall};
 use crate::{ENTRY_BYTES, Weights};
 
 /// Gives out the functions' indices in the order that steps first name them.
@@ -40,7 +40,7 @@ impl Linker {
     }
 
     fn recipe(&mut self, node: &Node) -> Recipe {
-        let Some(kernel) = ops::find(&node.op) else {
+        let Some(op) = ops::find(&node.op) else {
             let message = format!("{} (not an op of the TF.js converter)", node.op.escape_debug());
             self.unsupported.push(message.clone());
             return Arc::new(move |_, _| Err(Error::unsupported(&message)));
@@ -49,7 +49,7 @@ impl Linker {
         let mut named: Vec<_> = attrs.0.iter_mut().collect();
         named.sort_by_key(|(name, _)| *name);
         named.into_iter().for_each(|(_, attr)| self.link(attr));
-        Arc::new(move |b, inputs| kernel(&Call { b, inputs, attrs: &attrs }))
+        Arc::new(move |b, inputs| ops::apply(op, &OpCall { b, inputs, attrs: &attrs }))
     }
 }
 

@@ -15,7 +15,7 @@ use tensorite_graph::{Builder, Error, Function, Program, Result, Signature, Slot
 use self::lower::{Linker, lower, prune_controls};
 use self::net::{Body, Net, Port};
 use crate::json::{integer, items, sort_as_properties, text};
-use crate::ops::{self, parse_dtype, parse_shape};
+use crate::ops::{self, Attributes, parse_dtype, parse_shape};
 use crate::{Weights, declare};
 
 // No function of a file can have a colon in its name.

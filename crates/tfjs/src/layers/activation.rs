@@ -4,14 +4,14 @@ use serde_json::Value as Json;
 use tensorite_buffer::DType;
 use tensorite_graph::{Binary, Error, Result, Unary, Value, broadcast_shapes};
 
-use super::class::{Class, Forward, LayerCall, Masking};
+use super::class::{Class, Forward, LayerCall, Masking, Weight};
 use super::config::{Config, field, keyword};
 
 pub const CLASSES: &[Class] = &[
     Class::pointwise("Activation", |c| c.activate(c.input())),
     Class::pointwise("ReLU", relu),
     Class::new("LeakyReLU", leaky_relu).masking(Masking::KeepsInKeras),
-    Class::pointwise("PReLU", |c| c.b.prelu(&c.float()?, &c.weights[0])).weights(&[("alpha", |_| true)]),
+    Class::pointwise("PReLU", |c| c.b.prelu(&c.float()?, &c.weights[0])).weights(&[Weight::always("alpha")]),
     Class::new("ELU", |c| c.b.elu(&c.float()?, c.config.real("alpha", 1.0)?)).masking(Masking::KeepsInKeras),
     Class::new("ThresholdedReLU", |c| above(c, &c.float()?, c.config.real("theta", 1.0)?))
         .masking(Masking::KeepsInKeras),

@@ -162,7 +162,7 @@ impl<'a> Assembler<'a> {
     pub fn weights(&mut self, config: Config, wanted: &[class::Weight]) -> Result<Vec<usize>> {
         let mut slots = Vec::new();
         let mut position = 0;
-        for (names, is_used) in wanted {
+        for class::Weight { names, is_used } in wanted {
             if !is_used(config) {
                 slots.push(ABSENT);
                 continue;

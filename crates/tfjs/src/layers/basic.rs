@@ -7,14 +7,16 @@ use tensorite_graph::{Binary, Builder, Reduce, Result, Value, bail, element_coun
 use super::class::{BIAS, Class, KERNEL, LayerCall, Masking, Weight};
 use crate::ops::cast;
 
-const GAMMA: Weight = ("gamma", |config| config.flag("scale", true) || config.flag("rms_scaling", false));
-const BETA: Weight = ("beta", |config| config.flag("center", true) && !config.flag("rms_scaling", false));
+const GAMMA: Weight =
+    Weight { names: "gamma", is_used: |config| config.flag("scale", true) || config.flag("rms_scaling", false) };
+const BETA: Weight =
+    Weight { names: "beta", is_used: |config| config.flag("center", true) && !config.flag("rms_scaling", false) };
 
 pub const CLASSES: &[Class] = &[
     Class::pointwise("Dense", |c| c.activate(&dense(c.b, &c.float()?, &c.weights[0], c.weights[1].present())?))
         .weights(&[KERNEL, BIAS]),
     Class::new("Embedding", |c| c.b.gather(&c.weights[0], &cast(c.b, c.input(), DType::I32)?, 0, 0))
-        .weights(&[("embeddings", |_| true)])
+        .weights(&[Weight::always("embeddings")])
         .masking(Masking::Makes(|config| config.flag("mask_zero", false), |c| c.b.cast(c.input(), DType::Bool))),
     Class::new("Masking", |c| c.b.mul(&c.float()?, &c.b.cast(&c.b.expand_dims(&steps_in_use(c)?, -1)?, DType::F32)?))
         .masking(Masking::Makes(|_| true, steps_in_use)),
@@ -47,7 +49,7 @@ pub const CLASSES: &[Class] = &[
         let (mean, variance) = (spread(2)?.unwrap_or_default(), spread(3)?.unwrap_or_default());
         c.b.batch_norm(&c.float()?, &mean, &variance, spread(1)?.as_ref(), spread(0)?.as_ref(), epsilon(c)?)
     })
-    .weights(&[GAMMA, BETA, ("moving_mean", |_| true), ("moving_variance", |_| true)]),
+    .weights(&[GAMMA, BETA, Weight::always("moving_mean"), Weight::always("moving_variance")]),
     Class::pointwise("LayerNormalization", |c| {
         let (x, axes) = (c.float()?, c.config.ints("axis", &[-1])?);
         let (scale, offset) = (c.spread(&c.weights[0], &axes)?, c.spread(&c.weights[1], &axes)?);
@@ -63,7 +65,7 @@ pub const CLASSES: &[Class] = &[
         let (x, axes) = (c.float()?, c.config.ints("axis", &[-1])?);
         c.b.mul(&c.b.mul(&x, &inverse_rms(c, &x, &axes)?)?, &c.spread(&c.weights[0], &axes)?.unwrap_or_default())
     })
-    .weights(&[("scale", |_| true)]),
+    .weights(&[Weight::always("scale")]),
     Class::pointwise("GroupNormalization", group_normalization).weights(&[GAMMA, BETA]),
     Class::pointwise("UnitNormalization", |c| c.b.l2_normalize(&c.float()?, &c.config.ints("axis", &[-1])?, 1e-12)),
 ];

@@ -1,7 +1,7 @@
 //! One time step of a simple, GRU or LSTM cell.
 
 use serde_json::Value as Json;
-use tensorite_graph::compose::dims_of;
+use tensorite_graph::compose::{Gate, LstmCell, dims_of};
 use tensorite_graph::{Result, Value, ensure};
 
 use super::activation;
@@ -90,11 +90,16 @@ impl<'a> Stepper<'a> {
                 Ok(vec![b.lerp(&self.squash(&b.add(&part(x, 2, 1)?, &recalled)?)?, h, &update)?])
             }
             Kind::Lstm => {
-                let z = b.add(x, &fed_back)?;
-                let gate = |index| self.gate(&part(&z, index, 1)?);
-                let added = b.mul(&gate(0)?, &self.squash(&part(&z, 2, 1)?)?)?;
-                let memory = b.add(&b.mul(&gate(1)?, &states[1])?, &added)?;
-                Ok(vec![b.mul(&gate(3)?, &self.squash(&memory)?)?, memory])
+                let cell = LstmCell {
+                    gates: &[Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output],
+                    axis: self.channel_axis,
+                    gate_activation: &|x| self.gate(x),
+                    activation: &|x| self.squash(x),
+                    refine: None,
+                    memory_limit: f64::INFINITY,
+                };
+                let next = b.lstm_step(&cell, &b.add(x, &fed_back)?, &states[1])?;
+                Ok(vec![next.output, next.memory])
             }
         }
     }

@@ -11,11 +11,22 @@ pub const MODELS: [&str; 3] = ["Sequential", "Functional", "Model"];
 
 pub type Forward = fn(&LayerCall) -> Result<Value>;
 
-/// The names that a weight goes by, which spaces separate, and whether a layer with some options has it.
-pub type Weight = (&'static str, fn(Config) -> bool);
+/// A weight that a layer may have.
+pub struct Weight {
+    /// The names that it goes by, which spaces separate.
+    pub names: &'static str,
+    /// Whether a layer with these options has it.
+    pub is_used: fn(Config) -> bool,
+}
 
-pub const KERNEL: Weight = ("kernel", |_| true);
-pub const BIAS: Weight = ("bias", |config| config.flag("use_bias", true));
+impl Weight {
+    pub const fn always(names: &'static str) -> Weight {
+        Weight { names, is_used: |_| true }
+    }
+}
+
+pub const KERNEL: Weight = Weight::always("kernel");
+pub const BIAS: Weight = Weight { names: "bias", is_used: |config| config.flag("use_bias", true) };
 
 /// What a layer does with the masks of its inputs.
 #[derive(Clone, Copy)]

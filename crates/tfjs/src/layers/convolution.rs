@@ -7,7 +7,7 @@ use tensorite_graph::{Error, Reduce, Result, Value, ensure};
 use super::class::{BIAS, Class, KERNEL, LayerCall, Weight};
 use super::config::sequence;
 
-const DEPTHWISE: Weight = ("depthwise_kernel kernel", |_| true);
+const DEPTHWISE: Weight = Weight::always("depthwise_kernel kernel");
 
 pub const CLASSES: &[Class] = &[
     Class::new("Conv1D Conv2D Conv3D", |c| {
@@ -29,7 +29,7 @@ pub const CLASSES: &[Class] = &[
             convolve(c, &y, &c.weights[1], c.weights[2].present(), &Movement::same(c.axes))
         })
     })
-    .weights(&[DEPTHWISE, ("pointwise_kernel", |_| true), BIAS]),
+    .weights(&[DEPTHWISE, Weight::always("pointwise_kernel"), BIAS]),
     Class::new("Conv1DTranspose Conv2DTranspose Conv3DTranspose", |c| activated(c, &|x| transpose(c, x)))
         .weights(&[KERNEL, BIAS]),
     Class::new("MaxPooling1D MaxPooling2D MaxPooling3D", |c| pool(c, false)),

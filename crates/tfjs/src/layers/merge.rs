@@ -13,23 +13,23 @@ const fn merging(names: &'static str, run: Forward) -> Class {
 
 /// Keras 3 saves arithmetic on tensors under these class names too, perhaps with a number as an operand.
 pub const CLASSES: &[Class] = &[
-    merging("Add", |c| fold(c, Binary::Add, c.inputs)),
-    merging("Subtract", |c| fold(c, Binary::Sub, c.inputs)),
-    merging("Multiply", |c| fold(c, Binary::Mul, c.inputs)),
-    merging("Maximum", |c| fold(c, Binary::Max, c.inputs)),
-    merging("Minimum", |c| fold(c, Binary::Min, c.inputs)),
+    merging("Add", |c| combine(c, Binary::Add, c.inputs)),
+    merging("Subtract", |c| combine(c, Binary::Sub, c.inputs)),
+    merging("Multiply", |c| combine(c, Binary::Mul, c.inputs)),
+    merging("Maximum", |c| combine(c, Binary::Max, c.inputs)),
+    merging("Minimum", |c| combine(c, Binary::Min, c.inputs)),
     merging("Average", |c| {
-        c.b.mul_scalar(&c.b.cast(&fold(c, Binary::Add, c.inputs)?, DType::F32)?, 1.0 / c.inputs.len() as f64)
+        c.b.mul_scalar(&c.b.cast(&combine(c, Binary::Add, c.inputs)?, DType::F32)?, 1.0 / c.inputs.len() as f64)
     }),
-    Class::new("Divide TrueDivide", |c| fold(c, Binary::Div, &[&[c.float()?], &c.inputs[1..]].concat())),
-    Class::new("NotEqual", |c| fold(c, Binary::NotEqual, c.inputs)),
+    Class::new("Divide TrueDivide", |c| combine(c, Binary::Div, &[&[c.float()?], &c.inputs[1..]].concat())),
+    Class::new("NotEqual", |c| combine(c, Binary::NotEqual, c.inputs)),
     Class::new("Concatenate", |c| c.b.concat(&promote(c.b, c.inputs)?, c.config.int("axis", -1)?))
         .masking(Masking::Joins),
     Class::new("Dot", dot),
 ];
 
 /// Operands of lower rank get axes of size 1 after their batch axis.
-fn fold(c: &LayerCall, kind: Binary, operands: &[Value]) -> Result<Value> {
+fn combine(c: &LayerCall, kind: Binary, operands: &[Value]) -> Result<Value> {
     let rank = operands.iter().map(Value::rank).max().unwrap_or(0);
     let mut aligned = promote(c.b, operands)?.into_iter().map(|x| match x.shape() {
         [batch, rest @ ..] => c.b.with_shape(&x, &[&[*batch], &vec![1; rank - x.rank()][..], rest].concat()),
@@ -43,7 +43,7 @@ fn fold(c: &LayerCall, kind: Binary, operands: &[Value]) -> Result<Value> {
 pub fn combine_masks(c: &LayerCall) -> Result<Value> {
     let masks: Vec<Value> =
         c.masks.iter().filter_map(Value::present).map(|mask| c.b.cast(mask, DType::Bool)).collect::<Result<_>>()?;
-    fold(c, if c.dialect.is_keras3() { Binary::Or } else { Binary::And }, &masks)
+    combine(c, if c.dialect.is_keras3() { Binary::Or } else { Binary::And }, &masks)
 }
 
 pub fn join_masks(c: &LayerCall) -> Result<Value> {

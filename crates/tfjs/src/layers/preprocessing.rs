@@ -4,7 +4,7 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::{Sampling, dims_of};
 use tensorite_graph::{Binary, Error, Result, Value, bail, element_count, ensure};
 
-use super::class::{Class, LayerCall, Masking};
+use super::class::{Class, LayerCall, Masking, Weight};
 use super::config::Config;
 use crate::ops::{bincount, cast};
 
@@ -18,7 +18,8 @@ pub const CLASSES: &[Class] = &[
         c.b.add(&c.b.mul(&c.float()?, &operand("scale", 1.0)?)?, &operand("offset", 0.0)?)
     })
     .masking(Masking::KeepsInKeras),
-    Class::pointwise("Normalization", normalize).weights(&[("mean", is_adapted), ("variance", is_adapted)]),
+    Class::pointwise("Normalization", normalize)
+        .weights(&[Weight { names: "mean", is_used: is_adapted }, Weight { names: "variance", is_used: is_adapted }]),
     Class::new("Resizing", |c| on_images(c, resize)),
     Class::new("CenterCrop", |c| on_images(c, center_crop)),
     Class::new("CategoryEncoding", encode),

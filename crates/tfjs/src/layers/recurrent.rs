@@ -9,7 +9,7 @@ use tensorite_graph::{Array, Builder, Carried, Result, TensorType, Value, bail, 
 
 use super::assembler::{Assembler, Layer, Options, Tensor};
 use super::cell::{Kind, Stepper};
-use super::class::{BIAS, KERNEL, LayerCall, spatial_axes};
+use super::class::{BIAS, KERNEL, LayerCall, Weight, spatial_axes};
 use super::config::Config;
 use super::dialect::Dialect;
 use crate::json::items;
@@ -88,7 +88,7 @@ fn collect<'a>(
         _ => return Ok(false),
     };
     assembler.check_activations(layer.config);
-    slots.extend(assembler.weights(layer.config, &[KERNEL, ("recurrent_kernel", |_| true), BIAS])?);
+    slots.extend(assembler.weights(layer.config, &[KERNEL, Weight::always("recurrent_kernel"), BIAS])?);
     cells.push(Cell { kind, axes: spatial_axes(layer.class), config: assembler.keep(layer.config) });
     Ok(true)
 }

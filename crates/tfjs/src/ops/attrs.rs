@@ -6,12 +6,10 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value as Json;
 use tensorite_buffer::DType;
-use tensorite_graph::{Error, Result, bail};
+use tensorite_graph::{Error, Result};
+use tensorite_tf_ops::{Attributes, OpenShape};
 
 use crate::json::{integer, items, real};
-
-/// Sizes with `None` for those left open; `None` if the rank is open too.
-pub type OpenShape = Option<Vec<Option<usize>>>;
 
 /// One attribute.
 #[derive(Clone, Debug)]
@@ -27,7 +25,7 @@ pub enum Attr {
     List(Vec<Attr>),
 }
 
-/// Attributes by name. One that is missing reads as the given default, or as empty or false.
+/// Attributes by name.
 #[derive(Clone, Debug, Default)]
 pub struct Attrs(pub HashMap<String, Attr>);
 
@@ -121,62 +119,45 @@ impl Attrs {
         Ok(attrs)
     }
 
-    pub fn int(&self, name: &str, default: i64) -> i64 {
-        if let Some(Attr::Int(value)) = self.0.get(name) { *value } else { default }
-    }
-
-    pub fn real(&self, name: &str, default: f64) -> f64 {
-        match self.0.get(name) {
-            Some(Attr::Real(value)) => *value,
-            Some(Attr::Int(value)) => *value as f64,
-            _ => default,
-        }
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.flag_or(name, false)
-    }
-
-    pub fn flag_or(&self, name: &str, default: bool) -> bool {
-        if let Some(Attr::Flag(value)) = self.0.get(name) { *value } else { default }
-    }
-
-    pub fn bytes(&self, name: &str) -> &[u8] {
-        if let Some(Attr::Bytes(bytes)) = self.0.get(name) { bytes } else { &[] }
-    }
-
-    /// A keyword, in lower case.
-    pub fn word(&self, name: &str) -> String {
-        String::from_utf8_lossy(self.bytes(name)).to_lowercase()
-    }
-
-    pub fn dtype(&self, name: &str) -> Option<DType> {
-        if let Some(Attr::Type(dtype)) = self.0.get(name) { Some(*dtype) } else { None }
-    }
-
-    pub fn shape(&self, name: &str) -> OpenShape {
-        if let Some(Attr::Shape(shape)) = self.0.get(name) { shape.clone() } else { None }
-    }
-
     fn list(&self, name: &str) -> impl Iterator<Item = &Attr> {
         if let Some(Attr::List(list)) = self.0.get(name) { list.iter() } else { [].iter() }
     }
+}
 
-    pub fn ints(&self, name: &str) -> Vec<i64> {
+impl Attributes for Attrs {
+    fn integer(&self, name: &str) -> Option<i64> {
+        if let Some(Attr::Int(value)) = self.0.get(name) { Some(*value) } else { None }
+    }
+
+    fn float(&self, name: &str) -> Option<f64> {
+        if let Some(Attr::Real(value)) = self.0.get(name) { Some(*value) } else { None }
+    }
+
+    fn boolean(&self, name: &str) -> Option<bool> {
+        if let Some(Attr::Flag(value)) = self.0.get(name) { Some(*value) } else { None }
+    }
+
+    fn dtype(&self, name: &str) -> Option<DType> {
+        if let Some(Attr::Type(value)) = self.0.get(name) { Some(*value) } else { None }
+    }
+
+    fn shape(&self, name: &str) -> OpenShape {
+        if let Some(Attr::Shape(shape)) = self.0.get(name) { shape.clone() } else { None }
+    }
+
+    fn bytes(&self, name: &str) -> &[u8] {
+        if let Some(Attr::Bytes(bytes)) = self.0.get(name) { bytes } else { &[] }
+    }
+
+    fn ints(&self, name: &str) -> Vec<i64> {
         self.list(name).filter_map(|item| if let Attr::Int(value) = item { Some(*value) } else { None }).collect()
     }
 
-    /// Keywords, in lower case.
-    pub fn words(&self, name: &str) -> Vec<String> {
-        let word = |item: &Attr| {
-            if let Attr::Bytes(bytes) = item { String::from_utf8(bytes.to_ascii_lowercase()).ok() } else { None }
-        };
-        self.list(name).filter_map(word).collect()
+    fn strings(&self, name: &str) -> Vec<&[u8]> {
+        self.list(name).filter_map(|item| if let Attr::Bytes(bytes) = item { Some(&bytes[..]) } else { None }).collect()
     }
 
-    /// The index of the function that an attribute names.
-    pub fn function(&self, name: &str) -> Result<usize> {
-        let Ok(index) = usize::try_from(self.int(name, -1)) else { bail!("attribute {name:?} must name a function") };
-        Ok(index)
+    fn index_type(&self) -> DType {
+        DType::I32
     }
 }

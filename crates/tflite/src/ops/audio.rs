@@ -7,7 +7,7 @@ use tensorite_graph::compose::dims_of;
 use tensorite_graph::{Array, Builder, Result, TensorType, Unary, Value, ensure};
 
 use super::{CUSTOM, Definition, real};
-use crate::flexbuffer::Flex;
+use crate::flexbuffer::FlexValue;
 use crate::invocation::Invocation;
 
 pub const OPS: &[Definition] = &[
@@ -28,7 +28,7 @@ fn tabulate(rows: usize, columns: usize, entry: &dyn Fn(usize, usize) -> f64) ->
 
 /// From `[samples, channels]` to `[channels, frames, bins]`, through a periodic Hann window.
 fn spectrogram(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let options = Flex::root(c.custom_options())?;
+    let options = FlexValue::root(c.custom_options())?;
     let (size, stride) = (options.size("window_size")?, options.size("stride")?);
     ensure!(size >= 2 && stride >= 1, "a window of {size} samples cannot move by {stride}");
     let ([samples, channels], length) = (dims_of(&c[0], "the audio")?, size.next_power_of_two());
@@ -46,7 +46,7 @@ fn spectrogram(b: &dyn Builder, c: &Invocation) -> Result<Value> {
 
 /// The cosine transform of the logarithms of triangular mel bands, from a spectrogram of squared magnitudes.
 fn mfcc(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let options = Flex::root(c.custom_options())?;
+    let options = FlexValue::root(c.custom_options())?;
     let (low, high) = (options.real("lower_frequency_limit")?.trunc(), options.real("upper_frequency_limit")?.trunc());
     let (bands, coefficients) = (options.size("filterbank_channel_count")?, options.size("dct_coefficient_count")?);
     let ([.., bins], rate) = (dims_of::<3>(&c[0], "the spectrogram")?, c[1].item::<f64>()?);
@@ -72,7 +72,7 @@ fn mfcc(b: &dyn Builder, c: &Invocation) -> Result<Value> {
 
 /// The orthonormal Walsh-Hadamard transform of each run of elements, applied a few bits of the index at a time.
 fn hadamard_rotation(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let size = Flex::root(c.custom_options())?.size("hadamard_size")?;
+    let size = FlexValue::root(c.custom_options())?.size("hadamard_size")?;
     ensure!(size.is_power_of_two(), "the size must be a power of two, not {size}");
     let (mut x, mut done) = (b.reshape(&c[0], &[-1, size as i64])?, 1);
     while done < size {

@@ -1,31 +1,34 @@
 //! Choosing boxes.
 
+use std::cmp::Ordering;
 use std::mem;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use tensorite_buffer::DType;
-use tensorite_graph::compose::{Suppression, dims_of, intersection_over_union, size_of};
+use tensorite_graph::compose::{Suppression, Survivors, dims_of, size_of};
 use tensorite_graph::{Builder, Op, Reduce, Result, Routine, TensorType, Value, bail, ensure};
 
 use super::{CUSTOM, Definition, Operands, many};
-use crate::flexbuffer::Flex;
+use crate::flexbuffer::FlexValue;
 use crate::invocation::Invocation;
 
 pub const OPS: &[Definition] = &[
-    many(120, "NON_MAX_SUPPRESSION_V4", |b, c| suppress(b, c, 0.0).map(|[boxes, _, count]| vec![boxes, count])),
-    many(121, "NON_MAX_SUPPRESSION_V5", |b, c| suppress(b, c, c[5].item()?).map(Vec::from)),
+    many(120, "NON_MAX_SUPPRESSION_V4", |b, c| suppress(b, c, 0.0).map(|kept| vec![kept.indices, kept.count])),
+    many(121, "NON_MAX_SUPPRESSION_V5", |b, c| {
+        suppress(b, c, c[5].item()?).map(|kept| vec![kept.indices, kept.scores, kept.count])
+    }),
     many(CUSTOM, "TFLite_Detection_PostProcess", post_process).taking(Operands::Real),
 ];
 
-fn suppress(b: &dyn Builder, c: &Invocation, soft_sigma: f32) -> Result<[Value; 3]> {
+fn suppress(b: &dyn Builder, c: &Invocation, soft_sigma: f32) -> Result<Survivors> {
     let (limit, iou_threshold, score_threshold) = (size_of(c.int(2)?)?, c[3].item()?, c[4].item()?);
     b.non_max_suppression(&c[0], &c[1], Suppression { limit, iou_threshold, score_threshold, soft_sigma }, true)
 }
 
 /// From an SSD's box offsets, class scores and anchors to its boxes, their classes and scores, and their number.
 fn post_process(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
-    let options = Flex::root(c.custom_options())?;
+    let options = FlexValue::root(c.custom_options())?;
     let (limit, classes) = (options.size("max_detections")?, options.size("num_classes")?);
     let ([batch, boxes, _], [.., columns]) = (dims_of(&c[0], "the boxes")?, dims_of::<3>(&c[1], "the scores")?);
     ensure!(batch == 1, "it takes one image at a time, not {batch}");
@@ -85,15 +88,14 @@ struct Detection {
     index: usize,
 }
 
-/// Puts the best first. Of equal scores the earlier class wins, and then the earlier box.
-fn rank(detections: &mut [Detection]) {
-    detections.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then((a.class, a.index).cmp(&(b.class, b.index))));
+/// The better one comes first. Of equal scores the earlier class wins, and then the earlier box.
+fn rank(a: &Detection, b: &Detection) -> Ordering {
+    b.score.total_cmp(&a.score).then((a.class, a.index).cmp(&(b.class, b.index)))
 }
 
-/// Ranks some detections in the front of `room`.
-fn ranked(room: &mut [Detection], detections: impl Iterator<Item = Detection>) -> &mut [Detection] {
+/// Lists some detections in the front of `room`.
+fn listed(room: &mut [Detection], detections: impl Iterator<Item = Detection>) -> &mut [Detection] {
     let count = room.iter_mut().zip(detections).map(|(slot, detection)| *slot = detection).count();
-    rank(&mut room[..count]);
     &mut room[..count]
 }
 
@@ -119,8 +121,6 @@ impl Choice {
     }
 
     /// Leaves the boxes of one class that survive in the front of `room`, and gives their number.
-    ///
-    /// Unlike [`Suppression::select`], it lowers no score, and so can work in place.
     fn suppress(
         &self,
         limit: usize,
@@ -130,19 +130,8 @@ impl Choice {
         room: &mut [Detection],
     ) -> usize {
         let passing = scores.enumerate().filter(|&(_, score)| score > self.rule.score_threshold);
-        let queue = ranked(room, passing.map(|(index, score)| Detection { score: score.into(), class, index }));
-        let mut kept = 0;
-        for next in 0..queue.len() {
-            if kept == limit {
-                break;
-            }
-            let overlap = |better: &Detection| intersection_over_union(boxes[queue[next].index], boxes[better.index]);
-            if !queue[..kept].iter().any(|better| overlap(better) >= self.rule.iou_threshold) {
-                queue[kept] = queue[next];
-                kept += 1;
-            }
-        }
-        kept
+        let queue = listed(room, passing.map(|(index, score)| Detection { score: score.into(), class, index }));
+        Suppression { limit, ..self.rule }.retain(queue, rank, |detection| boxes[detection.index])
     }
 
     /// As [`Choice::suppress`], for each class in turn.
@@ -159,11 +148,11 @@ impl Choice {
             let scores = scores.iter().copied().skip(column).step_by(columns);
             count += self.suppress(limit.min(most), boxes, scores, class, &mut room[count..]);
             if count > 2 * most {
-                rank(&mut room[..count]);
+                room[..count].sort_unstable_by(rank);
                 count = most;
             }
         }
-        rank(&mut room[..count]);
+        room[..count].sort_unstable_by(rank);
         count.min(most)
     }
 }
@@ -213,7 +202,9 @@ impl Routine for Choice {
             }
             let classes = scores[detection.index * columns..][self.background..columns].iter().enumerate();
             let classes = classes.map(|(class, &score)| Detection { score: score.into(), class, ..detection });
-            for (row, &best) in (place * self.per_box..).zip(ranked(room, classes).iter().take(self.per_box)) {
+            let classes = listed(room, classes);
+            classes.sort_unstable_by(rank);
+            for (row, &best) in (place * self.per_box..).zip(classes.iter().take(self.per_box)) {
                 write(row, best);
             }
         }

@@ -1,7 +1,7 @@
 //! Functions of single elements, activations and conversions.
 
 use tensorite_buffer::DType;
-use tensorite_graph::{Binary, Builder, Error, Op, Result, Shape, TensorType, Unary, Value, ensure};
+use tensorite_graph::{Binary, Builder, Error, Result, Unary, Value, ensure};
 
 use super::{CUSTOM, Definition, raw, real, stored};
 use crate::flatbuffer::Field;
@@ -63,7 +63,7 @@ pub const OPS: &[Definition] = &[
     real(150, "GELU", |b, c| b.gelu(&c[0], c.options.get(gelu::APPROXIMATE))).up_to(3),
     raw(147, "BUCKETIZE", bucketize),
     stored(53, "CAST", |b, c| b.cast(&c[0], c.output_type(0)?)).up_to(10),
-    stored(159, "BITCAST", bitcast),
+    stored(159, "BITCAST", |b, c| b.bitcast(&c[0], c.output_type(0)?)),
     stored(6, "DEQUANTIZE", |b, c| c.real_for_output(b, 0)).up_to(10),
     stored(114, "QUANTIZE", |b, c| c.real_for_output(b, 0)).up_to(6),
     real(80, "FAKE_QUANT", fake_quant).up_to(2),
@@ -118,22 +118,6 @@ fn bucketize(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     let count = boundaries.len();
     let above = b.less(&b.expand_dims(&b.cast(&c[0], DType::F64)?, -1)?, &b.constant(boundaries, &[count])?)?;
     b.reduce(tensorite_graph::Reduce::Sum, &b.cast(&b.not(&above)?, DType::I32)?, &[-1], false)
-}
-
-fn bitcast(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let (from, to) = (c[0].dtype(), c.output_type(0)?);
-    ensure!(from.bits() > 0 && to.bits() > 0, "strings have no fixed bits");
-    let mut shape = Shape::from_slice(c[0].shape());
-    if from.bits() > to.bits() {
-        shape.push(from.bits() / to.bits());
-    } else if from.bits() < to.bits() {
-        ensure!(
-            shape.pop() == Some(to.bits() / from.bits()),
-            "the last axis of {} does not make up one {to}",
-            c[0].ty()
-        );
-    }
-    b.emit(Op::Reinterpret(TensorType::new(to, &shape)?), &[&c[0]])
 }
 
 /// Rounds to the levels of an integer type, in a range moved so that zero is one of them.

@@ -2,11 +2,11 @@
 //!
 //! The integer form is computed in floats, saturating and rounding wherever that changes the result.
 
-use tensorite_graph::compose::dims_of;
-use tensorite_graph::{Builder, Result, Value, ensure};
+use tensorite_graph::compose::{Gate, LstmCell, LstmState, Refinement};
+use tensorite_graph::{Builder, Result, Value};
 
 use super::elementwise::Activation;
-use super::recurrent::{Walk, directed_inputs, directed_outputs};
+use super::recurrent::{Auxiliary, Direction, Sources, directed_inputs, directed_outputs};
 use super::weights::{Matrix, real_bias, real_weights};
 use super::{Definition, many};
 use crate::flatbuffer::Field;
@@ -21,13 +21,8 @@ pub const OPS: &[Definition] = &[
     many(52, "BIDIRECTIONAL_SEQUENCE_LSTM", both_ways).up_to(3).updating(|_| &[35, 36, 37, 38]),
 ];
 
-// The gates, in the order of the operands.
-const INPUT: usize = 0;
-const FORGET: usize = 1;
-const CELL: usize = 2;
-const OUTPUT: usize = 3;
-
-// Where each group of operands starts, counted from the first weights.
+// Where each group of operands starts, counted from the first weights. A group is in the order of `Gate`.
+const FORGET: usize = Gate::Forget as usize;
 const RECURRENT_WEIGHTS: usize = 4;
 const PEEPHOLES: usize = 8;
 const BIASES: usize = 11;
@@ -43,16 +38,14 @@ type FeedBack<'a> = dyn Fn(&Value) -> Result<Value> + 'a;
 
 /// Where one direction's operands are, and its options.
 struct Lstm {
-    input: usize,
+    sources: Sources,
     first: usize,
     /// The last output; the cell follows.
     state: usize,
     /// The first of four layer normalization weights.
     norms: Option<usize>,
-    /// An auxiliary input, and the first of its four weights.
-    auxiliary: Option<(usize, usize)>,
     settings: Settings,
-    walk: Walk,
+    direction: Direction,
 }
 
 /// The options that all three ops have.
@@ -79,18 +72,22 @@ impl Settings {
     }
 }
 
+struct Affine<T> {
+    weights: T,
+    bias: Option<Value>,
+}
+
 /// What a step needs, made once.
 struct Cell<'a> {
     b: &'a dyn Builder,
     c: &'a Invocation<'a>,
     activation: Activation,
     is_integer: bool,
-    /// The gates in the order of their sums. The cell gate is last, so that the others take one sigmoid.
-    gates: &'static [usize],
+    /// The gates in the order of their sums. The candidate is last, so that the others take one sigmoid.
+    gates: &'static [Gate],
     peepholes: [Option<Value>; 4],
-    /// Weights and biases.
-    norms: [Option<(Value, Option<Value>)>; 4],
-    projection: Option<(Matrix, Option<Value>)>,
+    norms: [Option<Affine<Value>>; 4],
+    projection: Option<Affine<Matrix>>,
     cell_limit: f64,
     projection_clip: f64,
 }
@@ -98,46 +95,46 @@ struct Cell<'a> {
 impl Lstm {
     fn forward(c: &Invocation, settings: Settings, time_major: bool) -> Lstm {
         Lstm {
-            input: 0,
+            sources: Sources::FIRST,
             first: 1,
             state: 18,
             norms: c.has(20 + FORGET).then_some(20),
-            auxiliary: None,
             settings,
-            walk: Walk { time_major, backward: false },
+            direction: Direction { time_major, backward: false },
         }
     }
 
     fn cell<'a>(&self, b: &'a dyn Builder, c: &'a Invocation<'a>) -> Result<Cell<'a>> {
         let is_given = |index: usize| c.has(index) && c[index].count() > 0;
-        let is_integer = c[self.input].dtype().is_integer();
+        let is_integer = c[self.sources.input].dtype().is_integer();
         let range = if is_integer { 32767.0 * f64::from(c.scale(self.state + 1)) } else { f64::INFINITY };
         let mut cell = Cell {
             b,
             c,
             activation: if is_integer { Activation::Tanh } else { self.settings.activation },
             is_integer,
-            gates: if is_given(self.first + INPUT) { &[INPUT, FORGET, OUTPUT, CELL] } else { &[FORGET, OUTPUT, CELL] },
+            gates: &[Gate::Input, Gate::Forget, Gate::Output, Gate::Candidate][usize::from(!is_given(self.first))..],
             peepholes: Default::default(),
             norms: Default::default(),
             projection: None,
             cell_limit: self.settings.cell_clip.min(range),
             projection_clip: self.settings.projection_clip,
         };
-        for (gate, index) in [INPUT, FORGET, OUTPUT].into_iter().zip(self.first + PEEPHOLES..) {
-            cell.peepholes[gate] = is_given(index).then(|| real_weights(b, c, index)).transpose()?;
+        for (gate, index) in [Gate::Input, Gate::Forget, Gate::Output].into_iter().zip(self.first + PEEPHOLES..) {
+            cell.peepholes[gate as usize] = is_given(index).then(|| real_weights(b, c, index)).transpose()?;
         }
         if let Some(norms) = self.norms {
-            for &gate in cell.gates {
+            for gate in cell.gates.iter().map(|&gate| gate as usize) {
                 let bias = real_bias(b, c, self.first + BIASES + gate, NORMALIZED_SCALE, norms + gate)?;
-                cell.norms[gate] = Some((c.real(b, norms + gate)?, bias));
+                cell.norms[gate] = Some(Affine { weights: c.real(b, norms + gate)?, bias });
             }
         }
         let projection = self.first + PROJECTION;
         if is_given(projection) {
             let scale = c.intermediate(4).quantization.as_ref().map_or(1.0, |hidden| hidden.scales()[0]);
             let bias = real_bias(b, c, projection + 1, scale, projection)?;
-            cell.projection = Some((Matrix::stack(b, c, &[projection], self.settings.asymmetric)?, bias));
+            cell.projection =
+                Some(Affine { weights: Matrix::stack(b, c, &[projection], self.settings.asymmetric)?, bias });
         }
         Ok(cell)
     }
@@ -145,18 +142,18 @@ impl Lstm {
     /// Gives the output, and the two states.
     fn run(&self, b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
         let cell = self.cell(b, c)?;
-        let of_gates = |first: usize| cell.gates.iter().map(|gate| first + gate).collect::<Vec<_>>();
+        let of_gates = |first: usize| cell.gates.iter().map(|&gate| first + gate as usize).collect::<Vec<_>>();
         let matrix = |first| Matrix::stack(b, c, &of_gates(first), self.settings.asymmetric);
         let stacked = |part: &dyn Fn(usize) -> Result<Value>| {
-            b.concat(&cell.gates.iter().map(|&gate| part(gate)).collect::<Result<Vec<_>>>()?, 0)
+            b.concat(&cell.gates.iter().map(|&gate| part(gate as usize)).collect::<Result<Vec<_>>>()?, 0)
         };
         let bias =
             |gate| Ok(real_bias(b, c, self.first + BIASES + gate, c.scale(0), self.first + gate)?.unwrap_or_default());
         let bias = self.norms.is_none().then(|| stacked(&bias)).transpose()?;
 
         // The inputs of all steps are multiplied at once.
-        let mut sums = matrix(self.first)?.apply(b, &c.real(b, self.input)?, bias.as_ref())?;
-        if let Some((input, weights)) = self.auxiliary {
+        let mut sums = matrix(self.first)?.apply(b, &c.real(b, self.sources.input)?, bias.as_ref())?;
+        if let Some(Auxiliary { input, weights }) = self.sources.auxiliary {
             sums = b.add(&sums, &matrix(weights)?.apply(b, &c[input], None)?)?;
         }
         if self.norms.is_none() {
@@ -172,11 +169,11 @@ impl Lstm {
             Box::new(move |output| matrix.apply(b, output, None))
         };
 
-        let batch = sums.shape().get(usize::from(self.walk.time_major && sums.rank() == 3)).copied().unwrap_or(1);
+        let batch = sums.shape().get(usize::from(self.direction.time_major && sums.rank() == 3)).copied().unwrap_or(1);
         let state = |index| b.reshape(&c.real(b, index)?, &[batch as i64, -1]);
         let (mut output, mut memory) = (state(self.state)?, state(self.state + 1)?);
-        let outputs = self.walk.run(b, &sums, &mut |sums| {
-            (output, memory) = cell.step(&b.add(sums, &feed_back(&output)?)?, &memory)?;
+        let outputs = self.direction.run(b, &sums, &mut |sums| {
+            LstmState { output, memory } = cell.step(&b.add(sums, &feed_back(&output)?)?, &memory)?;
             output = round_as(b, &output, c.input(self.state))?;
             Ok(output.clone())
         })?;
@@ -206,48 +203,37 @@ impl Cell<'_> {
         }
     }
 
-    /// Finishes one gate from its sum, looking at `memory` if it has a peephole.
-    fn gate(&self, gate: usize, sum: &Value, memory: &Value) -> Result<Value> {
+    /// Adds a gate's view of the memory, if it has a peephole, and normalizes its sum, if it has weights for that.
+    fn refine(&self, gate: Gate, sum: &Value, memory: &Value) -> Result<Value> {
         let (b, mut sum) = (self.b, sum.clone());
-        if let Some(peephole) = &self.peepholes[gate] {
+        if let Some(peephole) = &self.peepholes[gate as usize] {
             sum = b.add(&sum, &b.mul(memory, peephole)?)?;
         }
-        if let Some((weights, bias)) = &self.norms[gate] {
-            sum = b.layer_norm(&sum, &[-1], bias.as_ref(), Some(weights), 1e-8)?;
+        if let Some(norm) = &self.norms[gate as usize] {
+            sum = b.layer_norm(&sum, &[-1], norm.bias.as_ref(), Some(&norm.weights), 1e-8)?;
         }
-        if gate == CELL { self.activation.apply(b, &sum) } else { b.sigmoid(&self.saturate(&sum)?) }
+        Ok(sum)
     }
 
-    /// From all gates' sums and the memory, the next output and memory.
-    fn step(&self, sums: &Value, memory: &Value) -> Result<(Value, Value)> {
-        let (b, count) = (self.b, self.gates.len());
-        let size = dims_of::<2>(memory, "the cell state")?[1];
-        ensure!(
-            sums.shape()[1] == count * size,
-            "the gates, {}, do not suit the cell state, {}",
-            sums.ty(),
-            memory.ty()
-        );
+    /// From all gates' sums and the memory, the next state.
+    fn step(&self, sums: &Value, memory: &Value) -> Result<LstmState> {
+        let b = self.b;
         let is_plain = self.peepholes.iter().all(Option::is_none) && self.norms[FORGET].is_none();
-        let sigmoids =
-            is_plain.then(|| b.sigmoid(&self.saturate(&b.narrow(sums, 1, 0, (count - 1) * size)?)?)).transpose()?;
-        let gate = |gate: usize, memory: &Value| {
-            let start = self.gates.iter().take_while(|&&other| other != gate).count() * size;
-            match &sigmoids {
-                Some(sigmoids) if gate != CELL => b.narrow(sigmoids, 1, start, size),
-                _ => self.gate(gate, &b.narrow(sums, 1, start, size)?, memory),
-            }
+        let refine: &Refinement = &|gate, sum, memory| self.refine(gate, sum, memory);
+        let cell = LstmCell {
+            gates: self.gates,
+            axis: 1,
+            gate_activation: &|sum| b.sigmoid(&self.saturate(sum)?),
+            activation: &|x| self.activation.apply(b, x),
+            refine: (!is_plain).then_some(refine),
+            memory_limit: self.cell_limit,
         };
-        let forget = gate(FORGET, memory)?;
-        let input = if count == 4 { gate(INPUT, memory)? } else { b.sub(&b.scalar(1.0, forget.dtype())?, &forget)? };
-        let memory = b.add(&b.mul(&forget, memory)?, &b.mul(&input, &gate(CELL, memory)?)?)?;
-        let memory = limit(b, &memory, self.cell_limit)?;
-        let mut output = b.mul(&gate(OUTPUT, &memory)?, &self.activation.apply(b, &memory)?)?;
-        if let Some((projection, bias)) = &self.projection {
+        let LstmState { mut output, memory } = b.lstm_step(&cell, sums, memory)?;
+        if let Some(projection) = &self.projection {
             let hidden = if self.is_integer { round_as(b, &output, self.c.intermediate(4))? } else { output };
-            output = self.clip_projection(&projection.apply(b, &hidden, bias.as_ref())?)?;
+            output = self.clip_projection(&projection.weights.apply(b, &hidden, projection.bias.as_ref())?)?;
         }
-        Ok((output, memory))
+        Ok(LstmState { output, memory })
     }
 }
 
@@ -282,27 +268,29 @@ fn sequence(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
 fn basic(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     let joined = b.concat(&[c.real(b, 0)?, c.real(b, 1)?], -1)?;
     let sums = b.fully_connected(&joined, &c.real(b, 2)?, real_bias(b, c, 3, c.scale(0), 2)?.as_ref())?;
-    let parts = b.split(&round_as(b, &sums, c.output(3))?, 4, -1)?;
-    let (input, candidate, forget, output) = (&parts[0], &parts[1], &parts[2], &parts[3]);
-    let memory =
-        b.add(&b.mul(&b.sigmoid(input)?, &b.tanh(candidate)?)?, &b.mul(&b.sigmoid(forget)?, &c.real(b, 4)?)?)?;
-    let output = b.mul(&b.sigmoid(output)?, &b.tanh(&memory)?)?;
+    let cell = LstmCell {
+        gates: &[Gate::Input, Gate::Candidate, Gate::Forget, Gate::Output],
+        axis: sums.rank().saturating_sub(1),
+        gate_activation: &|x| b.sigmoid(x),
+        activation: &|x| b.tanh(x),
+        refine: None,
+        memory_limit: f64::INFINITY,
+    };
+    let LstmState { output, memory } = b.lstm_step(&cell, &round_as(b, &sums, c.output(3))?, &c.real(b, 4)?)?;
     Ok(vec![output.clone(), memory.clone(), joined, sums, output, memory])
 }
 
 fn both_ways(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     use bidirectional_lstm::*;
     let settings = Settings::read(c, FUSED_ACTIVATION_FUNCTION, [CELL_CLIP, PROJ_CLIP], ASYMMETRIC_QUANTIZE_INPUTS)?;
-    let run = |direction: usize| {
-        let (input, auxiliary) = directed_inputs(c, 39, 40 + FORGET)[direction];
+    let run = |side: usize| {
         let lstm = Lstm {
-            input,
-            first: 1 + 17 * direction,
-            state: 35 + 2 * direction,
+            sources: directed_inputs(c, 39, [40, 44])[side],
+            first: 1 + 17 * side,
+            state: 35 + 2 * side,
             norms: None,
-            auxiliary: auxiliary.map(|input| (input, 40 + 4 * direction)),
             settings,
-            walk: Walk { time_major: c.options.get(TIME_MAJOR), backward: direction == 1 },
+            direction: Direction { time_major: c.options.get(TIME_MAJOR), backward: side == 1 },
         };
         lstm.run(b, c)
     };

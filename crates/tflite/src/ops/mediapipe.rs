@@ -9,7 +9,7 @@ use tensorite_graph::{Builder, Error, Op, Reduce, Result, Routine, TensorType, U
 use super::elementwise::Activation;
 use super::{CUSTOM, Definition, many, real};
 use crate::flatbuffer::Scalar;
-use crate::flexbuffer::Flex;
+use crate::flexbuffer::FlexValue;
 use crate::invocation::Invocation;
 
 pub const OPS: &[Definition] = &[
@@ -96,7 +96,7 @@ fn transform_landmarks(b: &dyn Builder, c: &Invocation) -> Result<Value> {
 /// Samples an image where a matrix sends the centres of the output's pixels; zero outside it.
 fn transform_image(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     require_second_version(c)?;
-    let options = Flex::root(c.custom_options())?;
+    let options = FlexValue::root(c.custom_options())?;
     let (rows, columns) = (options.size("output_height")?, options.size("output_width")?);
     let [_, height, width, channels] = dims_of(&c[0], "the image")?;
     let pixels = b.with_shape(&c[0], &[height * width, channels])?;
@@ -122,8 +122,9 @@ fn transform_image(b: &dyn Builder, c: &Invocation) -> Result<Value> {
 
 fn landmarks_to_matrix(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     require_second_version(c)?;
-    let options = Flex::root(c.custom_options())?;
-    let subset = options.get("subset_idxs").into_iter().flat_map(Flex::elements).filter_map(|index| index.number());
+    let options = FlexValue::root(c.custom_options())?;
+    let subset =
+        options.get("subset_idxs").into_iter().flat_map(FlexValue::elements).filter_map(|index| index.number());
     let ends = [options.real("left_rotation_idx")?, options.real("right_rotation_idx")?];
     let indices: Vec<i64> = ends.into_iter().chain(subset).map(|index| index as i64).collect();
     let crop = Crop {

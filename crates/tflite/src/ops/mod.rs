@@ -5,8 +5,7 @@ mod control;
 mod convolution;
 mod detection;
 mod elementwise;
-mod flex;
-mod flex_boxes;
+pub mod flex;
 mod lookup;
 mod lstm;
 mod mediapipe;
@@ -38,6 +37,7 @@ type Many = fn(&dyn Builder, &Invocation) -> Result<Vec<Value>>;
 pub enum Lowering {
     One(One),
     Many(Many),
+    Flex(tensorite_tf_ops::Lowering),
 }
 
 /// The form in which a lowering gets its operands. Whatever it gives is converted to the declared types.
@@ -118,8 +118,6 @@ const FAMILIES: &[&[Definition]] = &[
     convolution::OPS,
     detection::OPS,
     elementwise::OPS,
-    flex::OPS,
-    flex_boxes::OPS,
     lookup::OPS,
     lstm::OPS,
     mediapipe::OPS,
@@ -177,26 +175,24 @@ pub fn builtin_name(code: i32) -> String {
 }
 
 /// The op's definition, or why it has none.
-pub fn find(code: i32, name: &str) -> Result<&'static Definition> {
+pub fn find(code: i32, name: &str) -> Result<Definition> {
     definition(code, name).ok_or_else(|| Error::unsupported(why_unsupported(code, name)))
 }
 
-fn definition(code: i32, name: &str) -> Option<&'static Definition> {
+fn definition(code: i32, name: &str) -> Option<Definition> {
     if code != CUSTOM {
-        return builtin(code);
+        return builtin(code).copied();
     }
-    let alias = flex::ALIASES.iter().find(|(alias, _)| name.strip_prefix("Flex") == Some(alias));
-    match alias {
-        Some((_, name)) => definitions().find(|definition| definition.name == *name),
-        None => definitions().find(|definition| definition.code == CUSTOM && definition.name == name),
-    }
+    flex::find(name).or_else(|| definitions().find(|custom| custom.code == CUSTOM && custom.name == name).copied())
 }
 
 fn why_unsupported(code: i32, name: &str) -> &'static str {
     match (code, name) {
         (CUSTOM, "edgetpu-custom-op") => "the model was compiled for the Edge TPU; use the file from before that step",
         (CUSTOM, "ethos-u" | "DISPATCH_OP") => "the model was compiled for an NPU; use the file from before that step",
-        (CUSTOM, _) if name.starts_with("Flex") => "a TensorFlow op that is not built in; register it as a custom op",
+        (CUSTOM, _) if name.starts_with(flex::PREFIX) => {
+            "a TensorFlow op that is not built in; register it as a custom op"
+        }
         (CUSTOM, _) => "a custom op that has not been registered",
         _ if without_kernel().any(|(other, _)| other == code) => "LiteRT has no kernel for it either",
         _ => "it is newer than this version of Tensorite",
@@ -231,15 +227,14 @@ pub struct OpName {
 pub fn known_ops() -> Vec<OpName> {
     let defined = definitions().map(|definition| {
         let origin = match definition.code {
-            CUSTOM if definition.name.starts_with("Flex") => Origin::Flex,
             CUSTOM => Origin::Custom,
             code => Origin::Builtin(code),
         };
         (origin, definition.name.to_owned(), definition.newest)
     });
-    let aliases = flex::ALIASES.iter().map(|(alias, _)| (Origin::Flex, format!("Flex{alias}"), 1));
+    let flex = tensorite_tf_ops::all().keys().map(|name| (Origin::Flex, format!("{}{name}", flex::PREFIX), 1));
     let missing = without_kernel().map(|(code, name)| (Origin::Builtin(code), name.to_owned(), 0));
-    let all = defined.chain(aliases).chain(missing);
+    let all = defined.chain(flex).chain(missing);
     let mut ops: Vec<_> = all
         .map(|(origin, name, newest_version)| OpName { origin, name, supported: newest_version > 0, newest_version })
         .collect();

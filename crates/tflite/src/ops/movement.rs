@@ -1,7 +1,7 @@
 //! Ops that make, rearrange and pick elements.
 
 use tensorite_buffer::DType;
-use tensorite_graph::compose::{SliceMasks, axis_of, size_of};
+use tensorite_graph::compose::{SliceMasks, size_of};
 use tensorite_graph::{Builder, Error, Op, Result, Value, broadcast_shapes, ensure};
 
 use super::elementwise::Activation;
@@ -32,7 +32,7 @@ pub const OPS: &[Definition] = &[
     raw(39, "TRANSPOSE", |b, c| b.transpose(&c[0], &c.ints(1)?)).up_to(9),
     raw(105, "REVERSE_V2", |b, c| b.reverse(&c[0], &c.ints(1)?)).up_to(4),
     raw(112, "REVERSE_SEQUENCE", |b, c| {
-        reverse_sequence(b, c, c.option(reverse_sequence::SEQ_DIM), c.option(reverse_sequence::BATCH_DIM))
+        b.reverse_sequence(&c[0], &c[1], c.option(reverse_sequence::SEQ_DIM), c.option(reverse_sequence::BATCH_DIM))
     }),
     raw(130, "BROADCAST_TO", |b, c| b.broadcast_to(&c[0], &c.sizes(1)?)).up_to(5),
     raw(69, "TILE", |b, c| b.tile(&c[0], &c.sizes(1)?)).up_to(3),
@@ -43,7 +43,7 @@ pub const OPS: &[Definition] = &[
     })
     .up_to(4),
     raw(37, "BATCH_TO_SPACE_ND", |b, c| b.batch_to_space(&c[0], &c.sizes(1)?, &c.pairs(2)?)).up_to(4),
-    raw(65, "SLICE", slice).up_to(8),
+    raw(65, "SLICE", |b, c| b.dynamic_slice(&c[0], &c[1], &c.ints(2)?)).up_to(8),
     raw(45, "STRIDED_SLICE", strided_slice).up_to(8),
     many(49, "SPLIT", |b, c| b.split(&c[1], c.node.outputs.len(), c.int(0)?)).up_to(5),
     many(102, "SPLIT_V", |b, c| b.split_sizes(&c[0], &c.ints(1)?, c.int(2)?)).up_to(3),
@@ -81,22 +81,6 @@ fn reshape(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     result.map_err(|error| Error::invalid(format_args!("{error}, a shape fixed when the model was converted")))
 }
 
-/// With sizes that are constants, a start known only at run time need not cut the plan.
-fn slice(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let sizes = c.ints(2)?;
-    if c[1].is_known() || sizes.contains(&-1) || c[1].shape() != [c[0].rank()] {
-        return b.slice(&c[0], &c.ints(1)?, &sizes);
-    }
-    let mut x = c[0].clone();
-    for (axis, &size) in c.sizes(2)?.iter().enumerate() {
-        let positions = b.add(&b.iota(size, c[1].dtype())?, &b.index(&c[1], 0, axis)?)?;
-        if c[0].shape().get(axis) != Some(&size) {
-            x = b.gather(&x, &positions, axis as i64, 0)?;
-        }
-    }
-    Ok(x)
-}
-
 fn strided_slice(b: &dyn Builder, c: &Invocation) -> Result<Value> {
     use strided_slice::*;
     let fields = [BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_AXIS_MASK];
@@ -106,26 +90,6 @@ fn strided_slice(b: &dyn Builder, c: &Invocation) -> Result<Value> {
         ends.iter_mut().zip(&starts).for_each(|(length, start)| *length = length.saturating_add(*start));
     }
     b.strided_slice(&c[0], &starts, &ends, &c.ints(3)?, SliceMasks { begin, end, ellipsis, new_axis, shrink_axis })
-}
-
-/// Reverses the first `lengths[i]` steps of each sequence `i`.
-pub fn reverse_sequence(b: &dyn Builder, c: &Invocation, time: i64, batch: i64) -> Result<Value> {
-    let (time, batch) = (axis_of(time, c[0].rank())?, axis_of(batch, c[0].rank())?);
-    ensure!(time != batch, "axis {time} cannot hold both the steps and the batch");
-    let order: Vec<usize> =
-        [batch, time].into_iter().chain((0..c[0].rank()).filter(|&axis| axis != batch && axis != time)).collect();
-    let steps = b.iota(c[0].shape()[time], DType::I64)?;
-    let last = b.add_scalar(&b.expand_dims(&b.cast(&c[1], DType::I64)?, -1)?, -1.0)?;
-    let sources = b.select(&b.less_equal(&steps, &last)?, &b.sub(&last, &steps)?, &steps)?;
-    let sequences = b.transpose(&c[0], &order.iter().map(|&axis| axis as i64).collect::<Vec<_>>())?;
-    place_axes(b, &b.gather(&sequences, &sources, 1, 1)?, &order)
-}
-
-/// Moves axis `i` of `x` to `places[i]`.
-pub fn place_axes(b: &dyn Builder, x: &Value, places: &[usize]) -> Result<Value> {
-    let mut order: Vec<i64> = (0..places.len() as i64).collect();
-    order.sort_by_key(|&axis| places[axis as usize]);
-    b.transpose(x, &order)
 }
 
 /// Parts that are quantized otherwise than the result are converted first.

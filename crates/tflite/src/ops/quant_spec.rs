@@ -3,11 +3,11 @@
 //! The two that exist multiply 2-bit weights by inputs that are rounded to 4 bits, in blocks whose step is a power of two.
 
 use tensorite_buffer::DType;
-use tensorite_graph::{Binary, Builder, Error, Op, Reduce, Result, Unary, Value, ensure};
+use tensorite_graph::{Binary, Builder, Error, Reduce, Result, Unary, Value, ensure};
 
 use super::weights::real_bias;
 use crate::flatbuffer::Table;
-use crate::flexbuffer::Flex;
+use crate::flexbuffer::FlexValue;
 use crate::invocation::Invocation;
 use crate::schema::fully_connected;
 
@@ -27,7 +27,7 @@ impl QuantSpec {
         if bytes.is_empty() {
             return Ok(None);
         }
-        let map = Flex::root(bytes).map_err(|error| error.within("quant_spec"))?;
+        let map = FlexValue::root(bytes).map_err(|error| error.within("quant_spec"))?;
         let offset = match map.get("spec").and_then(|name| name.data()).unwrap_or_default() {
             b"int2_fp32_int4_e8m0_drq" => 0.0,
             b"cint2_fp32_int4_e8m0_drq" => 0.5,
@@ -66,6 +66,6 @@ impl QuantSpec {
 fn next_power_of_two(b: &dyn Builder, x: &Value) -> Result<Value> {
     const FRACTION: i32 = (1 << 23) - 1;
     let x = b.clamp(x, f32::MIN_POSITIVE.into(), 2f64.powi(127))?;
-    let bits = b.add_scalar(&b.emit(Op::Reinterpret(x.ty().with_dtype(DType::I32)), &[&x])?, FRACTION.into())?;
-    b.emit(Op::Reinterpret(x.ty().clone()), &[&b.binary_scalar(Binary::And, &bits, (!FRACTION).into())?])
+    let bits = b.add_scalar(&b.bitcast(&x, DType::I32)?, FRACTION.into())?;
+    b.bitcast(&b.binary_scalar(Binary::And, &bits, (!FRACTION).into())?, DType::F32)
 }

@@ -27,13 +27,13 @@ pub const OPS: &[Definition] = &[
 
 /// How a layer goes through its input.
 #[derive(Clone, Copy)]
-pub struct Walk {
+pub struct Direction {
     /// Whether steps are the first axis of three, rather than the second. An input of two axes is one step.
     pub time_major: bool,
     pub backward: bool,
 }
 
-impl Walk {
+impl Direction {
     /// Applies `step` to each `[batch, width]` step of `x`, and lays the results out as `x` is.
     pub fn run(self, b: &dyn Builder, x: &Value, step: &mut dyn FnMut(&Value) -> Result<Value>) -> Result<Value> {
         if x.rank() == 2 {
@@ -50,14 +50,36 @@ impl Walk {
     }
 }
 
-/// The operands that the two directions of a layer read: each its input, and perhaps an auxiliary one.
+/// The operands that one direction of a layer reads.
+#[derive(Clone, Copy)]
+pub struct Sources {
+    pub input: usize,
+    pub auxiliary: Option<Auxiliary>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Auxiliary {
+    pub input: usize,
+    /// The first of its weights.
+    pub weights: usize,
+}
+
+impl Sources {
+    pub const FIRST: Sources = Sources { input: 0, auxiliary: None };
+}
+
+/// The sources of the forward and the backward direction, given each one's first auxiliary weights.
 ///
 /// An auxiliary input without weights of its own is the backward direction's input.
-pub fn directed_inputs(c: &Invocation, auxiliary: usize, weights: usize) -> [(usize, Option<usize>); 2] {
-    match (c.has(auxiliary), c.has(weights) && c[weights].count() > 0) {
-        (true, true) => [(0, Some(auxiliary)); 2],
-        (true, false) if c[auxiliary].count() > 0 => [(0, None), (auxiliary, None)],
-        _ => [(0, None); 2],
+pub fn directed_inputs(c: &Invocation, input: usize, weights: [usize; 2]) -> [Sources; 2] {
+    // An LSTM may lack its first matrix, so the second tells too.
+    let has_weights = (weights[0]..weights[1]).take(2).any(|index| c.has(index) && c[index].count() > 0);
+    match c.has(input) {
+        true if has_weights => {
+            weights.map(|weights| Sources { input: 0, auxiliary: Some(Auxiliary { input, weights }) })
+        }
+        true if c[input].count() > 0 => [Sources::FIRST, Sources { input, auxiliary: None }],
+        _ => [Sources::FIRST; 2],
     }
 }
 
@@ -75,23 +97,21 @@ pub fn directed_outputs(
 struct Rnn {
     /// The first of its weights, recurrent weights, bias and state.
     first: usize,
-    input: usize,
-    /// An auxiliary input and its weights.
-    auxiliary: Option<(usize, usize)>,
+    sources: Sources,
     activation: Activation,
     asymmetric: bool,
-    walk: Walk,
+    direction: Direction,
 }
 
 impl Rnn {
     fn run(&self, b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
         let matrix = |index| Matrix::stack(b, c, &[index], self.asymmetric);
-        let mut sums = matrix(self.first)?.apply(b, &c[self.input], c[self.first + 2].present())?;
-        if let Some((input, weights)) = self.auxiliary {
+        let mut sums = matrix(self.first)?.apply(b, &c[self.sources.input], c[self.first + 2].present())?;
+        if let Some(Auxiliary { input, weights }) = self.sources.auxiliary {
             sums = b.add(&sums, &matrix(weights)?.apply(b, &c[input], None)?)?;
         }
         let (recurrent, mut state) = (matrix(self.first + 1)?, c[self.first + 3].clone());
-        let output = self.walk.run(b, &sums, &mut |sum| {
+        let output = self.direction.run(b, &sums, &mut |sum| {
             ensure!(sum.shape() == state.shape(), "a step of {} does not suit the state, {}", sum.ty(), state.ty());
             state = self.activation.apply(b, &b.add(sum, &recurrent.apply(b, &state, None)?)?)?;
             Ok(state.clone())
@@ -108,19 +128,18 @@ fn one_way(
     asymmetric: Field<bool>,
 ) -> Result<Vec<Value>> {
     let (activation, asymmetric) = (Activation::of(c, activation)?, c.options.get(asymmetric));
-    let walk = Walk { time_major, backward: false };
-    Rnn { first: 1, input: 0, auxiliary: None, activation, asymmetric, walk }.run(b, c)
+    let direction = Direction { time_major, backward: false };
+    Rnn { first: 1, sources: Sources::FIRST, activation, asymmetric, direction }.run(b, c)
 }
 
 fn both_ways(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {
     use bidirectional_rnn::*;
     let (activation, asymmetric) =
         (Activation::of(c, FUSED_ACTIVATION_FUNCTION)?, c.options.get(ASYMMETRIC_QUANTIZE_INPUTS));
-    let run = |direction: usize| {
-        let (input, auxiliary) = directed_inputs(c, 9, 10)[direction];
-        let auxiliary = auxiliary.map(|input| (input, 10 + direction));
-        let walk = Walk { time_major: c.options.get(TIME_MAJOR), backward: direction == 1 };
-        Rnn { first: 1 + 4 * direction, input, auxiliary, activation, asymmetric, walk }.run(b, c)
+    let run = |side: usize| {
+        let sources = directed_inputs(c, 9, [10, 11])[side];
+        let direction = Direction { time_major: c.options.get(TIME_MAJOR), backward: side == 1 };
+        Rnn { first: 1 + 4 * side, sources, activation, asymmetric, direction }.run(b, c)
     };
     directed_outputs(b, [run(0)?, run(1)?], c.options.get(MERGE_OUTPUTS))
 }

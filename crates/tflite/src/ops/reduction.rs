@@ -22,7 +22,7 @@ pub const OPS: &[Definition] = &[
     real(128, "CUMSUM", |b, c| {
         b.cumsum(&c[0], c.int(1)?, c.options.get(cumsum::EXCLUSIVE), c.options.get(cumsum::REVERSE))
     }),
-    real(125, "SEGMENT_SUM", segment_sum),
+    real(125, "SEGMENT_SUM", |b, c| b.sorted_segment_reduce(Reduce::Sum, &c[0], &c[1])),
     real(155, "UNSORTED_SEGMENT_SUM", |b, c| unsorted_segments(b, c, Reduce::Sum)),
     real(153, "UNSORTED_SEGMENT_PROD", |b, c| unsorted_segments(b, c, Reduce::Product)),
     real(154, "UNSORTED_SEGMENT_MAX", |b, c| unsorted_segments(b, c, Reduce::Max)),
@@ -46,17 +46,11 @@ fn extreme(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {
     b.reduce(kind, &x, &c.ints(1)?, c.options.get(reducer::KEEP_DIMS))
 }
 
-fn segment_sum(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    let count = c.sizes(1)?.into_iter().max().map_or(0, |last| last + 1);
-    b.segment_reduce(Reduce::Sum, &c[0], &c[1], count)
-}
-
 fn unsorted_segments(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {
     b.segment_reduce(kind, &c[0], &c[1], size_of(c.int(2)?)?)
 }
 
 fn softmax(b: &dyn Builder, c: &Invocation) -> Result<Value> {
-    // As a Flex op it has no options.
     match if c.options.position() == 0 { 1.0 } else { c.options.get(softmax::BETA) } {
         1.0 => b.softmax(&c[0], -1),
         beta => b.softmax(&b.mul_scalar(&c[0], beta.into())?, -1),

@@ -4,7 +4,6 @@ use tensorite_buffer::DType;
 use tensorite_graph::compose::{size_of, sizes_of};
 use tensorite_graph::{Binary, Builder, Error, MAX_RANK, Reduce, Result, Shape, Value, bail, ensure, strides_of};
 
-use super::movement::place_axes;
 use super::{Definition, builtin_name, raw, real};
 use crate::file::builtin_code;
 use crate::flatbuffer::{Field, List, Table};
@@ -190,7 +189,7 @@ fn lay_out(
     let kept = window.iter().enumerate().filter(|(axis, _)| !collapsed.contains(axis)).map(|(_, &size)| size);
     let shape: Shape = batch.iter().copied().chain(kept).collect();
     let order: Shape = (0..shape.len()).filter(|axis| !places.contains(axis)).chain(places.iter().copied()).collect();
-    place_axes(b, &b.with_shape(positions, &shape)?, &order)
+    b.place_axes(&b.with_shape(positions, &shape)?, &order)
 }
 
 fn gather(b: &dyn Builder, c: &Invocation) -> Result<Value> {

@@ -13,7 +13,7 @@ use tensorite_graph::{Array, Program, Result};
 use tensorite_runtime::{InferenceSession, LoadedProgram};
 use tensorite_tflite::{Options, import};
 
-pub const GROUPS: [&str; 9] = [
+pub const GROUPS: [&str; 10] = [
     "arithmetic",
     "movement",
     "layers",
@@ -23,6 +23,7 @@ pub const GROUPS: [&str; 9] = [
     "quantization",
     "right_values",
     "converted",
+    "flex_graphs",
 ];
 
 pub struct Case {

@@ -5,24 +5,24 @@ use tensorite_buffer::{Buffer, Charge, DType, afford};
 use tensorite_graph::compose::{dims_of, sizes_of};
 use tensorite_graph::{Array, Error, ErrorKind, Result, Value, bail, ensure};
 
-use super::{Call, Table, one};
+use crate::{Definition, OpCall, one, op};
 
 /// The most text that one op may make, counting 4 bytes more for each string.
 const MAX_BYTES: usize = 1 << 30;
 
-pub const OPS: Table = &[
-    ("StringSplit", split),
-    ("StringNGrams", ngrams),
-    ("StaticRegexReplace", replace),
-    ("StringToHashBucketFast", |c| {
+pub const OPS: &[Definition] = &[
+    op("StringSplit", &[], split),
+    op("StringNGrams", &[], ngrams),
+    op("StaticRegexReplace", &[], |c| regex_replace(c, b"\\")),
+    op("StringToHashBucketFast", &[], |c| {
         let buckets = c.attrs.int("num_buckets", 0);
         ensure!(buckets > 0, "the number of buckets must be positive, but is {buckets}");
-        let bucket = |text: &[u8]| (farmhash::fingerprint64(text) % buckets as u64) as i32;
-        one(c.b.constant(strings(c, 0)?.into_iter().map(bucket).collect(), c.input(0)?.shape()))
+        let bucket = |text: &[u8]| (farmhash::fingerprint64(text) % buckets as u64) as usize;
+        one(c.counts(strings(c, 0)?.into_iter().map(bucket), c.input(0)?.shape()))
     }),
 ];
 
-fn strings<'a>(c: &'a Call, index: usize) -> Result<Vec<&'a [u8]>> {
+fn strings<'a>(c: &'a OpCall, index: usize) -> Result<Vec<&'a [u8]>> {
     let buffer = c.input(index)?.array()?.buffer();
     afford(buffer.len(), 2 * size_of::<&[u8]>())?;
     Ok(buffer.strings()?.collect())
@@ -61,8 +61,8 @@ impl Output {
     }
 }
 
-/// TF.js moves strings as text in some ops, which turns bytes that are not UTF-8 into U+FFFD.
-pub fn decoded(x: Value) -> Result<Value> {
+/// Turns the bytes of strings that are not UTF-8 into U+FFFD. Other tensors stay as they are.
+pub fn valid_utf8(x: Value) -> Result<Value> {
     if x.dtype() != DType::String || x.array()?.buffer().strings()?.all(|text| str::from_utf8(text).is_ok()) {
         return Ok(x);
     }
@@ -76,7 +76,7 @@ pub fn decoded(x: Value) -> Result<Value> {
 }
 
 /// Splits at any of the delimiter's bytes, or into single bytes if it is empty. Gives a sparse matrix.
-fn split(c: &Call) -> Result<Vec<Value>> {
+fn split(c: &OpCall) -> Result<Vec<Value>> {
     let [rows] = dims_of(c.input(0)?, "the strings")?;
     let [delimiters] = strings(c, 1)?[..] else { bail!("the delimiter must be one string") };
     let keep_empty = !c.attrs.flag_or("skip_empty", true);
@@ -98,7 +98,7 @@ fn split(c: &Call) -> Result<Vec<Value>> {
     Ok(vec![c.counts(indices, &[count, 2])?, values, c.counts([rows, widest], &[2])?])
 }
 
-fn ngrams(c: &Call) -> Result<Vec<Value>> {
+fn ngrams(c: &OpCall) -> Result<Vec<Value>> {
     let (tokens, splits) = (strings(c, 0)?, c.sizes(1)?);
     let covers = splits.is_sorted()
         && splits.first().is_none_or(|&first| first == 0)
@@ -136,7 +136,8 @@ fn ngrams(c: &Call) -> Result<Vec<Value>> {
     Ok(vec![output.finish(&[count])?, c.counts(new_splits, &[splits.len()])?])
 }
 
-fn replace(c: &Call) -> Result<Vec<Value>> {
+/// `StaticRegexReplace`. In the replacement, any of `marks` and then a digit stands for a group.
+pub fn regex_replace(c: &OpCall, marks: &[u8]) -> Result<Vec<Value>> {
     let pattern = String::from_utf8_lossy(c.attrs.bytes("pattern"));
     afford(pattern.len(), 256)?;
     let regex =
@@ -148,7 +149,7 @@ fn replace(c: &Call) -> Result<Vec<Value>> {
         for groups in regex.captures_iter(&text).take(most) {
             let found = groups.get(0).map_or(done..done, |found| found.range());
             output.write(text[done..found.start].as_bytes())?;
-            rewrite(c.attrs.bytes("rewrite"), &groups, &mut output)?;
+            rewrite(c.attrs.bytes("rewrite"), marks, &groups, &mut output)?;
             done = found.end;
         }
         output.write(text[done..].as_bytes())?;
@@ -157,12 +158,13 @@ fn replace(c: &Call) -> Result<Vec<Value>> {
     one(output.finish(c.input(0)?.shape()))
 }
 
-/// TensorFlow writes a group as `\1`, and TF.js as `$1`.
-fn rewrite(mut template: &[u8], groups: &Captures, output: &mut Output) -> Result<()> {
+fn rewrite(mut template: &[u8], marks: &[u8], groups: &Captures, output: &mut Output) -> Result<()> {
     loop {
         let (piece, rest): (&[u8], _) = match template {
             [] => return Ok(()),
-            [b'\\' | b'$', digit @ b'0'..=b'9', rest @ ..] if usize::from(digit - b'0') < groups.len() => {
+            [mark, digit @ b'0'..=b'9', rest @ ..]
+                if marks.contains(mark) && usize::from(digit - b'0') < groups.len() =>
+            {
                 (groups.get(usize::from(digit - b'0')).map_or("", |group| group.as_str()).as_bytes(), rest)
             }
             [b'\\', b'\\', rest @ ..] => (b"\\", rest),

@@ -2,35 +2,38 @@
 
 use std::collections::HashSet;
 
-use tensorite_buffer::{DType, afford};
+use tensorite_buffer::afford;
 use tensorite_graph::compose::{dims_of, element_keys, resolve_shape};
 use tensorite_graph::{Builder, Reduce, Result, Value, bail, element_count, ensure};
 
-use super::{Call, Table, cast, one};
+use crate::Operand::{Any, Index, Same};
+use crate::{Definition, OpCall, one, op};
 
-pub const OPS: Table = &[
-    ("SparseToDense", |c| {
+pub const OPS: &[Definition] = &[
+    op("SparseToDense", &[Index], |c| {
         let values = c.input(2)?;
-        one(c.b.sparse_to_dense(&c.indices(0)?, values, &cast(c.b, c.input(3)?, values.dtype())?, &c.sizes(1)?))
+        one(c.b.sparse_to_dense(c.input(0)?, values, &c.b.cast(c.input(3)?, values.dtype())?, &c.sizes(1)?))
     }),
-    ("SparseFillEmptyRows", fill_empty_rows),
-    ("SparseReshape", reshape),
-    ("SparseSegmentSum", |c| reduce_segments(c, Reduce::Sum)),
-    ("SparseSegmentMean", |c| reduce_segments(c, Reduce::Mean)),
-    ("Bincount", |c| one(bincount(c.b, &c.b.flatten(c.input(0)?)?, c.input(2)?, c.size(1)?, false))),
-    ("DenseBincount", |c| one(bincount(c.b, c.input(0)?, c.input(2)?, c.size(1)?, c.attrs.flag("binary_output")))),
-    ("Unique", |c| unique(c, 0)),
-    ("UniqueV2", |c| unique(c, c.ints(1)?.first().copied().unwrap_or(0))),
-    ("ListDiff", |c| {
-        let (x, y) = c.pair(0)?;
+    op("SparseFillEmptyRows", &[Index], fill_empty_rows),
+    op("SparseReshape", &[], reshape),
+    op("SparseSegmentSum", &[Any, Index, Index], |c| reduce_segments(c, Reduce::Sum)),
+    op("SparseSegmentMean", &[Any, Index, Index], |c| reduce_segments(c, Reduce::Mean)),
+    op("Bincount", &[], |c| one(bincount(c.b, &c.b.flatten(c.input(0)?)?, c.input(2)?, c.size(1)?, false))),
+    op("DenseBincount", &[], |c| {
+        one(bincount(c.b, c.input(0)?, c.input(2)?, c.size(1)?, c.attrs.flag("binary_output")))
+    }),
+    op("Unique", &[], |c| unique(c, 0)),
+    op("UniqueV2", &[], |c| unique(c, c.ints(1)?.first().copied().unwrap_or(0))),
+    op("ListDiff", &[Same, Same], |c| {
+        let (x, y) = (c.input(0)?, c.input(1)?);
         let excluded: HashSet<_> = element_keys(y.array()?)?.into_iter().collect();
         let keys = element_keys(x.array()?)?;
         let kept: Vec<usize> = (0..keys.len()).filter(|&index| !excluded.contains(keys[index])).collect();
         let kept = c.counts(kept.iter().copied(), &[kept.len()])?;
-        Ok(vec![c.b.gather(&c.b.flatten(&x)?, &kept, 0, 0)?, kept])
+        Ok(vec![c.b.gather(&c.b.flatten(x)?, &kept, 0, 0)?, kept])
     }),
-    ("LowerBound", |c| search(c, |entry, value| entry < value)),
-    ("UpperBound", |c| search(c, |entry, value| entry <= value)),
+    op("LowerBound", &[], |c| search(c, |entry, value| entry < value)),
+    op("UpperBound", &[], |c| search(c, |entry, value| entry <= value)),
 ];
 
 /// Sums `weights`, or ones if it is empty, by the values in each row of `x`. Values from `size` up are left out.
@@ -52,13 +55,13 @@ pub fn bincount(b: &dyn Builder, x: &Value, weights: &Value, size: usize, binary
     b.with_shape(&if binary { b.clamp(&sums, 0.0, 1.0)? } else { sums }, &shape)
 }
 
-fn unique(c: &Call, axis: i64) -> Result<Vec<Value>> {
+fn unique(c: &OpCall, axis: i64) -> Result<Vec<Value>> {
     let (values, positions) = c.b.unique(c.input(0)?, axis)?;
-    Ok(vec![values, c.to_i32(&positions)?])
+    Ok(vec![values, c.positions(&positions)?])
 }
 
 /// For each value, the number of entries in its row of the sorted operand that come `before` it.
-fn search(c: &Call, before: fn(f64, f64) -> bool) -> Result<Vec<Value>> {
+fn search(c: &OpCall, before: fn(f64, f64) -> bool) -> Result<Vec<Value>> {
     let (sorted, values) = (c.input(0)?, c.input(1)?);
     let (width, each) = match (sorted.shape(), values.shape()) {
         ([rows @ .., width], [same @ .., each]) if rows == same => (*width, *each),
@@ -71,14 +74,14 @@ fn search(c: &Call, before: fn(f64, f64) -> bool) -> Result<Vec<Value>> {
     one(c.counts(values.to_vec::<f64>()?.into_iter().enumerate().map(find), values.shape()))
 }
 
-fn reduce_segments(c: &Call, kind: Reduce) -> Result<Vec<Value>> {
+fn reduce_segments(c: &OpCall, kind: Reduce) -> Result<Vec<Value>> {
     let ids = c.sizes(2)?;
     ensure!(ids.is_sorted(), "the segment ids are not in order");
-    let rows = c.b.gather(c.input(0)?, &c.indices(1)?, 0, 0)?;
-    one(c.b.segment_reduce(kind, &rows, &c.indices(2)?, ids.last().map_or(0, |last| last + 1)))
+    let rows = c.b.gather(c.input(0)?, c.input(1)?, 0, 0)?;
+    one(c.b.sorted_segment_reduce(kind, &rows, c.input(2)?))
 }
 
-fn reshape(c: &Call) -> Result<Vec<Value>> {
+fn reshape(c: &OpCall) -> Result<Vec<Value>> {
     let ([count, rank], from) = (dims_of(c.input(0)?, "the indices")?, c.sizes(1)?);
     ensure!(rank == from.len() && rank > 0, "indices of rank {rank} do not suit shape {from:?}");
     element_count(&from)?;
@@ -98,30 +101,40 @@ fn reshape(c: &Call) -> Result<Vec<Value>> {
     Ok(vec![c.counts(moved, &[count, to.len()])?, c.counts(to.iter().copied(), &[to.len()])?])
 }
 
-fn fill_empty_rows(c: &Call) -> Result<Vec<Value>> {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    row: usize,
+    /// Its place among the given values; one past them for the default.
+    source: usize,
+}
+
+fn fill_empty_rows(c: &OpCall) -> Result<Vec<Value>> {
     let ([count, rank], values) = (dims_of(c.input(0)?, "the indices")?, c.input(1)?);
     let (indices, shape) = (c.sizes(0)?, c.sizes(2)?);
     let suits = rank == shape.len() && rank > 0 && values.shape() == [count];
     ensure!(suits, "indices [{count}, {rank}] and values {} do not suit shape {shape:?}", values.ty());
-    afford(shape[0].saturating_add(count), 4 * size_of::<(usize, usize)>())?;
-    // Each entry is a row and a source; source `count` is the default.
-    let mut entries: Vec<(usize, usize)> = indices.iter().copied().step_by(rank).zip(0..).collect();
+    afford(shape[0].saturating_add(count), 4 * size_of::<Entry>())?;
+    let mut entries: Vec<_> =
+        indices.iter().step_by(rank).zip(0..).map(|(&row, source)| Entry { row, source }).collect();
     let mut empty = vec![true; shape[0]];
-    for &(row, _) in &entries {
+    for &Entry { row, .. } in &entries {
         ensure!(row < shape[0], "row {row} is outside shape {shape:?}");
         empty[row] = false;
     }
-    entries.extend((0..shape[0]).filter(|&row| empty[row]).map(|row| (row, count)));
+    entries.extend((0..shape[0]).filter(|&row| empty[row]).map(|row| Entry { row, source: count }));
     entries.sort_unstable();
     let mut new_places = vec![0; count + 1];
-    entries.iter().enumerate().for_each(|(place, &(_, source))| new_places[source] = place);
+    entries.iter().enumerate().for_each(|(place, entry)| new_places[entry.source] = place);
 
-    let sources = c.counts(entries.iter().map(|entry| entry.1), &[entries.len()])?;
+    let sources = c.counts(entries.iter().map(|entry| entry.source), &[entries.len()])?;
     let choose = |given: &Value, default: &Value| c.b.gather(&c.b.concat(&[given, default], 0)?, &sources, 0, 0);
-    let columns = choose(&c.b.narrow(&c.indices(0)?, 1, 1, rank - 1)?, &c.b.zeros(DType::I32, &[1, rank - 1])?)?;
+    let columns = choose(
+        &c.b.narrow(&c.positions(c.input(0)?)?, 1, 1, rank - 1)?,
+        &c.b.zeros(c.attrs.index_type(), &[1, rank - 1])?,
+    )?;
     Ok(vec![
-        c.b.concat(&[c.counts(entries.iter().map(|entry| entry.0), &[entries.len(), 1])?, columns], 1)?,
-        choose(values, &c.b.with_shape(&cast(c.b, c.input(3)?, values.dtype())?, &[1])?)?,
+        c.b.concat(&[c.counts(entries.iter().map(|entry| entry.row), &[entries.len(), 1])?, columns], 1)?,
+        choose(values, &c.b.with_shape(&c.b.cast(c.input(3)?, values.dtype())?, &[1])?)?,
         c.b.constant(empty, &shape[..1])?,
         c.counts(new_places.into_iter().take(count), &[count])?,
     ])

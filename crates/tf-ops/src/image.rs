@@ -1,26 +1,22 @@
-//! Resampling images, and choosing among boxes.
+//! Resampling images.
 
 use tensorite_buffer::DType;
-use tensorite_graph::compose::{Sampling, Suppression, dims_of};
+use tensorite_graph::compose::{Sampling, dims_of};
 use tensorite_graph::{Array, Result, TensorType, Value, bail, ensure};
 
-use super::{Call, Table, cast, one};
+use crate::{Definition, OpCall, one, op};
 
-pub const OPS: Table = &[
-    ("ResizeBilinear", |c| resize(c, &c.float(0)?, true)),
-    ("ResizeNearestNeighbor", |c| resize(c, c.input(0)?, false)),
-    ("CropAndResize", |c| {
+pub const OPS: &[Definition] = &[
+    op("ResizeBilinear", &[], |c| resize(c, &c.b.cast(c.input(0)?, DType::F32)?, true)),
+    op("ResizeNearestNeighbor", &[], |c| resize(c, c.input(0)?, false)),
+    op("CropAndResize", &[], |c| {
         let (bilinear, outside) = (c.attrs.word("method") != "nearest", c.attrs.real("extrapolation_value", 0.0));
         one(c.b.crop_and_resize(c.input(0)?, c.input(1)?, c.input(2)?, c.extent(3)?, bilinear, outside))
     }),
-    ("ImageProjectiveTransformV3", transform),
-    ("NonMaxSuppressionV2", |c| suppress(c, f64::NEG_INFINITY, 0.0)),
-    ("NonMaxSuppressionV3", |c| suppress(c, c.real(4)?, 0.0)),
-    ("NonMaxSuppressionV4", |c| suppress(c, c.real(4)?, 0.0).map(|results| results.into_iter().step_by(2).collect())),
-    ("NonMaxSuppressionV5", |c| suppress(c, c.real(4)?, c.real(5)?)),
+    op("ImageProjectiveTransformV3", &[], |c| transform(c, f64::round)),
 ];
 
-fn resize(c: &Call, x: &Value, bilinear: bool) -> Result<Vec<Value>> {
+fn resize(c: &OpCall, x: &Value, bilinear: bool) -> Result<Vec<Value>> {
     let sampling = Sampling {
         align_corners: c.attrs.flag("align_corners"),
         half_pixel_centers: c.attrs.flag("half_pixel_centers"),
@@ -29,17 +25,6 @@ fn resize(c: &Call, x: &Value, bilinear: bool) -> Result<Vec<Value>> {
         return one(c.b.squeeze(&c.b.resize(&c.b.expand_dims(x, 0)?, bilinear, c.extent(1)?, sampling)?, &[0]));
     }
     one(c.b.resize(x, bilinear, c.extent(1)?, sampling))
-}
-
-/// Gives the indices, the scores and their number.
-fn suppress(c: &Call, score_threshold: f64, soft_sigma: f64) -> Result<Vec<Value>> {
-    let rule = Suppression {
-        limit: c.size(2)?,
-        iou_threshold: c.real(3)? as f32,
-        score_threshold: score_threshold as f32,
-        soft_sigma: soft_sigma as f32,
-    };
-    Ok(c.b.non_max_suppression(c.input(0)?, c.input(1)?, rule, c.attrs.flag("pad_to_max_output_size"))?.into())
 }
 
 /// How a position outside an axis of some length comes back in.
@@ -60,7 +45,8 @@ fn fill_mode(name: &str) -> Result<fn(f64, f64) -> f64> {
     })
 }
 
-fn transform(c: &Call) -> Result<Vec<Value>> {
+/// Applies projective transforms. `round` finds the nearest pixel.
+pub fn transform(c: &OpCall, round: fn(f64) -> f64) -> Result<Vec<Value>> {
     let ([n, h, w, channels], [count, terms]) =
         (dims_of(c.input(0)?, "the images")?, dims_of(c.input(1)?, "the transforms")?);
     ensure!(
@@ -89,10 +75,10 @@ fn transform(c: &Call) -> Result<Vec<Value>> {
         };
         let value = match (scale == 0.0, nearest) {
             (true, _) => outside,
-            (_, true) => read((y + 0.5).floor(), (x + 0.5).floor()),
+            (_, true) => read(round(y), round(x)),
             _ => blend(y, &|y| blend(x, &|x| read(y, x))),
         };
         *element = (value as f32).to_ne_bytes();
     }
-    one(cast(c.b, &output.into(), c.input(0)?.dtype()))
+    one(c.b.cast(&output.into(), c.input(0)?.dtype()))
 }
