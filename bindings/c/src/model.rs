@@ -4,21 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use tensorite::{Buffer, DType, Result};
+use tensorite::{Error, ModelFormat};
 
 use crate::boundary::{Reporter, ReporterCallback, Text, UserData, delete, items};
 
 pub struct Model {
     /// Interpreters share this, and with it the packed weights.
     pub loaded: tensorite::Model,
-    /// An interpreter with custom ops loads these again, since each op's state is its own.
-    pub bytes: Buffer,
-}
-
-impl Model {
-    fn new(bytes: Buffer) -> Result<Box<Model>> {
-        Ok(Box::new(Model { loaded: tensorite::Model::from_bytes(bytes.clone())?, bytes }))
-    }
 }
 
 #[unsafe(no_mangle)]
@@ -37,7 +29,7 @@ unsafe extern "C" fn TfLiteModelCreateWithErrorReporter(
     let load = || {
         // SAFETY: the caller keeps the bytes unchanged until the model and its interpreters are gone.
         let bytes: &'static [u8] = unsafe { items(data, size, "model's data") }?;
-        Model::new(Buffer::from_owner(DType::U8, bytes)?)
+        Ok(Box::new(Model { loaded: tensorite::Model::from_bytes(bytes)? }))
     };
     Reporter { callback, user_data }.guard("TfLiteModelCreate", load).ok()
 }
@@ -55,7 +47,11 @@ extern "C" fn TfLiteModelCreateFromFileWithErrorReporter(
 ) -> Option<Box<Model>> {
     let load = || {
         let path = Path::new(OsStr::from_bytes(path.get("path")?.to_bytes()));
-        Model::new(Buffer::map_file(path)?).map_err(|error| error.within(path.display()))
+        let loaded = tensorite::Model::load(path)?;
+        match loaded.format() {
+            ModelFormat::Tflite => Ok(Box::new(Model { loaded })),
+            _ => Err(Error::invalid("not a .tflite model").within(path.display())),
+        }
     };
     Reporter { callback, user_data }.guard("TfLiteModelCreateFromFile", load).ok()
 }

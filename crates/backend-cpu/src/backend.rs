@@ -7,7 +7,7 @@ use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Error, Evaluate, Function, Graph, Op, Result};
 use tensorite_runtime::{Backend, Executable, Launch, Workspace};
 
-use crate::eager::evaluate;
+use crate::eager::{evaluate, evaluate_constant};
 use crate::memory::{Arena, Plan, lay_out};
 use crate::{batch, fuse};
 
@@ -36,7 +36,7 @@ impl Backend for CpuBackend {
     }
 
     fn evaluator(&self) -> Evaluate {
-        |op, inputs| evaluate(op, inputs, Pool::serial())
+        evaluate_constant
     }
 
     fn compile(&self, graph: Graph, function: &Function) -> Result<Box<dyn Executable>> {

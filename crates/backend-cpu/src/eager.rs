@@ -193,3 +193,8 @@ impl Builder for Eager {
         Err(Error::unsupported("only a model keeps state between runs"))
     }
 }
+
+/// Computes an op on a model's constants, on the thread that plans.
+pub(crate) fn evaluate_constant(op: &Op, inputs: &[&Array]) -> Result<Array> {
+    evaluate(op, inputs, Pool::serial())
+}

@@ -1,13 +1,12 @@
 //! A convolution for eager callers that apply the same weights many times.
 
-use std::sync::Arc;
-
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Conv, Op, Result, TensorType, ensure, infer};
 use tensorite_kernels::conv::prepare_fastest;
 
 use crate::eager::run_prepared;
 use crate::lower::window::{Packed, layer};
+use crate::weights::{PassingWeights, refused};
 
 /// [`Op::Conv`] with its weights packed for one type of input. Wide 3x3 layers round as Winograd's method does.
 pub struct PackedConv {
@@ -31,10 +30,11 @@ impl PackedConv {
         if input.count() == 0 || output.count() == 0 {
             return Ok(None);
         }
-        let mut layer = layer(conv, [input, weights.ty(), &output], weights.bytes(), bias.map_or(&[], Array::bytes));
+        let store = PassingWeights::new(weights.bytes());
+        let mut layer = layer(conv, [input, weights.ty(), &output], &store, bias.map_or(&[], Array::bytes));
         layer.activation.slopes = slopes;
         Ok(Some(PackedConv {
-            kernel: Packed(Arc::from(prepare_fastest(Isa::current(), &layer))),
+            kernel: Packed(prepare_fastest(Isa::current(), &layer).map_err(refused)?),
             input: input.clone(),
             output,
         }))

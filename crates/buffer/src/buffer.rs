@@ -8,6 +8,8 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use tensorite_cpu::sys;
+
 use crate::storage::{KeepAlive, OVERHEAD, Storage};
 use crate::{Charge, DType, Element, Error, Result, strings};
 
@@ -97,6 +99,20 @@ impl Buffer {
         Buffer::allocate(dtype, len, Storage::recycled)
     }
 
+    /// As [`Buffer::zeros`], for a buffer that is about to be filled and whose memory should not be kept for reuse.
+    #[doc(hidden)]
+    pub fn populated_zeros(dtype: DType, len: usize) -> Result<Buffer> {
+        let mut buffer = Buffer::zeros(dtype, len)?;
+        sys::populate_pages(buffer.as_bytes_mut()?);
+        Ok(buffer)
+    }
+
+    /// As [`Buffer::zeros`], for a buffer of which little may be used: only the pages that are written take memory.
+    #[doc(hidden)]
+    pub fn untouched_zeros(dtype: DType, len: usize) -> Result<Buffer> {
+        Buffer::allocate(dtype, len, Storage::untouched)
+    }
+
     #[inline]
     fn allocate(dtype: DType, len: usize, source: Allocator) -> Result<Buffer> {
         if dtype == DType::String {
@@ -180,18 +196,6 @@ impl Buffer {
         }
         let path = path.as_ref();
         Buffer::from_owner(DType::U8, map(path).map_err(|cause| Error::Io { path: path.into(), cause })?)
-    }
-
-    /// Takes a large part of a mapped file out of resident memory, until it is read again.
-    #[doc(hidden)]
-    pub fn release_pages(&self) {
-        // The system maps neighbouring pages along with each one that is read, so smaller parts would come back.
-        #[cfg(unix)]
-        if let Some(map) = self.storage.owner::<Arc<memmap2::Mmap>>().filter(|_| self.bytes >= 64 << 10) {
-            let offset = self.data.addr().get() - map.as_ptr().addr();
-            // SAFETY: the pages of a read-only mapping of a file come back as they were.
-            _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, self.bytes) };
-        }
     }
 
     /// The type of the elements.

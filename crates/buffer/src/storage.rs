@@ -7,6 +7,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
+use tensorite_cpu::sys;
+
 use crate::Charge;
 
 /// The alignment of memory that we allocate: a cache line, and the widest vector.
@@ -14,8 +16,9 @@ const ALIGNMENT: usize = 64;
 /// Below this, `malloc` and a fill are quicker than `calloc`.
 const SMALL: usize = 1024;
 /// From this size on, huge pages save more in faults than they waste.
-#[cfg(target_os = "linux")]
 const HUGE: usize = 4 << 20;
+/// From this size on, pages that are never written are worth a mapping of their own.
+const UNTOUCHED: usize = 128 << 10;
 /// The sizes of the blocks that are kept for reuse.
 const REUSED: std::ops::RangeInclusive<usize> = 32 << 10..=32 << 20;
 /// The most bytes in all the blocks that are kept.
@@ -68,12 +71,8 @@ impl Block {
             // SAFETY: the block has `len` bytes of data.
             unsafe { block.data().write_bytes(0, len) };
         }
-        #[cfg(target_os = "linux")]
         if len >= HUGE {
-            // The largest page size in use, so that the range starts on a page on any system.
-            let skip = base.addr().wrapping_neg() % (64 << 10);
-            // SAFETY: the range lies within the block, and this advice changes no contents.
-            unsafe { libc::madvise(base.add(skip).cast(), len - skip, libc::MADV_HUGEPAGE) };
+            sys::prefer_huge_pages(base, len);
         }
         Some(block)
     }
@@ -112,7 +111,7 @@ enum Source {
     /// The header lies at the start of this block.
     Block { block: Block, reuse: bool },
     /// The header is boxed, and the memory lasts as long as this owner.
-    Owner(Box<dyn Any + Send + Sync>),
+    Owner { _owner: Box<dyn Any + Send + Sync> },
 }
 
 /// Keeps a buffer's memory valid without counting as a sharer, so writes stay in place.
@@ -134,7 +133,7 @@ impl KeepAlive {
 
 impl Clone for KeepAlive {
     fn clone(&self) -> KeepAlive {
-        self.header().holders.fetch_add(1, Relaxed);
+        retain(&self.header().holders);
         KeepAlive(self.0)
     }
 }
@@ -142,6 +141,15 @@ impl Clone for KeepAlive {
 impl std::fmt::Debug for KeepAlive {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("KeepAlive")
+    }
+}
+
+/// Adds one reference. Leaked clones could otherwise wrap the count around, and free memory that is in use.
+#[inline]
+fn retain(count: &AtomicUsize) {
+    if count.fetch_add(1, Relaxed) > isize::MAX as usize {
+        count.fetch_sub(1, Relaxed);
+        panic!("a buffer has too many clones");
     }
 }
 
@@ -157,7 +165,7 @@ impl Drop for KeepAlive {
             return;
         }
         LIVE_BYTES.fetch_sub(self.header().counted, Relaxed);
-        if let Source::Owner(_) = self.header().source {
+        if let Source::Owner { .. } = self.header().source {
             // SAFETY: this was the last holder of a boxed header.
             return drop(unsafe { Box::from_raw(self.0.as_ptr()) });
         }
@@ -187,6 +195,17 @@ impl Storage {
         Block::zeroed(len).map(|block| Storage::in_block(block, len, false, charge))
     }
 
+    /// As [`Storage::zeroed`], but straight from the system, since `calloc` may clear memory that it has used before.
+    pub(crate) fn untouched(len: usize, charge: Charge) -> Option<(Storage, NonNull<u8>)> {
+        if len < UNTOUCHED || cfg!(miri) {
+            return Storage::zeroed(len, charge);
+        }
+        let mut pages = memmap2::MmapMut::map_anon(len).ok()?;
+        sys::avoid_huge_pages(pages.as_ptr(), len);
+        let data = NonNull::new(pages.as_mut_ptr())?;
+        Some((Storage::owned(Box::new(pages), true, len, charge), data))
+    }
+
     /// As [`Storage::zeroed`], but the bytes may be those of an earlier buffer.
     #[inline]
     pub(crate) fn recycled(len: usize, charge: Charge) -> Option<(Storage, NonNull<u8>)> {
@@ -209,8 +228,11 @@ impl Storage {
 
     /// Memory that `owner` keeps valid.
     pub(crate) fn foreign(owner: Box<dyn Any + Send + Sync>, writable: bool, counted: usize) -> Storage {
-        let charge = Charge::after_allocating(counted + OVERHEAD);
-        let header = Box::leak(Box::new(Storage::new_header(Source::Owner(owner), writable, counted, charge)));
+        Storage::owned(owner, writable, counted, Charge::after_allocating(counted + OVERHEAD))
+    }
+
+    fn owned(_owner: Box<dyn Any + Send + Sync>, writable: bool, counted: usize, charge: Charge) -> Storage {
+        let header = Box::leak(Box::new(Storage::new_header(Source::Owner { _owner }, writable, counted, charge)));
         Storage(std::mem::ManuallyDrop::new(KeepAlive(header.into())))
     }
 
@@ -226,11 +248,6 @@ impl Storage {
         self.0.header().writable && self.0.header().sharers.load(Acquire) == 1
     }
 
-    /// The owner of foreign memory, if it is a `T`.
-    pub(crate) fn owner<T: Any>(&self) -> Option<&T> {
-        if let Source::Owner(owner) = &self.0.header().source { owner.downcast_ref() } else { None }
-    }
-
     pub(crate) fn is_same(&self, other: &Storage) -> bool {
         self.0.0 == other.0.0
     }
@@ -243,7 +260,7 @@ impl Storage {
 impl Clone for Storage {
     #[inline]
     fn clone(&self) -> Storage {
-        self.0.header().sharers.fetch_add(1, Relaxed);
+        retain(&self.0.header().sharers);
         Storage(std::mem::ManuallyDrop::new(KeepAlive(self.0.0)))
     }
 }
@@ -255,5 +272,24 @@ impl Drop for Storage {
             // SAFETY: the last sharer gives up the one hold that they had together.
             unsafe { std::mem::ManuallyDrop::drop(&mut self.0) };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+
+    #[test]
+    fn a_count_that_would_wrap_refuses_the_clone() {
+        let (storage, _) = Storage::zeroed(8, Charge::default()).unwrap();
+        let (header, full) = (storage.0.header(), isize::MAX as usize + 1);
+        for count in [&header.sharers, &header.holders] {
+            count.store(full, Relaxed);
+        }
+        assert!(catch_unwind(AssertUnwindSafe(|| storage.clone())).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| storage.keep_alive())).is_err());
+        assert_eq!([&header.sharers, &header.holders].map(|count| count.swap(1, Relaxed)), [full; 2]);
     }
 }

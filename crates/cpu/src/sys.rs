@@ -36,70 +36,56 @@ pub fn page_bytes() -> usize {
 /// Has the system supply the pages of memory that is about to be filled. One call costs a third less than a fault for each.
 pub fn populate_pages<T>(memory: &mut [T]) {
     if size_of_val(memory) >= 16 << 10 {
-        // SAFETY: this advice changes no contents.
-        unsafe { advise(memory.as_ptr().cast(), size_of_val(memory), Advice::Populate) };
+        advise(memory.as_ptr().cast(), size_of_val(memory), Advice::Populate);
     }
 }
 
 /// Asks for huge pages behind `len` bytes from `start`, which need not be initialised.
-#[expect(clippy::not_unsafe_ptr_arg_deref, reason = "only its address is used")]
 pub fn prefer_huge_pages(start: *const u8, len: usize) {
-    // SAFETY: this advice changes no contents, whatever the range.
-    unsafe { advise(start, len, Advice::Huge) };
+    advise(start, len, Advice::Huge);
 }
 
-/// Takes the pages that lie wholly within `memory` out of resident memory.
-///
-/// # Safety
-/// They are an unchanged mapping of a file, so that they come back as they were.
-pub unsafe fn release_pages(memory: &[u8]) {
-    // SAFETY: as the caller vouches.
-    unsafe { advise(memory.as_ptr(), memory.len(), Advice::Release) };
+/// Asks for small pages, so that writing a byte here and there takes little memory.
+pub fn avoid_huge_pages(start: *const u8, len: usize) {
+    advise(start, len, Advice::Small);
 }
 
+/// None of it changes any contents.
 enum Advice {
     Populate,
     Huge,
-    Release,
+    Small,
 }
 
 /// Gives advice on the pages that lie wholly within a range, since the others hold someone else's data too.
-#[cfg(all(unix, not(miri)))]
-unsafe fn advise(start: *const u8, len: usize, advice: Advice) {
+#[cfg(all(target_os = "linux", not(miri)))]
+fn advise(start: *const u8, len: usize, advice: Advice) {
     let advice = match advice {
-        Advice::Release => libc::MADV_DONTNEED,
-        #[cfg(target_os = "linux")]
         Advice::Populate => libc::MADV_POPULATE_WRITE,
-        #[cfg(target_os = "linux")]
         Advice::Huge => libc::MADV_HUGEPAGE,
-        #[cfg(not(target_os = "linux"))]
-        Advice::Populate | Advice::Huge => return,
+        Advice::Small => libc::MADV_NOHUGEPAGE,
     };
     let page = page_bytes();
     let skip = start.addr().wrapping_neg() % page;
     if let len @ 1.. = len.saturating_sub(skip) / page * page {
-        // SAFETY: the caller vouches that the advice suits these pages.
+        // SAFETY: the advice changes no contents, whatever the range.
         unsafe { libc::madvise(start.wrapping_add(skip).cast_mut().cast(), len, advice) };
     }
 }
 
-#[cfg(not(all(unix, not(miri))))]
-unsafe fn advise(_start: *const u8, _len: usize, _advice: Advice) {}
+#[cfg(not(all(target_os = "linux", not(miri))))]
+fn advise(_start: *const u8, _len: usize, _advice: Advice) {}
 
-#[cfg(all(test, target_os = "linux", not(miri)))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn advice_reaches_only_the_pages_wholly_within_its_range() {
-        let page = page_bytes();
-        let mut memory = vec![1u8; 6 * page];
-        let first = memory.as_ptr().align_offset(page);
-        populate_pages(&mut memory);
+    fn advice_changes_no_contents() {
+        let mut memory = vec![1u8; 6 * page_bytes()];
+        populate_pages(&mut memory[1..]);
         prefer_huge_pages(memory.as_ptr(), memory.len());
-        // SAFETY: released pages of the heap come back as zeros, and nothing borrows them.
-        unsafe { advise(memory.as_mut_ptr().add(first + 1), 4 * page - 2, Advice::Release) };
-        let released = first + page..first + 3 * page;
-        assert!(memory.iter().enumerate().all(|(at, &byte)| (byte == 0) == released.contains(&at)));
+        avoid_huge_pages(memory.as_ptr(), memory.len());
+        assert!(memory.iter().all(|&byte| byte == 1));
     }
 }

@@ -154,7 +154,11 @@ impl Constant {
     pub fn array(&self) -> Result<&Array> {
         match self.0.kept.get() {
             Some(array) => Ok(array),
-            None => self.load().map(|array| self.0.kept.get_or_init(|| array)),
+            None => {
+                // Other reshapes then share the data, rather than each unpack it.
+                self.reshaped().map(Constant::array).transpose()?;
+                self.load().map(|array| self.0.kept.get_or_init(|| array))
+            }
         }
     }
 

@@ -24,3 +24,4 @@ pub mod matmul;
 mod memory;
 pub mod parallel;
 pub mod reduce;
+pub mod weights;

@@ -7,6 +7,9 @@ use tensorite_cpu::sys;
 /// A cache line, and the alignment of scratch memory.
 pub(crate) const LINE: usize = 64;
 
+/// From this size on, some huge page lies wholly within an allocation.
+const HUGE_BYTES: usize = 4 << 20;
+
 /// A product that saturates. No slice is that long, so a size that overflows passes no check.
 #[inline]
 pub(crate) fn product<const N: usize>(factors: [usize; N]) -> usize {
@@ -35,15 +38,35 @@ unsafe impl Zeroable for Line {}
 unsafe impl Pod for Line {}
 
 /// Bytes that start on a cache line.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Aligned(Vec<Line>);
 
 impl Aligned {
     pub fn zeros(bytes: usize) -> Aligned {
-        let mut lines = Vec::with_capacity(bytes.div_ceil(LINE));
+        let mut zeros = Aligned::with_room(bytes);
+        zeros.append(bytes);
+        zeros
+    }
+
+    /// Empty, and ready for this many bytes.
+    pub fn with_room(bytes: usize) -> Aligned {
+        let mut lines = Vec::<Line>::with_capacity(bytes.div_ceil(LINE));
+        if bytes >= HUGE_BYTES {
+            sys::prefer_huge_pages(lines.as_ptr().cast(), bytes);
+        }
         sys::populate_pages(lines.spare_capacity_mut());
-        lines.resize(bytes.div_ceil(LINE), Line::zeroed());
         Aligned(lines)
+    }
+
+    /// Adds zeros, from the start of a line on, and gives them.
+    pub fn append(&mut self, bytes: usize) -> &mut [u8] {
+        let start = self.0.len();
+        self.0.resize(start + bytes.div_ceil(LINE), Line::zeroed());
+        &mut bytemuck::cast_slice_mut(&mut self.0[start..])[..bytes]
+    }
+
+    pub fn shrink(&mut self) {
+        self.0.shrink_to_fit();
     }
 
     /// One value per channel, then zeros, so that a whole vector can be read from any channel on.

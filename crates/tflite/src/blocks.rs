@@ -121,5 +121,5 @@ impl Blocks {
 
 fn constant(tensors: &[Tensor], index: usize) -> Result<Value> {
     let constant = tensors.get(index).and_then(|tensor| tensor.constant.clone());
-    constant.map(Value::from).ok_or_else(|| Error::invalid("the scales and zero points of blocks must be constants"))
+    constant.ok_or_else(|| Error::invalid("the scales and zero points of blocks must be constants"))
 }

@@ -3,15 +3,17 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
-use tensorite_buffer::{Buffer, Charge};
+use tensorite_buffer::Charge;
 use tensorite_graph::{Error, ErrorKind, Result, ensure};
 
+use crate::Contents;
 use crate::flatbuffer::{Field, List, Nested, Scalar, Table, Text, damaged};
 use crate::schema::{buffer, model, operator, operator_code};
 
 /// A file that is being imported.
 pub struct File<'a> {
-    pub buffer: &'a Buffer,
+    pub contents: &'a Contents,
+    /// All but the large buffers.
     pub bytes: &'a [u8],
     pub model: Table<'a>,
     pub op_codes: Vec<Table<'a>>,
@@ -23,14 +25,14 @@ pub struct File<'a> {
 }
 
 impl<'a> File<'a> {
-    pub fn open(buffer: &'a Buffer) -> Result<File<'a>> {
-        let bytes = buffer.as_bytes();
+    pub fn open(contents: &'a Contents) -> Result<File<'a>> {
+        let bytes = contents.skeleton.as_bytes();
         let model = Table::root(bytes)?;
         let version = model.get(model::VERSION);
         ensure!(version == 3, "the model has schema version {version}, and only version 3 exists in practice");
         let allowance = Cell::new(bytes.len().saturating_mul(16).saturating_add(32 << 20));
         Ok(File {
-            buffer,
+            contents,
             bytes,
             model,
             op_codes: model.tables(model::OPERATOR_CODES)?,
@@ -76,7 +78,7 @@ impl<'a> File<'a> {
     /// Where the data of a numbered buffer lies.
     pub fn data_span(&self, index: u32) -> Result<Range<usize>> {
         match self.buffers.get(index as usize) {
-            Some(&table) => self.inline_or_trailing(table, buffer::DATA, [buffer::OFFSET, buffer::SIZE]),
+            Some(&table) => buffer_span(table, self.bytes.len()),
             None if index == 0 => Ok(0..0),
             None => Err(Error::invalid(format_args!("buffer {index} does not exist"))),
         }
@@ -85,23 +87,28 @@ impl<'a> File<'a> {
     /// Where the options of a custom op lie.
     pub fn custom_options(&self, op: Table) -> Result<Range<usize>> {
         let trailing = [operator::LARGE_CUSTOM_OPTIONS_OFFSET, operator::LARGE_CUSTOM_OPTIONS_SIZE];
-        self.inline_or_trailing(op, operator::CUSTOM_OPTIONS, trailing)
+        inline_or_trailing(op, operator::CUSTOM_OPTIONS, trailing, self.bytes.len())
     }
+}
 
-    /// Bytes that are a vector in `table`, or lie after the FlatBuffer at an offset and a size.
-    fn inline_or_trailing(
-        &self,
-        table: Table,
-        vector: Field<List<u8>>,
-        trailing: [Field<u64>; 2],
-    ) -> Result<Range<usize>> {
-        let [start, size] = trailing.map(|field| table.get(field));
-        if start <= 1 {
-            return table.span(vector, 1);
-        }
-        let end = start.checked_add(size).filter(|&end| end <= self.bytes.len() as u64).ok_or_else(damaged)?;
-        Ok(start as usize..end as usize)
+/// Where the data of a buffer's table lies, in a file of `len` bytes.
+pub fn buffer_span(table: Table, len: usize) -> Result<Range<usize>> {
+    inline_or_trailing(table, buffer::DATA, [buffer::OFFSET, buffer::SIZE], len)
+}
+
+/// Bytes that are a vector in `table`, or lie after the FlatBuffer at an offset and a size.
+fn inline_or_trailing(
+    table: Table,
+    vector: Field<List<u8>>,
+    trailing: [Field<u64>; 2],
+    len: usize,
+) -> Result<Range<usize>> {
+    let [start, size] = trailing.map(|field| table.get(field));
+    if start <= 1 {
+        return table.span(vector, 1);
     }
+    let end = start.checked_add(size).filter(|&end| end <= len as u64).ok_or_else(damaged)?;
+    Ok(start as usize..end as usize)
 }
 
 /// The builtin code in an entry of the model's list of ops. Older files have only the narrow field.

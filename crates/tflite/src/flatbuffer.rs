@@ -150,7 +150,7 @@ pub fn damaged() -> Error {
 }
 
 /// Follows the forward offset stored at `at`.
-fn follow(bytes: &[u8], at: usize) -> Result<usize> {
+pub fn follow(bytes: &[u8], at: usize) -> Result<usize> {
     u32::read(bytes, at).and_then(|offset| at.checked_add(offset as usize)).ok_or_else(damaged)
 }
 
@@ -173,12 +173,27 @@ impl<'a> Table<'a> {
             return Ok(Table::default());
         }
         let offsets = || {
-            let layout = usize::try_from(position as i64 - i64::from(i32::read(bytes, position)?)).ok()?;
+            let layout = Table::layout_position(bytes, position)?;
             let (layout_size, table_size) = (u16::read(bytes, layout)?, u16::read(bytes, layout + 2)?);
             bytes[position..].get(..table_size.into())?;
             bytes[layout..].get(4..layout_size.into())
         };
         Ok(Table { bytes, position, offsets: offsets().ok_or_else(damaged)? })
+    }
+
+    /// Where the table at `position` lists its fields.
+    pub fn layout_position(bytes: &[u8], position: usize) -> Option<usize> {
+        usize::try_from(position as i64 - i64::from(i32::read(bytes, position)?)).ok()
+    }
+
+    /// Where each field that it sets lies.
+    pub fn field_positions(&self) -> impl Iterator<Item = usize> {
+        (0..self.offsets.len() / 2).filter_map(|number| self.field(number))
+    }
+
+    /// Where the length of a vector lies, if the field is set.
+    pub fn target<T>(&self, field: Field<List<T>>) -> Result<Option<usize>> {
+        self.field(field.number).map(|at| follow(self.bytes, at)).transpose()
     }
 
     /// Where it starts in the file; 0 if it was left out.
@@ -201,8 +216,7 @@ impl<'a> Table<'a> {
 
     /// Where the elements of a vector lie in the file.
     pub fn span<T>(&self, field: Field<List<T>>, element_size: usize) -> Result<Range<usize>> {
-        let Some(at) = self.field(field.number) else { return Ok(0..0) };
-        let header = follow(self.bytes, at)?;
+        let Some(header) = self.target(field)? else { return Ok(0..0) };
         let size = u32::read(self.bytes, header).and_then(|count| (count as usize).checked_mul(element_size));
         let size = size.filter(|&size| size <= self.bytes.len() - header - 4).ok_or_else(damaged)?;
         Ok(header + 4..header + 4 + size)

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod blocks;
+mod contents;
 mod file;
 mod flatbuffer;
 mod flexbuffer;
@@ -23,9 +24,9 @@ mod variables;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tensorite_buffer::Buffer;
 use tensorite_graph::{Function, Program, Recipe, Result, Signature};
 
+pub use crate::contents::Contents;
 use crate::file::File;
 pub use crate::ops::{OpName, Origin, known_ops};
 use crate::schema::{model, signature, tensor_map};
@@ -54,10 +55,11 @@ pub struct Options {
     pub custom_ops: HashMap<String, CustomOp>,
 }
 
-/// Reads the bytes of a .tflite file. The program shares them.
-pub fn import(bytes: Buffer, options: &Options) -> Result<Program> {
-    identify::check(bytes.as_bytes())?;
-    let file = File::open(&bytes)?;
+/// Reads the contents of a .tflite file. The program shares them.
+pub fn import(contents: impl Into<Contents>, options: &Options) -> Result<Program> {
+    let contents = contents.into();
+    identify::check(contents.skeleton.as_bytes())?;
+    let file = File::open(&contents)?;
     let mut program = Program::default();
     let mut subgraphs = Vec::new();
     for (index, table) in file.tables(file.model, model::SUBGRAPHS)?.into_iter().enumerate() {

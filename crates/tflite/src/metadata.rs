@@ -28,7 +28,8 @@ pub fn read(file: &File, inputs: usize, outputs: usize) -> Result<Metadata> {
     let Some(entry) = entries.iter().find(|entry| entry.bytes(metadata_entry::NAME) == Ok(b"TFLITE_METADATA")) else {
         return Ok(metadata);
     };
-    let root = Table::root(&file.bytes[file.data_span(entry.get(metadata_entry::BUFFER))?])?;
+    let data = file.contents.data(file.data_span(entry.get(metadata_entry::BUFFER))?)?;
+    let root = Table::root(data.as_bytes())?;
     metadata.name = text(file, root, model_metadata::NAME)?;
     metadata.description = text(file, root, model_metadata::DESCRIPTION)?;
     metadata.version = text(file, root, model_metadata::VERSION)?;

@@ -112,7 +112,7 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
     }
     // Callers may ask for a constant that no op reads.
     for ((slot, tensor), _) in function.slots.iter_mut().zip(&*tensors).zip(latest).filter(|(_, used)| used.is_none()) {
-        slot.constant = tensor.constant.clone().map(Value::from);
+        slot.constant = tensor.constant.clone();
     }
     Ok(Subgraph { function, handles, refusals })
 }
@@ -134,7 +134,7 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
     let kind = if code == CUSTOM { file.text(op_code, operator_code::CUSTOM_CODE)? } else { ops::builtin_name(code) };
     let (layout, builtin_options) = builtin_options(op)?;
     let node = Node {
-        file: file.buffer.clone(),
+        file: file.contents.skeleton.clone(),
         position: op.position(),
         options: builtin_options.position(),
         custom_options: file.custom_options(op)?,

@@ -1,7 +1,7 @@
 //! What a file declares about a tensor, and its data.
 
 use tensorite_buffer::{Buffer, DType, Quantization};
-use tensorite_graph::{Array, Error, Result, Shape, Slot, TensorType, Value, bail, ensure};
+use tensorite_graph::{Array, Constant, Error, Op, Result, Shape, Slot, TensorType, Value, bail, ensure};
 
 use crate::blocks::Blocks;
 use crate::file::File;
@@ -25,7 +25,7 @@ pub struct Tensor {
     pub shape: Shape,
     pub quantization: Option<Quantization>,
     pub blocks: Option<Blocks>,
-    pub constant: Option<Array>,
+    pub constant: Option<Value>,
     pub is_variable: bool,
 }
 
@@ -106,7 +106,7 @@ impl Tensor {
     /// What a variable holds at first: its data, or else the stored form of zero.
     pub fn initial_value(&self) -> Result<Array> {
         if let Some(constant) = &self.constant {
-            return Ok(constant.clone());
+            return constant.array().cloned();
         }
         let Some(dtype) = self.dtype else { bail!("a handle cannot be a variable") };
         let mut zeros = Array::zeros(TensorType::new(dtype, &self.shape)?)?;
@@ -119,27 +119,46 @@ impl Tensor {
     /// The value of a tensor that nothing sets: its data, or no elements, for which a file stores no data.
     pub fn fixed_value(&self) -> Result<Option<Value>> {
         let is_empty = self.dtype.is_some() && self.shape.contains(&0);
-        (self.constant.is_some() || is_empty).then(|| self.initial_value().map(Value::from)).transpose()
+        match &self.constant {
+            None if is_empty => Ok(Some(self.initial_value()?.into())),
+            constant => Ok(constant.clone()),
+        }
     }
 }
 
-fn constant(file: &File, table: Table, ty: TensorType) -> Result<Option<Array>> {
+fn constant(file: &File, table: Table, ty: TensorType) -> Result<Option<Value>> {
     let span = file.data_span(table.get(tensor::BUFFER))?;
     let sparsity = table.table(tensor::SPARSITY)?;
     if sparsity.position() != 0 {
-        return sparse::densify(file, sparsity, &file.bytes[span], ty).map(Some);
+        return Ok(Some(sparse::densify(file, sparsity, file.contents.data(span)?.as_bytes(), ty)?.into()));
     }
     if span.is_empty() {
         return Ok(None);
     }
     let size = if ty.dtype() == DType::String { span.len() } else { ty.byte_len() };
     ensure!(size <= span.len(), "{ty} needs {size} bytes, but the file has {}", span.len());
-    let data: Buffer = file.buffer.slice(span.start..span.start + size)?.reinterpret(ty.dtype())?;
+    if let Some(bytes) = file.contents.large(&span).filter(|_| ty.byte_len() == span.len()) {
+        let evaluate = |op: &Op, inputs: &[&Array]| match op {
+            Op::Reinterpret(ty) => typed(inputs[0].buffer(), ty),
+            _ => unreachable!("only the op below is evaluated"),
+        };
+        return Ok(Some(Value::Constant(Constant::derive(
+            Op::Reinterpret(ty),
+            std::slice::from_ref(bytes),
+            evaluate,
+        )?)));
+    }
+    let bytes = file.contents.data(span)?.slice(0..size)?;
+    let array = typed(&bytes, &ty)?;
     // The data was copied to align it, or its table of strings was checked.
-    if !data.shares_memory(file.buffer) || ty.dtype() == DType::String {
+    if !array.buffer().shares_memory(&bytes) || ty.dtype() == DType::String {
         file.spend(size)?;
     }
+    Ok(Some(array.into()))
+}
+
+fn typed(bytes: &Buffer, ty: &TensorType) -> Result<Array> {
+    let data = bytes.reinterpret(ty.dtype())?;
     // The last byte of a packed tensor may have room to spare.
-    let data = if ty.dtype().is_packed() { data.slice(0..ty.count())? } else { data };
-    Array::new(data, ty.shape()).map(Some)
+    Array::new(if ty.dtype().is_packed() { data.slice(0..ty.count())? } else { data }, ty.shape())
 }

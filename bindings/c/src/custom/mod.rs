@@ -60,5 +60,6 @@ pub fn load(model: &Model, ops: &[Supplied], reporter: Reporter, threads: usize)
             Instance::start(implementation.ok_or_else(missing)?.callbacks, node, reporter, threads)
         })
     });
-    tensorite::Model::from_bytes_with(model.bytes.clone(), &load_options)
+    // Each op's state is its interpreter's own.
+    model.loaded.reload_with(&load_options)
 }

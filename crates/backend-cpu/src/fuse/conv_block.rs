@@ -1,15 +1,16 @@
 //! A convolution with the padding before it and the elementwise ops after it that its kernel can take in.
 
-use tensorite_buffer::{Buffer, DType};
-use tensorite_graph::{Arithmetic, Array, Binary, Conv, Op, Result, TensorType, Unary, ValueId};
+use tensorite_buffer::DType;
+use tensorite_graph::{Arithmetic, Array, Binary, Constant, Conv, Op, Result, TensorType, Unary, ValueId};
 use tensorite_kernels::conv::{Activation, Layer};
 
 use super::Planner;
+use crate::eager::evaluate_constant;
 use crate::lower::window::layer;
+use crate::weights::ModelWeights;
 
 const UNCLAMPED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
-#[derive(Clone)]
 pub(super) struct ConvBlock {
     /// The convolution's own node, and the last node that the block computes.
     pub node: ValueId,
@@ -19,7 +20,7 @@ pub(super) struct ConvBlock {
     pub conv: Conv,
     /// Those of the input, the weights and the result.
     types: [TensorType; 3],
-    pub weights: Array,
+    pub weights: ModelWeights,
     pub bias: Option<Array>,
     pub activation: Activation,
     pub name: String,
@@ -31,16 +32,17 @@ impl ConvBlock {
         let (Some(Op::Conv(conv)), inputs) = (planner.node(node).op(), planner.node(node).inputs()) else {
             return Ok(None);
         };
-        let constants: Option<Vec<_>> = inputs[1..]
-            .iter()
-            .map(|&id| planner.node(id).constant().and_then(|constant| constant.load().ok()))
-            .collect();
-        let (Some(mut constants), true) = (constants, inputs.iter().all(|&id| planner.node(id).ty.count() > 0)) else {
+        let is_fixed = |&id: &ValueId| planner.node(id).constant().is_some();
+        if !inputs[1..].iter().all(is_fixed) || inputs.iter().any(|&id| planner.node(id).ty.count() == 0) {
             return Ok(None);
+        }
+        let mut constants = inputs[1..].iter().filter_map(|&id| planner.node(id).constant());
+        let (Some(weights), [height, width]) = (constants.next(), conv.window.size) else { return Ok(None) };
+        let kind = if weights.ty().shape()[3] == 1 && planner.node(inputs[0]).ty.shape()[3] > 1 {
+            "Depthwise"
+        } else {
+            "Conv"
         };
-        let (weights, [height, width]) = (constants.remove(0), conv.window.size);
-        let kind =
-            if weights.shape()[3] == 1 && planner.node(inputs[0]).ty.shape()[3] > 1 { "Depthwise" } else { "Conv" };
         let mut block = ConvBlock {
             node,
             root: node,
@@ -48,8 +50,8 @@ impl ConvBlock {
             residual: None,
             conv: (**conv).clone(),
             types: [inputs[0], inputs[1], node].map(|id| planner.node(id).ty.clone()),
-            weights,
-            bias: constants.pop(),
+            weights: ModelWeights(weights.clone()),
+            bias: constants.next().map(Constant::array).transpose()?.cloned(),
             activation: Activation::clamp(conv.clamp),
             name: format!("{kind} {height}x{width}"),
         };
@@ -79,19 +81,7 @@ impl ConvBlock {
 
     pub fn layer(&self) -> Layer<'_> {
         let bias = self.bias.as_ref().map_or(&[][..], Array::bytes);
-        Layer {
-            activation: self.activation.clone(),
-            ..layer(&self.conv, self.types.each_ref(), self.weights.bytes(), bias)
-        }
-    }
-
-    /// Whether one packed kernel serves both.
-    pub fn computes_as(&self, other: &ConvBlock) -> bool {
-        let same_bias = self.bias.as_ref().map(Array::bytes) == other.bias.as_ref().map(Array::bytes);
-        let same_weights = std::ptr::eq(self.weights.bytes(), other.weights.bytes());
-        same_weights
-            && same_bias
-            && (&self.conv, &self.types, &self.activation) == (&other.conv, &other.types, &other.activation)
+        Layer { activation: self.activation.clone(), ..layer(&self.conv, self.types.each_ref(), &self.weights, bias) }
     }
 
     fn channels(&self) -> usize {
@@ -169,7 +159,7 @@ impl ConvBlock {
             (Some(Op::Binary(Binary::Mul)), Some(factors), _)
                 if float && linear && factors.iter().all(|x| x.is_finite()) =>
             {
-                self.scale(&factors)?;
+                self.scale(&factors, other.and_then(|other| planner.node(other).constant()))?;
             }
             (Some(Op::Binary(Binary::Add)), None, _) if linear && !self.layer().runs_depthwise() => {
                 let Some(other) = other.filter(|&other| planner.node(other).ty.count() == node.ty.count()) else {
@@ -194,14 +184,13 @@ impl ConvBlock {
         Ok(())
     }
 
-    fn scale(&mut self, factors: &[f32]) -> Result<()> {
-        let mut weights: Vec<f32> = self.weights.buffer().to_vec()?;
-        let depth = weights.len() / factors.len();
-        weights
-            .chunks_exact_mut(depth)
-            .zip(factors)
-            .for_each(|(row, factor)| row.iter_mut().for_each(|x| *x *= factor));
-        self.weights = Array::new(Buffer::from_vec(weights), self.weights.shape())?;
+    fn scale(&mut self, factors: &[f32], source: Option<&Constant>) -> Result<()> {
+        // The scaled weights are found again by the identity of both operands.
+        let source = source.expect("the factors come from a constant");
+        let column = Op::Reinterpret(TensorType::new(DType::F32, &[source.ty().count(), 1, 1, 1])?);
+        let factors_constant = Constant::derive(column, std::slice::from_ref(source), evaluate_constant)?;
+        let operands = [self.weights.0.clone(), factors_constant];
+        self.weights.0 = Constant::derive(Op::Binary(Binary::Mul), &operands, evaluate_constant)?;
         self.adjust_bias(|channel, bias| bias * factors[channel])
     }
 

@@ -4,17 +4,15 @@
 //! copies cost several times as much as the products.
 
 use smallvec::smallvec;
-use tensorite_buffer::{Charge, DType};
+use tensorite_buffer::DType;
+use tensorite_graph::rewrite::compose;
 use tensorite_graph::{Binary, Op, Result, Strided, ValueId};
 
 use super::{Fused, Planner};
 use crate::lower::gemm::{Matrices, Product};
 use crate::lower::holding;
 use crate::lower::window::int4_mat_mul;
-use tensorite_graph::rewrite::compose;
-
-/// From this many rows on, packing 4-bit weights on each run costs too little to be worth a copy of them.
-const MANY_ROWS: usize = 64;
+use crate::weights::{ModelWeights, refused};
 
 /// The kernel for `root`, if it is a product that gains from knowing its operands.
 pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
@@ -27,16 +25,13 @@ pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
         return Ok(fused(Product::new(planner.isa, &[left, right], &node.ty)?.into_kernel(), vec![a, b]));
     }
     if let (Some(Op::Int4MatMul), &[x, weights, scales]) = (node.op(), node.inputs())
-        // Each turn of an unrolled loop would keep its own copy.
-        && planner.sole_reader(weights).is_some()
-        && let (Some(weights), Some(scales)) = (planner.node(weights).data(), planner.node(scales).data())
+        && let (Some(weights), Some(scales)) = (planner.node(weights).constant(), planner.node(scales).constant())
         && node.ty.count() > 0
-        && node.ty.shape()[0] < MANY_ROWS
     {
         let mut product = int4_mat_mul(planner.isa, &planner.graph.types(node.inputs()));
-        let charge = Charge::new(product.packed_bytes(), 1)?;
-        product.keep_panels(weights.bytes(), scales.buffer().as_slice()?);
-        return Ok(fused(holding(charge, Box::new(product)), vec![x]));
+        let stores = [weights, scales].map(|constant| ModelWeights(constant.clone()));
+        product.keep_panels(&stores[0], &stores[1]).map_err(refused)?;
+        return Ok(fused(holding(stores, Box::new(product)), vec![x]));
     }
     Ok(None)
 }

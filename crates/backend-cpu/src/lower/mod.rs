@@ -16,7 +16,7 @@ mod update;
 pub(crate) mod window;
 
 use smallvec::SmallVec;
-use tensorite_buffer::{Charge, DType, cast_bytes, dequantize_bytes, quantize_bytes};
+use tensorite_buffer::{DType, cast_bytes, dequantize_bytes, quantize_bytes};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Error, Op, Result, TensorType};
 use tensorite_kernels::parallel::Split;
@@ -133,13 +133,13 @@ pub(crate) fn copy_bytes() -> Box<dyn Kernel> {
     })
 }
 
-/// A kernel with the charge for the tables that it has made.
-pub(crate) fn holding(charge: Charge, kernel: Box<dyn Kernel>) -> Box<dyn Kernel> {
-    struct Holding {
+/// A kernel with what must live as long: the charge for its tables, or the weights whose forms it uses.
+pub(crate) fn holding<T: Send + Sync + 'static>(held: T, kernel: Box<dyn Kernel>) -> Box<dyn Kernel> {
+    struct Holding<T> {
         kernel: Box<dyn Kernel>,
-        _charge: Charge,
+        _held: T,
     }
-    impl Kernel for Holding {
+    impl<T: Send + Sync> Kernel for Holding<T> {
         fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
             self.kernel.run(context, inputs, output)
         }
@@ -148,7 +148,7 @@ pub(crate) fn holding(charge: Charge, kernel: Box<dyn Kernel>) -> Box<dyn Kernel
             self.kernel.scratch_bytes(threads)
         }
     }
-    Box::new(Holding { kernel, _charge: charge })
+    Box::new(Holding { kernel, _held: held })
 }
 
 /// A kernel whose threads each call `run(inputs, first_row, rows, scratch)` on parts of the output.

@@ -1,18 +1,17 @@
 //! Lowers convolutions, float matrix products, pooling and resizing.
 
-use std::sync::Arc;
-
 use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_buffer::{Buffer, Charge, DType, Quantization};
 use tensorite_cpu::Isa;
-use tensorite_cpu::simd::MAX_LANES;
 use tensorite_graph::{Arithmetic, Conv, Error, Op, Result, TensorType, Window};
 use tensorite_kernels::conv::{Activation, Convolution, Geometry, Layer, Numbers, Scaling, Weights8, prepare};
 use tensorite_kernels::image::{self, Resize};
 use tensorite_kernels::matmul::{Int4MatMul, Sizes};
+use tensorite_kernels::weights::WeightStore;
 
 use crate::lower::gemm::{Matrices, Product};
 use crate::lower::{holding, whole};
+use crate::weights::{PassingWeights, refused};
 use crate::{Context, Kernel};
 
 /// A kernel that is one function, with working memory for each thread.
@@ -64,9 +63,10 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
             let (conv, types) = (conv.clone(), [input.clone(), inputs[1].clone(), output.clone()]);
             // The weights change from run to run, so each run packs them. Plans fuse the other kind beforehand.
             whole(0, move |context, inputs, output| {
-                let layer = layer(&conv, types.each_ref(), inputs[1], inputs.get(2).copied().unwrap_or_default());
-                let _charge = charge_packing([&layer])?;
-                let prepared = prepare(isa, &layer);
+                let weights = PassingWeights::new(inputs[1]);
+                let layer = layer(&conv, types.each_ref(), &weights, inputs.get(2).copied().unwrap_or_default());
+                let _charge = Charge::new(layer.table_bytes(), 1)?;
+                let prepared = prepare(isa, &layer).map_err(refused)?;
                 let mut scratch = Buffer::for_overwrite(DType::U8, prepared.scratch_bytes(context.pool.threads()))?;
                 prepared.run(context.pool, inputs[0], &[], output, scratch.as_bytes_mut()?);
                 Ok(())
@@ -136,13 +136,17 @@ fn geometry(window: &Window, input: &TensorType, output: &TensorType, groups: us
 }
 
 /// A convolution as the kernels describe it. `types` are those of its input, weights and result.
-pub(crate) fn layer<'a>(conv: &'a Conv, types: [&TensorType; 3], weights: &'a [u8], bias: &'a [u8]) -> Layer<'a> {
+pub(crate) fn layer<'a>(
+    conv: &'a Conv,
+    types: [&TensorType; 3],
+    weights: &'a dyn WeightStore,
+    bias: &'a [u8],
+) -> Layer<'a> {
     fn elements<T: bytemuck::Pod>(bytes: &[u8]) -> &[T] {
         if bytes.is_empty() { &[] } else { cast_slice(bytes) }
     }
     let [input, weights_type, output] = types;
     let weights8 = |quantization: &'a Quantization| Weights8 {
-        bytes: weights,
         signed: weights_type.dtype() == DType::I8,
         scales: quantization.scales(),
         zero_points: quantization.zero_points(),
@@ -153,7 +157,7 @@ pub(crate) fn layer<'a>(conv: &'a Conv, types: [&TensorType; 3], weights: &'a [u
         zero_point: quantization.zero_points()[0],
     };
     let numbers = match &conv.arithmetic {
-        Arithmetic::Float => Numbers::Float { weights: elements(weights), bias: elements(bias) },
+        Arithmetic::Float => Numbers::Float { bias: elements(bias) },
         Arithmetic::Dynamic { weights } => Numbers::Hybrid { weights: weights8(weights), bias: elements(bias) },
         Arithmetic::Quantized { input, weights, output } => Numbers::Quantized {
             weights: weights8(weights),
@@ -163,30 +167,11 @@ pub(crate) fn layer<'a>(conv: &'a Conv, types: [&TensorType; 3], weights: &'a [u
         },
     };
     let geometry = geometry(&conv.window, input, output, input.shape()[3] / weights_type.shape()[3]);
-    Layer { geometry, numbers, activation: Activation::clamp(conv.clamp) }
-}
-
-/// Charges for about as much as packing can make of some layers' weights: floats, in whole vectors of channels.
-pub(crate) fn charge_packing<'a>(layers: impl IntoIterator<Item = &'a Layer<'a>>) -> Result<Charge> {
-    let mut charge = Charge::default();
-    for layer in layers {
-        let g = &layer.geometry;
-        // Winograd's method may turn nine taps into 36.
-        let transforms =
-            (g.size, g.stride, g.groups) == ([3, 3], [1, 1], 1) && matches!(layer.numbers, Numbers::Float { .. });
-        let depth = if transforms { 36 } else { g.size[0] * g.size[1] } * (g.in_channels / g.groups);
-        // A group's panels take a vector more for the places of their taps.
-        let padded = g.groups * ((g.out_channels / g.groups).next_multiple_of(MAX_LANES) + MAX_LANES / 2);
-        charge.add(
-            if layer.runs_depthwise() { g.out_channels + MAX_LANES } else { padded },
-            (depth + 8) * size_of::<f32>(),
-        )?;
-    }
-    Ok(charge)
+    Layer { geometry, weights, numbers, activation: Activation::clamp(conv.clamp) }
 }
 
 /// Layers whose weights are packed. The second input, if there is one, is the residual.
-pub(crate) struct Packed(pub Arc<dyn Convolution>);
+pub(crate) struct Packed(pub Box<dyn Convolution>);
 
 impl Kernel for Packed {
     fn run(&self, context: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {

@@ -4,11 +4,13 @@
 //! exist only as a few rows of scratch, in the form that their reader wants, and one slice of channels at a time.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tensorite_cpu::{Isa, Pool, dispatch};
 
 use super::depthwise::{Depthwise, Ending, Rows};
 use super::depthwise_input::{PixelCopy, centre, round};
+use super::depthwise_weights::Slices;
 use super::layer::{Layer, Numbers};
 use super::prepared::{Convolution, Extents};
 use super::product::{Product, Target};
@@ -21,6 +23,7 @@ use crate::matmul::requantize::Requantizer;
 use crate::matmul::tile::Windows;
 use crate::memory::{LINE, product, reach, whole_lines};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
+use crate::weights::Refusal;
 
 /// The most channels in a slice, when no GEMM's panels decide it.
 const SLICE_CHANNELS: usize = 64;
@@ -39,7 +42,7 @@ pub(super) struct Chain {
     extents: Extents,
     head: Option<Product>,
     geometry: Geometry,
-    slices: Vec<Depthwise>,
+    slices: Arc<Slices>,
     epilogue: Epilogue,
     swish: bool,
     /// For a quantized layer: its input, and how its sums are finished.
@@ -80,7 +83,12 @@ impl Scratch {
 }
 
 impl Chain {
-    pub fn new(isa: Isa, head: Option<&Layer<'_>>, layer: &Layer<'_>, tail: Option<&Layer<'_>>) -> Chain {
+    pub fn new(
+        isa: Isa,
+        head: Option<&Layer<'_>>,
+        layer: &Layer<'_>,
+        tail: Option<&Layer<'_>>,
+    ) -> Result<Chain, Refusal> {
         let last = tail.unwrap_or(layer);
         let extents = Extents::of(head.unwrap_or(layer), last);
         let work = head
@@ -93,7 +101,9 @@ impl Chain {
         if is_column && geometry.padding[1] == 0 && head.is_none() {
             geometry.transpose();
         }
-        let [head, tail] = [head, tail].map(|layer| layer.map(|layer| Product::new(isa, layer, layer.geometry)));
+        let [head, tail] =
+            [head, tail].map(|layer| layer.map(|layer| Product::new(isa, layer, layer.geometry)).transpose());
+        let (head, tail) = (head?, tail?);
         let (channels, lanes) = (geometry.out_channels, isa.lanes());
         let quantized = match layer.numbers {
             Numbers::Quantized { weights, input, output, .. } => {
@@ -103,7 +113,7 @@ impl Chain {
         };
         let rounds = matches!(layer.numbers, Numbers::Hybrid { .. });
         let ranges: Vec<_> = match &head {
-            Some(head) => head.panels.iter().map(|panel| panel.channels.clone()).collect(),
+            Some(head) => head.packed.list.iter().map(|panel| panel.channels.clone()).collect(),
             None => {
                 let count = if quantized.is_some() || rounds { channels.div_ceil(SLICE_CHANNELS) } else { 1 };
                 let edge = |slice: usize| ((channels.div_ceil(lanes) * slice).div_ceil(count) * lanes).min(channels);
@@ -115,7 +125,7 @@ impl Chain {
             extents,
             head,
             geometry,
-            slices: ranges.into_iter().map(|channels| Depthwise::new(isa, layer, channels)).collect(),
+            slices: Slices::of(isa, layer, ranges)?,
             epilogue: Epilogue::new(&layer.activation),
             swish: layer.activation.swish,
             quantized,
@@ -131,7 +141,7 @@ impl Chain {
             layout: Scratch::default(),
         };
         chain.plan_scratch();
-        chain
+        Ok(chain)
     }
 
     fn has_rings(&self) -> bool {
@@ -151,11 +161,11 @@ impl Chain {
 
     fn plan_scratch(&mut self) {
         let g = self.geometry;
-        let stride = self.slices.iter().map(|slice| self.slice_stride(slice)).max().unwrap_or(0);
+        let stride = self.slices.list.iter().map(|slice| self.slice_stride(slice)).max().unwrap_or(0);
         let ring_row = product([4, g.input[1], stride]);
         let whole =
             if self.has_rings() { product([g.input[0], ring_row]) <= WHOLE_SLICE_BYTES } else { self.tail.is_none() };
-        let gemm_weights: usize = self.head.iter().chain(&self.tail).map(|product| product.weight_bytes).sum();
+        let gemm_weights: usize = self.head.iter().chain(&self.tail).map(Product::weight_bytes).sum();
         let pixels = match gemm_weights {
             0 => BAND_PIXELS / 2,
             1..0x1_0000 => BAND_PIXELS,
@@ -168,7 +178,7 @@ impl Chain {
             let ring = whole_lines(product([layout.ring_rows, ring_row]));
             // With one band, nothing in a ring is needed again, so the slices take turns in one.
             layout.ring_step = if self.band_rows == g.output[0] { 0 } else { ring };
-            layout.rings = reach(self.slices.len(), layout.ring_step, ring);
+            layout.rings = reach(self.slices.list.len(), layout.ring_step, ring);
         }
         layout.staging = self.head.as_ref().map_or(0, |head| head.input.scratch_bytes(layout.ring_rows));
         if let Some(tail) = &self.tail {
@@ -220,17 +230,18 @@ impl Chain {
                 let windows = head.map(|head| head.input.stage(image.bytes, &fresh, head.zero_u8, staging));
                 for index in slices.clone() {
                     let input = self.supply(index, image, windows, fresh.clone(), rings.add(index * layout.ring_step));
-                    self.slide(&self.slices[index], input, band.clone(), target);
+                    self.slide(&self.slices.list[index], input, band.clone(), target);
                 }
                 if self.swish && !slices.is_empty() {
-                    let channels = self.slices[slices.start].channels.start..self.slices[slices.end - 1].channels.end;
+                    let channels =
+                        self.slices.list[slices.start].channels.start..self.slices.list[slices.end - 1].channels.end;
                     swish(self.isa, target.start.cast(), band.len() * g.output[1], target.stride / 4, channels);
                 }
                 if let Some(tail) = &self.tail {
                     let (windows, pixels) =
                         (Windows::evenly(band_memory, layout.band_stride), band.len() * g.output[1]);
                     let residual = residual.wrapping_add(pixel * tail.residual_channels);
-                    tail.multiply_panels(0..tail.panels.len(), windows, pixels, Target { residual, ..result });
+                    tail.multiply_panels(0..tail.panels(), windows, pixels, Target { residual, ..result });
                 }
             }
         }
@@ -245,7 +256,7 @@ impl Chain {
         fresh: Range<usize>,
         ring: *mut u8,
     ) -> Rows {
-        let (g, slice, count) = (&self.geometry, &self.slices[index], self.layout.ring_rows);
+        let (g, slice, count) = (&self.geometry, &self.slices.list[index], self.layout.ring_rows);
         if !self.has_rings() {
             return Rows { start: image.bytes.as_ptr().cast(), count: g.input[0], stride: g.in_channels };
         }
@@ -299,7 +310,7 @@ impl Convolution for Chain {
 
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {
         self.extents.check([input, residual, output], scratch, self.scratch_bytes(pool.threads()));
-        let (g, slices) = (&self.geometry, self.slices.len());
+        let (g, slices) = (&self.geometry, self.slices.list.len());
         let [image_bytes, residual_bytes, output_bytes] = [input, residual, output].map(|bytes| bytes.len() / g.batch);
         let (scales, scratch) = scratch.split_at_mut(self.scales_bytes());
         let scales = if self.rounds { &mut bytemuck::cast_slice_mut(scales)[..g.batch] } else { &mut [] };

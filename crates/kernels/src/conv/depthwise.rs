@@ -1,10 +1,10 @@
-//! Depthwise convolution in `f32`: a strip of pixels stays in registers while the window has_strips over it.
+//! Depthwise convolution in `f32`: a strip of pixels stays in registers while the window slides over it.
 
 use std::ops::Range;
 
 use tensorite_cpu::{Isa, Simd, dispatch};
 
-use super::layer::{FEWEST_CHANNELS, Layer, MOST_ROWS, Numbers};
+use super::layer::MOST_ROWS;
 use crate::image::Geometry;
 use crate::matmul::encoding::Encoding;
 use crate::matmul::epilogue::Epilogue;
@@ -23,10 +23,10 @@ pub(super) struct Rows {
 
 /// Some consecutive channels of a depthwise layer.
 pub(super) struct Depthwise {
-    isa: Isa,
+    pub isa: Isa,
     pub channels: Range<usize>,
     /// For each vector of channels: the bias, then each tap.
-    weights: Aligned,
+    pub weights: Aligned,
 }
 
 /// How sums are finished and written.
@@ -62,43 +62,6 @@ struct Lattice {
 }
 
 impl Depthwise {
-    /// Quantized weights become their centred integers, so the sums are exact.
-    pub fn new(isa: Isa, layer: &Layer<'_>, channels: Range<usize>) -> Depthwise {
-        assert!(channels.len() >= FEWEST_CHANNELS);
-        let isa = isa.narrowed_to(channels.len());
-        let (lanes, taps) = (isa.lanes(), layer.geometry.depth());
-        let blocks = channels.len().div_ceil(lanes);
-        let mut packed = Aligned::zeros(4 * blocks * (taps + 1) * lanes);
-        let mut centred = vec![0; taps];
-        for (block, packed) in
-            packed.as_mut_slice::<f32>().chunks_exact_mut((taps + 1) * lanes).take(blocks).enumerate()
-        {
-            let first = channels.start + (block * lanes).min(channels.len() - lanes);
-            for (lane, channel) in (first..first + lanes).enumerate() {
-                let column = packed[lane..].iter_mut().step_by(lanes);
-                match layer.numbers {
-                    Numbers::Float { weights, bias } => {
-                        let values = [bias.get(channel).unwrap_or(&0.0)].into_iter().chain(&weights[channel * taps..]);
-                        column.zip(values).for_each(|(to, value)| *to = *value);
-                    }
-                    Numbers::Quantized { weights, bias, .. } => {
-                        weights.centre(channel, channel * taps, &mut centred);
-                        let values =
-                            [*bias.get(channel).unwrap_or(&0)].into_iter().chain(centred.iter().map(|&x| x.into()));
-                        column.zip(values).for_each(|(to, value)| *to = value as f32);
-                    }
-                    Numbers::Hybrid { weights, bias } => {
-                        weights.centre(channel, channel * taps, &mut centred);
-                        let reals = centred.iter().map(|&x| f32::from(x) * weights.scale(channel));
-                        let values = [*bias.get(channel).unwrap_or(&0.0)].into_iter().chain(reals);
-                        column.zip(values).for_each(|(to, value)| *to = value);
-                    }
-                }
-            }
-        }
-        Depthwise { isa, channels, weights: packed }
-    }
-
     /// Computes whole output rows. `input` and `output` point at this object's first channel.
     ///
     /// # Safety

@@ -9,13 +9,13 @@ use tensorite_cpu::{Isa, Pool, dispatch};
 use super::layer::{Layer, Numbers};
 use super::prepared::{Convolution, Extents};
 use super::product::{Product, Target};
+use super::widened::widened;
 use crate::image::Geometry;
 use crate::matmul::encoding::Encoding;
-use crate::matmul::epilogue::Activation;
 use crate::matmul::hybrid::ItemScale;
-use crate::matmul::quantization::Weights8;
 use crate::matmul::tile::WHOLE_TILES;
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
+use crate::weights::Refusal;
 
 pub(super) struct Direct {
     isa: Isa,
@@ -28,21 +28,21 @@ pub(super) struct Direct {
 }
 
 impl Direct {
-    pub fn new(isa: Isa, layer: &Layer<'_>) -> Direct {
+    pub fn new(isa: Isa, layer: &Layer<'_>) -> Result<Direct, Refusal> {
         Direct::with_geometry(isa, layer, layer.geometry.with_most_rows())
     }
 
     /// `geometry` is the layer's, or another view of it.
-    pub fn with_geometry(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Direct {
-        let plain = || Direct::of_product(isa, layer, Product::new(isa, layer, geometry));
-        let Some(product) = widened(isa, layer, geometry) else { return plain() };
-        let unwidened = matches!(layer.numbers, Numbers::Float { .. }).then(|| Box::new(plain()));
-        Direct { unwidened, ..Direct::of_product(isa, layer, product) }
+    pub fn with_geometry(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Result<Direct, Refusal> {
+        let plain = || Ok(Direct::of_product(isa, layer, Product::new(isa, layer, geometry)?));
+        let Some(product) = widened(isa, layer, geometry)? else { return plain() };
+        let unwidened = matches!(layer.numbers, Numbers::Float { .. }).then(|| plain().map(Box::new)).transpose()?;
+        Ok(Direct { unwidened, ..Direct::of_product(isa, layer, product) })
     }
 
     fn of_product(isa: Isa, layer: &Layer<'_>, product: Product) -> Direct {
         // Every panel reads the band again, and every band reads the weights again: keep the smaller one near.
-        let band_bytes = match product.weight_bytes {
+        let band_bytes = match product.weight_bytes() {
             ..=0x4000 => 12 << 10,
             bytes if bytes <= isa.l2_bytes() / 4 => 96 << 10,
             _ => isa.l2_bytes() / 8 * 3,
@@ -89,10 +89,10 @@ impl Direct {
             }
         };
 
-        let (rows, panels, threads) = (g.batch * g.output[0], product.panels.len(), pool.threads());
-        if threads == 1 || g.multiply_adds().saturating_add(product.weight_bytes) < PARALLEL_WORK {
+        let (rows, panels, threads) = (g.batch * g.output[0], product.panels(), pool.threads());
+        if threads == 1 || g.multiply_adds().saturating_add(product.weight_bytes()) < PARALLEL_WORK {
             compute(0..rows, 0..panels, 0);
-        } else if panels >= threads && (product.weight_bytes > 4 * input.len() || rows < threads) {
+        } else if panels >= threads && (product.weight_bytes() > 4 * input.len() || rows < threads) {
             // The weights outweigh the pixels, so each thread reads only its own.
             let parts = if staging_bytes > 0 { threads } else { panels.min(2 * threads) };
             pool.run(parts, &|part, thread| {
@@ -131,51 +131,4 @@ fn all_finite(isa: Isa, pool: &Pool, values: &[f32]) -> bool {
         }
     });
     finite.into_inner()
-}
-
-/// A layer with too few channels to fill a vector, as one that computes two neighbouring pixels at once.
-fn widened(isa: Isa, layer: &Layer<'_>, g: Geometry) -> Option<Product> {
-    let (channels, width) = (g.out_channels, g.size[1] + g.stride[1]);
-    let pays = 2 * channels <= isa.lanes() && 4 * width < 7 * g.size[1];
-    let residual_channels = layer.activation.residual_channels;
-    if !pays || g.groups != 1 || g.dilation[1] != 1 || !g.output[1].is_multiple_of(2) || residual_channels != 0 {
-        return None;
-    }
-    fn spread<T: Copy>(weights: &[T], g: &Geometry, zero: impl Fn(usize) -> T) -> Vec<T> {
-        let (row, gap) = (g.size[1] * g.in_channels, g.stride[1] * g.in_channels);
-        let mut wide = Vec::new();
-        for before in [0, gap] {
-            for (index, taps) in weights.chunks_exact(row).enumerate() {
-                let zeros = |count| std::iter::repeat_n(zero(index / g.size[0]), count);
-                wide.extend(zeros(before).chain(taps.iter().copied()).chain(zeros(gap - before)));
-            }
-        }
-        wide
-    }
-    let geometry = Geometry {
-        output: [g.output[0], g.output[1] / 2],
-        out_channels: 2 * channels,
-        size: [g.size[0], width],
-        stride: [g.stride[0], 2 * g.stride[1]],
-        ..g
-    };
-    let activation = Activation { slopes: layer.activation.slopes.repeat(2), ..layer.activation.clone() };
-    let pack = |numbers: Numbers<'_>| {
-        Product::new(isa, &Layer { geometry, numbers, activation: activation.clone() }, geometry)
-    };
-    match layer.numbers {
-        Numbers::Quantized { weights, bias, input, output } => {
-            let zero_point = |channel: usize| weights.zero_points[channel % weights.zero_points.len()];
-            let zero_points: Vec<_> = (0..2 * channels).map(zero_point).collect();
-            let scales: Vec<_> = (0..2 * channels).map(|channel| weights.scale(channel % channels)).collect();
-            let bytes = spread(weights.bytes, &g, |channel| zero_point(channel) as u8);
-            let weights = Weights8 { bytes: &bytes, scales: &scales, zero_points: &zero_points, ..weights };
-            Some(pack(Numbers::Quantized { weights, bias: &bias.repeat(2), input, output }))
-        }
-        // Only windows that overlap almost entirely repay the search for infinities.
-        Numbers::Float { weights, bias } if g.size[1] >= 8 * g.stride[1] => {
-            Some(pack(Numbers::Float { weights: &spread(weights, &g, |_| 0.0), bias: &bias.repeat(2) }))
-        }
-        _ => None,
-    }
 }

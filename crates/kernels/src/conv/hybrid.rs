@@ -9,6 +9,7 @@ use crate::image::Geometry;
 use crate::matmul::hybrid::{ItemScale, quantize};
 use crate::memory::LINE;
 use crate::parallel::SharedOutput;
+use crate::weights::Refusal;
 
 pub(super) struct Hybrid {
     isa: Isa,
@@ -19,15 +20,15 @@ pub(super) struct Hybrid {
 }
 
 impl Hybrid {
-    pub fn new(isa: Isa, layer: &Layer<'_>) -> Hybrid {
+    pub fn new(isa: Isa, layer: &Layer<'_>) -> Result<Hybrid, Refusal> {
         let g = layer.geometry;
         let (items, item_len) = (g.batch, g.in_len() / g.batch);
         // Rows of a flattened layer find their scale by pixel, which needs one pixel an item, or one item.
         let keeps_items = g.is_pointwise() && items > 1 && g.output != [1, 1];
         let pixels = [g.output[0] * g.output[1], 1];
         let geometry = if keeps_items { Geometry { input: pixels, output: pixels, ..g } } else { g.with_most_rows() };
-        let direct = Direct::with_geometry(isa, layer, geometry);
-        Hybrid { isa, direct, extents: Extents::of(layer, layer), items, item_len }
+        let direct = Direct::with_geometry(isa, layer, geometry)?;
+        Ok(Hybrid { isa, direct, extents: Extents::of(layer, layer), items, item_len })
     }
 
     /// The bytes that the scales and the quantized input take.

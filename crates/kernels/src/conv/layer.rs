@@ -3,6 +3,8 @@
 use crate::image::Geometry;
 use crate::matmul::epilogue::Activation;
 use crate::matmul::quantization::{Scaling, Weights8};
+use crate::memory::product;
+use crate::weights::WeightStore;
 
 /// The narrowest vector. Depthwise channels are covered by whole vectors, the last overlapping the one before.
 pub(super) const FEWEST_CHANNELS: usize = 4;
@@ -10,21 +12,41 @@ pub(super) const FEWEST_CHANNELS: usize = 4;
 /// The tallest depthwise window.
 pub(super) const MOST_ROWS: usize = 64;
 
-/// A layer's weights and number system. A bias is empty, or has one value per output channel.
+/// A layer's number system. A bias is empty, or has one value per output channel.
 #[derive(Clone, Copy)]
 pub enum Numbers<'a> {
-    /// Weights are `[out, height, width, in / groups]`.
-    Float { weights: &'a [f32], bias: &'a [f32] },
+    Float {
+        bias: &'a [f32],
+    },
     /// 8-bit input and output. Only the activation's clamp applies.
-    Quantized { weights: Weights8<'a>, bias: &'a [i32], input: Scaling, output: Scaling },
+    Quantized {
+        weights: Weights8<'a>,
+        bias: &'a [i32],
+        input: Scaling,
+        output: Scaling,
+    },
     /// Float input, quantized per batch item on each run, and float output.
-    Hybrid { weights: Weights8<'a>, bias: &'a [f32] },
+    Hybrid {
+        weights: Weights8<'a>,
+        bias: &'a [f32],
+    },
+}
+
+impl<'a> Numbers<'a> {
+    pub(super) fn weights8(self) -> Option<Weights8<'a>> {
+        match self {
+            Numbers::Float { .. } => None,
+            Numbers::Quantized { weights, .. } | Numbers::Hybrid { weights, .. } => Some(weights),
+        }
+    }
 }
 
 /// One convolution with all that is fused into it. No size is zero.
 #[derive(Clone)]
 pub struct Layer<'a> {
     pub geometry: Geometry,
+    /// `[out, height, width, in / groups]`.
+    pub weights: &'a dyn WeightStore,
     pub numbers: Numbers<'a>,
     pub activation: Activation,
 }
@@ -35,17 +57,24 @@ impl Layer<'_> {
         let (g, activation) = (&self.geometry, &self.activation);
         g.check();
         assert!(g.in_channels % g.groups == 0 && g.out_channels % g.groups == 0);
-        let (weights, bias) = match self.numbers {
-            Numbers::Float { weights, bias } => (weights.len(), bias.len()),
-            Numbers::Quantized { weights, bias, .. } => (weights.bytes.len(), bias.len()),
-            Numbers::Hybrid { weights, bias } => (weights.bytes.len(), bias.len()),
+        let (weight_bytes, bias) = match self.numbers {
+            Numbers::Float { bias } => (4, bias.len()),
+            Numbers::Quantized { bias, .. } => (1, bias.len()),
+            Numbers::Hybrid { bias, .. } => (1, bias.len()),
         };
-        assert_eq!(weights, g.out_channels.saturating_mul(g.depth()));
+        assert_eq!(self.weights.byte_len(), product([g.out_channels, g.depth(), weight_bytes]));
         assert!([bias, activation.slopes.len()].iter().all(|len| [0, g.out_channels].contains(len)));
         assert!(activation.residual_channels <= g.out_channels);
         let Activation { residual_channels, slopes, hard_swish, clamp: _, swish } = activation;
         let only_clamps = *residual_channels == 0 && slopes.is_empty() && !hard_swish && !swish;
         assert!(only_clamps || self.element_bytes() == 4, "an 8-bit layer can only clamp");
+    }
+
+    /// About the memory that a kernel takes besides its weights: values for each channel, and the places of taps.
+    pub fn table_bytes(&self) -> usize {
+        let g = &self.geometry;
+        let runs = if self.runs_depthwise() { 0 } else { product([g.groups, g.size[0], g.size[1], 16]) };
+        runs.saturating_add(product([g.out_channels + 64, 16]))
     }
 
     /// The size of one input or output element.

@@ -7,14 +7,17 @@
 mod chain;
 mod depthwise;
 mod depthwise_input;
+mod depthwise_weights;
 mod direct;
 mod hybrid;
 mod layer;
 mod narrow;
 mod pack;
+mod panels;
 mod prepared;
 mod product;
 mod stage;
+mod widened;
 mod winograd;
 
 use tensorite_cpu::Isa;
@@ -22,27 +25,26 @@ use tensorite_cpu::Isa;
 pub use crate::image::Geometry;
 pub use crate::matmul::epilogue::Activation;
 pub use crate::matmul::quantization::{Scaling, Weights8};
+use crate::weights::Refusal;
 pub use layer::{Layer, Numbers};
 pub use prepared::Convolution;
 
 /// Prepares one layer.
-pub fn prepare(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
+pub fn prepare(isa: Isa, layer: &Layer<'_>) -> Result<Box<dyn Convolution>, Refusal> {
     layer.check();
-    if layer.runs_depthwise() {
-        return Box::new(chain::Chain::new(isa, None, layer, None));
-    }
-    match layer.numbers {
-        Numbers::Hybrid { .. } => Box::new(hybrid::Hybrid::new(isa, layer)),
-        _ if narrow::Narrow::suits(isa, layer) => Box::new(narrow::Narrow::new(isa, layer)),
-        _ => Box::new(direct::Direct::new(isa, layer)),
-    }
+    Ok(match layer.numbers {
+        _ if layer.runs_depthwise() => Box::new(chain::Chain::new(isa, None, layer, None)?),
+        Numbers::Hybrid { .. } => Box::new(hybrid::Hybrid::new(isa, layer)?),
+        _ if narrow::Narrow::suits(isa, layer) => Box::new(narrow::Narrow::new(isa, layer)?),
+        _ => Box::new(direct::Direct::new(isa, layer)?),
+    })
 }
 
 /// [`prepare`] for a layer that will run many times: Winograd's method, where it pays, is slower to prepare.
-pub fn prepare_fastest(isa: Isa, layer: &Layer<'_>) -> Box<dyn Convolution> {
+pub fn prepare_fastest(isa: Isa, layer: &Layer<'_>) -> Result<Box<dyn Convolution>, Refusal> {
     layer.check();
-    match winograd::Winograd::new(isa, layer) {
-        Some(winograd) => Box::new(winograd),
+    match winograd::Winograd::new(isa, layer)? {
+        Some(winograd) => Ok(Box::new(winograd)),
         None => prepare(isa, layer),
     }
 }
@@ -56,9 +58,9 @@ pub fn prepare_chain(
     head: Option<&Layer<'_>>,
     depthwise: &Layer<'_>,
     tail: Option<&Layer<'_>>,
-) -> Box<dyn Convolution> {
+) -> Result<Box<dyn Convolution>, Refusal> {
     head.into_iter().chain([depthwise]).chain(tail).for_each(Layer::check);
     assert!(depthwise.runs_depthwise());
     assert!(head.is_none_or(|head| head.can_lead(depthwise)) && tail.is_none_or(|tail| tail.can_follow(depthwise)));
-    Box::new(chain::Chain::new(isa, head, depthwise, tail))
+    Ok(Box::new(chain::Chain::new(isa, head, depthwise, tail)?))
 }

@@ -1,5 +1,7 @@
 //! Float layers with very few output channels: vectors run along the window, not across the channels.
 
+use std::sync::Arc;
+
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use super::layer::{Layer, Numbers};
@@ -10,6 +12,7 @@ use crate::matmul::epilogue::Activation;
 use crate::matmul::tile::Windows;
 use crate::memory::Aligned;
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
+use crate::weights::{Form, Refusal, form_of};
 
 /// Pixels that share each load of weights.
 const PIXELS: usize = 8;
@@ -19,11 +22,23 @@ pub(super) struct Narrow {
     extents: Extents,
     stager: Stager,
     stretches: Stretches,
-    /// For each channel and stretch, whole vectors.
-    weights: Aligned,
+    weights: Arc<PaddedStretches>,
     bias: Vec<f32>,
     clamp: [f32; 2],
     band_rows: usize,
+}
+
+/// For each channel and stretch, whole vectors.
+struct PaddedStretches {
+    /// A stretch's length without its padding, and with it.
+    lengths: [usize; 2],
+    data: Aligned,
+}
+
+impl Form for PaddedStretches {
+    fn bytes(&self) -> usize {
+        self.data.as_bytes().len()
+    }
 }
 
 impl Narrow {
@@ -31,26 +46,29 @@ impl Narrow {
         let (g, lanes) = (layer.geometry.with_most_rows(), isa.lanes());
         let plain = matches!(layer.numbers, Numbers::Float { .. })
             && layer.activation == Activation::clamp(layer.activation.clamp);
-        let stretches = Stretches::new(&g, Stager::row_pixels(&g) * g.in_channels);
+        let stretches = Stretches::of(&g);
         // Unaligned loads cost about three multiply-adds, and summing a vector's lanes about eight.
         let cost = 3 * stretches.starts.len() * stretches.len.div_ceil(lanes) + 8;
         plain && g.groups == 1 && g.out_channels < lanes / 2 && g.out_channels * cost < g.depth()
     }
 
-    pub fn new(isa: Isa, layer: &Layer<'_>) -> Narrow {
-        let Numbers::Float { weights, bias } = layer.numbers else { unreachable!("only float layers suit") };
+    pub fn new(isa: Isa, layer: &Layer<'_>) -> Result<Narrow, Refusal> {
+        let Numbers::Float { bias } = layer.numbers else { unreachable!("only float layers suit") };
         let g = layer.geometry.with_most_rows();
-        let stretches = Stretches::new(&g, Stager::row_pixels(&g) * g.in_channels);
-        let padded = stretches.len.next_multiple_of(isa.lanes());
-        let mut packed = Aligned::zeros(4 * weights.len() / stretches.len * padded);
-        for (to, from) in packed.as_mut_slice().chunks_exact_mut(padded).zip(weights.chunks_exact(stretches.len)) {
-            to[..from.len()].copy_from_slice(from);
-        }
+        let stretches = Stretches::of(&g);
+        let lengths @ [len, padded] = [stretches.len, stretches.len.next_multiple_of(isa.lanes())];
+        let room = layer.weights.byte_len() / len * padded;
+        let pack = |weights: &[u8]| {
+            let mut data = Aligned::zeros(room);
+            crate::copy::spread_rows(weights, 4 * len, data.as_mut_slice(), 4 * padded);
+            PaddedStretches { lengths, data }
+        };
+        let weights = form_of(layer.weights, room, |form: &PaddedStretches| form.lengths == lengths, pack)?;
         let stager = Stager::floats(isa, g);
         let band_rows = stager.band_rows(32 << 10);
         let bias = if bias.is_empty() { vec![0.0; g.out_channels] } else { bias.to_vec() };
         let (extents, clamp) = (Extents::of(layer, layer), layer.activation.clamp);
-        Narrow { isa, extents, stager, stretches, weights: packed, bias, clamp, band_rows }
+        Ok(Narrow { isa, extents, stager, stretches, weights, bias, clamp, band_rows })
     }
 
     /// # Safety
@@ -61,7 +79,7 @@ impl Narrow {
         for output in output.chunks_mut(PIXELS * channels) {
             let count = if output.len() == PIXELS * channels { PIXELS } else { output.len() / channels };
             let starts = windows.take::<PIXELS>(count).map(<*const u8>::cast::<f32>);
-            let mut packed = self.weights.as_ptr::<f32>();
+            let mut packed = self.weights.data.as_ptr::<f32>();
             for (channel, bias) in self.bias.iter().enumerate() {
                 let mut sums = [simd.splat(0.0); PIXELS];
                 for &start in &self.stretches.starts {

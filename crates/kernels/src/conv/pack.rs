@@ -1,24 +1,17 @@
-//! Lays weights out as the tile reads them: panels of output channels, step by step.
+//! The steps of packing: where a window's elements lie, and how integer weights are made to fit their storage.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_cpu::{Isa, Level, dispatch};
 
+use super::stage::Stager;
 use crate::copy::transpose_apart;
 use crate::image::Geometry;
 use crate::matmul::dot::Storage;
-use crate::matmul::quantization::Weights8;
+use crate::matmul::quantization::Centring;
 use crate::matmul::tile::{Run, STEP};
 use crate::memory::Aligned;
-
-/// The weights of a few vectors of output channels.
-pub(super) struct Panel {
-    pub channels: Range<usize>,
-    pub runs: Vec<Run>,
-    pub weights: Aligned,
-    pub weight_bytes: usize,
-}
 
 /// Where a window's elements lie: stretches of equal length, in the order of the weights.
 pub(super) struct Stretches {
@@ -30,8 +23,9 @@ pub(super) struct Stretches {
 }
 
 impl Stretches {
-    /// For images whose rows are `row_len` elements apart.
-    pub fn new(g: &Geometry, row_len: usize) -> Stretches {
+    /// In an image as [`Stager`] presents it.
+    pub fn of(g: &Geometry) -> Stretches {
+        let row_len = Stager::row_pixels(g).saturating_mul(g.in_channels);
         let per_group = [g.in_channels / g.groups, g.out_channels / g.groups];
         let tap =
             |tap: usize| tap / g.size[1] * g.dilation[0] * row_len + tap % g.size[1] * g.dilation[1] * g.in_channels;
@@ -41,34 +35,32 @@ impl Stretches {
         Stretches { starts: (0..taps).step_by(joined).map(tap).collect(), len: joined * per_group[0], per_group }
     }
 
-    /// The runs of the panel that starts at `channel`. Each is rounded up to whole steps, which meet zero weights.
-    fn runs(&self, channel: usize, element_bytes: usize) -> Vec<Run> {
+    /// Appends the runs of the panel that starts at `channel`. Each is rounded up to whole steps, which meet zero weights.
+    pub fn add_runs(&self, channel: usize, extra_steps: &[usize], element_bytes: usize, runs: &mut Vec<Run>) {
         let group_start = channel / self.per_group[1] * self.per_group[0];
-        let run = |start: &usize| {
-            let offset = (group_start + start) * element_bytes;
-            Run { start: offset, end: offset + (self.len * element_bytes).next_multiple_of(STEP) }
+        let steps = (self.len * element_bytes).div_ceil(STEP);
+        let run = |first: usize, count: usize| {
+            let start = (group_start + self.starts[first / steps]) * element_bytes + first % steps * STEP;
+            Run { start, end: start + count * STEP }
         };
-        self.starts.iter().map(run).collect()
+        runs.extend((0..self.starts.len()).map(|stretch| run(stretch * steps, steps)));
+        runs.extend(extra_steps.iter().map(|&step| run(step, 1)));
     }
 }
 
 /// Writes `rows`, each `len` long, as the first columns of `packed`, whose rows are `width` long.
-fn transpose_into<T: Pod>(rows: &[T], len: usize, packed: &mut [T], width: usize) {
+pub(super) fn transpose_into<T: Pod>(rows: &[T], len: usize, packed: &mut [T], width: usize) {
     transpose_apart(cast_slice(rows), cast_slice_mut(packed), [rows.len() / len, len], [len, width], size_of::<T>());
 }
 
-pub(super) fn pack_floats(weights: &[f32], stretches: &Stretches, channels: Range<usize>, lanes: usize) -> Panel {
-    let (depth, width) = (stretches.starts.len() * stretches.len, channels.len().next_multiple_of(lanes));
-    let mut packed = Aligned::zeros(4 * depth * width);
-    transpose_into(&weights[channels.start * depth..channels.end * depth], depth, packed.as_mut_slice(), width);
-    Panel { runs: stretches.runs(channels.start, 4), channels, weights: packed, weight_bytes: 4 * depth * width }
-}
-
-/// Packs integer panels, reusing its buffers from one to the next.
+/// Packs integer panels in order, reusing its buffers from one to the next.
 pub(super) struct IntegerPacker<'a> {
     isa: Isa,
-    weights: Weights8<'a>,
-    stretches: &'a Stretches,
+    centring: &'a Centring,
+    weights: &'a [u8],
+    /// The weights of a channel, and of each piece of it that is padded to whole steps.
+    depth: usize,
+    piece: usize,
     /// The panel's weights less their zero points, channel by channel, in whole steps: two `i16` an entry.
     centred: Vec<i32>,
     /// What of each pair fits in two bytes.
@@ -78,37 +70,41 @@ pub(super) struct IntegerPacker<'a> {
 }
 
 impl<'a> IntegerPacker<'a> {
-    pub fn new(isa: Isa, weights: Weights8<'a>, stretches: &'a Stretches, channels: usize) -> IntegerPacker<'a> {
-        IntegerPacker { isa, weights, stretches, centred: Vec::new(), bytes: Vec::new(), sums: vec![0; channels] }
+    pub fn new(
+        isa: Isa,
+        centring: &'a Centring,
+        weights: &'a [u8],
+        [channels, depth, piece]: [usize; 3],
+    ) -> IntegerPacker<'a> {
+        let sums = vec![0; channels];
+        IntegerPacker { isa, centring, weights, depth, piece, centred: Vec::new(), bytes: Vec::new(), sums }
     }
 
-    /// Picks the fastest storage, judging by a few channels. `pixels` is how often each weight is used in a run.
-    pub fn choose_storage(&mut self, pixels: usize, lanes: usize) -> Storage {
-        let steps = |group: usize| (self.stretches.len.div_ceil(group) * self.stretches.starts.len()) as f32;
+    /// Picks the fastest storage, judging by a few of a group's `channels`. With `compact`, memory counts for more.
+    pub fn choose_storage(&mut self, channels: usize, compact: bool) -> Storage {
+        let steps = |group: usize| (self.piece.div_ceil(group) * (self.depth / self.piece)) as f32;
         let (byte_steps, word_steps) = (steps(4), steps(2));
         if let Some((storage, speed_up)) = Storage::bytes_for(self.isa) {
-            let sample = 0..self.stretches.per_group[1].min(3 * lanes);
-            let depth = self.load(sample, 4);
+            let depth = self.load(0..channels.min(3 * self.isa.lanes()), 4);
             let extra = self.take_bytes(depth, storage).len() as f32;
             if (byte_steps + extra) * 2.0 / speed_up < word_steps {
                 return storage;
             }
         }
-        let fit_bytes = self.weights.zero_points.iter().all(|&zero| zero == if self.weights.signed { 0 } else { 128 });
-        let narrow = fit_bytes && pixels < 100 && self.isa.level() != Level::Portable && !self.isa.has_byte_dot();
-        if narrow { Storage::NarrowWords } else { Storage::Words }
+        let can_narrow = self.centring.fits_bytes() && self.isa.level() != Level::Portable && !self.isa.has_byte_dot();
+        if compact && can_narrow { Storage::NarrowWords } else { Storage::Words }
     }
 
     /// Fills `centred`, and gives the length of each channel there.
     fn load(&mut self, channels: Range<usize>, group: usize) -> usize {
-        let (len, count) = (self.stretches.len, self.stretches.starts.len());
+        let (len, count) = (self.piece, self.depth / self.piece);
         let padded = len.next_multiple_of(group);
         self.centred.clear();
         self.centred.resize(channels.len() * count * padded / 2, 0);
         dispatch!(self.isa, _ => {
             for (channel, row) in channels.zip(cast_slice_mut::<i32, i16>(&mut self.centred).chunks_exact_mut(count * padded)) {
-                for (index, stretch) in row.chunks_exact_mut(padded).enumerate() {
-                    self.weights.centre(channel, (channel * count + index) * len, &mut stretch[..len]);
+                for (index, piece) in row.chunks_exact_mut(padded).enumerate() {
+                    self.centring.centre(channel, &self.weights[(channel * count + index) * len..][..len], piece);
                 }
                 self.sums[channel] = row.iter().fold(0i32, |sum, &weight| sum.wrapping_add(weight.into()));
             }
@@ -132,42 +128,46 @@ impl<'a> IntegerPacker<'a> {
         (0..depth / 4).filter(|step| left[2 * step] | left[2 * step + 1] != 0).collect()
     }
 
-    pub fn pack(&mut self, channels: Range<usize>, storage: Storage, lanes: usize) -> Panel {
-        let (depth, width) = (self.load(channels.clone(), storage.group()), channels.len().next_multiple_of(lanes));
-        let mut runs = self.stretches.runs(channels.start, storage.activations().bytes());
-        let steps = depth / storage.group();
-        let (weights, weight_bytes) = match storage {
-            Storage::Words => transposed(&self.centred, steps, width, &[]),
+    /// Appends a panel that is `width` wide to `data`. Gives its size in bytes, and its extra steps.
+    pub fn pack(
+        &mut self,
+        channels: Range<usize>,
+        storage: Storage,
+        width: usize,
+        data: &mut Aligned,
+    ) -> (usize, Vec<usize>) {
+        let depth = self.load(channels, storage.group());
+        let (steps, mut extra_steps) = (depth / storage.group(), Vec::new());
+        let len = match storage {
+            Storage::Words => append_transposed(&self.centred, steps, width, &[], data),
             Storage::NarrowWords => {
                 self.take_bytes(depth, Storage::Bytes);
-                transposed(&self.bytes, steps, width, &[])
+                append_transposed(&self.bytes, steps, width, &[], data)
             }
             Storage::Bytes | Storage::SignedBytes | Storage::BoundedBytes => {
                 // What does not fit a byte is multiplied in extra steps, which read the same activations again.
-                let (mut extra, steps_per_run) = (Vec::new(), steps / runs.len());
+                let mut extra = Vec::new();
                 for step in self.take_bytes(depth, storage) {
-                    let offset = runs[step / steps_per_run].start + step % steps_per_run * STEP;
                     while self.centred.chunks_exact(depth / 2).any(|row| row[2 * step..][..2] != [0; 2]) {
                         let take = |row: &mut [i32]| [0, 1].map(|pair| take_pair(&mut row[2 * step + pair], storage));
                         extra.extend(self.centred.chunks_exact_mut(depth / 2).map(take));
                         extra.resize(extra.len().next_multiple_of(width), [0; 2]);
-                        runs.push(Run { start: offset, end: offset + STEP });
+                        extra_steps.push(step);
                     }
                 }
-                transposed(self.bytes.as_chunks().0, steps, width, &extra)
+                append_transposed(self.bytes.as_chunks().0, steps, width, &extra, data)
             }
         };
-        Panel { channels, runs, weights, weight_bytes }
+        (len, extra_steps)
     }
 }
 
-/// Rows of `steps` as columns, followed by `extra`, and their size in bytes.
-fn transposed<T: Pod>(rows: &[T], steps: usize, width: usize, extra: &[T]) -> (Aligned, usize) {
-    let bytes = size_of::<T>() * (steps * width + extra.len());
-    let mut packed = Aligned::zeros(bytes);
-    transpose_into(rows, steps, packed.as_mut_slice(), width);
-    packed.as_mut_slice()[steps * width..][..extra.len()].copy_from_slice(extra);
-    (packed, bytes)
+/// Appends rows of `steps` as columns, followed by `extra`. Gives their size in bytes.
+fn append_transposed<T: Pod>(rows: &[T], steps: usize, width: usize, extra: &[T], data: &mut Aligned) -> usize {
+    let packed: &mut [T] = cast_slice_mut(data.append(size_of::<T>() * (steps * width + extra.len())));
+    transpose_into(rows, steps, packed, width);
+    packed[steps * width..].copy_from_slice(extra);
+    size_of_val(packed)
 }
 
 /// Takes from a pair of weights the most that `storage` can hold. Whole-word arithmetic lets the loop vectorise.

@@ -1,22 +1,22 @@
 //! A layer's GEMM with its weights packed, in pieces that a runner can schedule.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tensorite_cpu::Isa;
 
 use super::layer::{Layer, Numbers};
-use super::pack::{IntegerPacker, Panel, Stretches, pack_floats};
+use super::pack::Stretches;
+use super::panels::Panels;
 use super::stage::Stager;
 use crate::image::Geometry;
 use crate::matmul::encoding::Encoding;
-use crate::matmul::epilogue::{Epilogue, swish};
+use crate::matmul::epilogue::{Activation, Epilogue, swish};
 use crate::matmul::hybrid::{ItemScale, Rescaler};
-use crate::matmul::quantization::Weights8;
 use crate::matmul::requantize::Requantizer;
-use crate::matmul::tile::{
-    GemmJob, Microkernel, Units, Windows, float_microkernel, integer_microkernel, split_channels,
-};
+use crate::matmul::tile::{GemmJob, Run, Units, Windows};
 use crate::memory::Aligned;
+use crate::weights::Refusal;
 
 /// Weights at least this large are unlikely to be in cache, so each panel fetches the next.
 const COLD_WEIGHT_BYTES: usize = 32 << 10;
@@ -30,9 +30,10 @@ enum Finish {
 pub(super) struct Product {
     isa: Isa,
     pub input: Stager,
-    microkernel: Box<dyn Microkernel>,
-    pub panels: Vec<Panel>,
-    pub weight_bytes: usize,
+    pub packed: Arc<Panels>,
+    /// Where each panel's steps meet a window: ranges of `runs`, which neighbours share if they can.
+    panel_runs: Vec<Range<usize>>,
+    runs: Vec<Run>,
     bias: Aligned,
     finish: Finish,
     epilogue: Epilogue,
@@ -63,55 +64,41 @@ impl Target<'_> {
     }
 }
 
-/// A layer's weights as one microkernel reads them.
-struct Packed {
-    microkernel: Box<dyn Microkernel>,
-    panels: Vec<Panel>,
-    /// How that microkernel reads activations.
-    reads: Encoding,
-    /// The sum of each channel's integer weights.
-    sums: Vec<i32>,
-}
-
-impl Packed {
-    fn floats(isa: Isa, g: &Geometry, stretches: &Stretches, weights: &[f32]) -> Packed {
-        // Half-empty vectors do no more work than full ones of half the width, and are slower to store.
-        let isa = isa.narrowed_to((2 * g.out_channels / g.groups - 1).max(8));
-        let microkernel = float_microkernel(isa);
-        let split = split_channels(g.out_channels, g.groups, g.out_pixels(), &*microkernel).into_iter();
-        let panels = split.map(|channels| pack_floats(weights, stretches, channels, isa.lanes())).collect();
-        Packed { microkernel, panels, reads: Encoding::Float, sums: Vec::new() }
-    }
-
-    fn integers(isa: Isa, g: &Geometry, stretches: &Stretches, weights: Weights8<'_>) -> Packed {
-        let mut packer = IntegerPacker::new(isa, weights, stretches, g.out_channels);
-        let storage = packer.choose_storage(g.out_pixels(), isa.lanes());
-        let microkernel = integer_microkernel(isa, storage);
-        let split = split_channels(g.out_channels, g.groups, g.out_pixels(), &*microkernel).into_iter();
-        let panels = split.map(|channels| packer.pack(channels, storage, isa.lanes())).collect();
-        Packed { microkernel, panels, reads: storage.activations(), sums: packer.sums }
-    }
-}
-
 impl Product {
     /// `geometry` is the layer's, or another view of it.
-    pub fn new(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Product {
-        let (g, activation) = (&geometry, &layer.activation);
-        let stretches = Stretches::new(g, Stager::row_pixels(g).saturating_mul(g.in_channels));
-        let channels = g.out_channels;
-        let Packed { microkernel, panels, reads, sums } = match layer.numbers {
-            Numbers::Float { weights, .. } => Packed::floats(isa, g, &stretches, weights),
-            Numbers::Quantized { weights, .. } | Numbers::Hybrid { weights, .. } => {
-                Packed::integers(isa, g, &stretches, weights)
-            }
-        };
-        let (stored, zero_u8) = match layer.numbers {
+    pub fn new(isa: Isa, layer: &Layer<'_>, geometry: Geometry) -> Result<Product, Refusal> {
+        Ok(Product::with_panels(isa, Panels::of(isa, layer, &geometry)?, geometry, layer.numbers, &layer.activation))
+    }
+
+    /// The panels are packed for this geometry and these numbers.
+    pub fn with_panels(
+        isa: Isa,
+        packed: Arc<Panels>,
+        geometry: Geometry,
+        numbers: Numbers<'_>,
+        activation: &Activation,
+    ) -> Product {
+        let (stretches, channels) = (Stretches::of(&geometry), geometry.out_channels);
+        let (reads, sums) = (packed.reads(), &packed.sums);
+        let (mut runs, mut panel_runs) = (Vec::new(), Vec::<Range<usize>>::with_capacity(packed.list.len()));
+        for (index, panel) in packed.list.iter().enumerate() {
+            let starts_group = panel.channels.start.is_multiple_of(channels / geometry.groups);
+            panel_runs.push(match !starts_group && packed.list[index - 1].extra_steps == panel.extra_steps {
+                true => panel_runs[index - 1].clone(),
+                false => {
+                    let start = runs.len();
+                    stretches.add_runs(panel.channels.start, &panel.extra_steps, reads.bytes(), &mut runs);
+                    start..runs.len()
+                }
+            });
+        }
+        let (stored, zero_u8) = match numbers {
             Numbers::Float { .. } => (Encoding::Float, 0),
             Numbers::Quantized { input, .. } => (input.encoding(), input.zero_u8()),
             Numbers::Hybrid { .. } => (Encoding::Byte { signed: reads.offset() != 0 }, 0),
         };
-        let (bias, finish) = match layer.numbers {
-            Numbers::Float { bias, .. } => {
+        let (bias, finish) = match numbers {
+            Numbers::Float { bias } => {
                 (Aligned::per_channel(channels, |channel| bias.get(channel).copied().unwrap_or(0.0)), Finish::Float)
             }
             Numbers::Quantized { weights, bias, input, output } => {
@@ -123,15 +110,15 @@ impl Product {
                 (Aligned::per_channel(channels, bias), Finish::Requantize(requantizer))
             }
             Numbers::Hybrid { weights, bias } => {
-                (Aligned::per_channel(channels, |_| 0i32), Finish::Rescale(Rescaler::new(weights, &sums, bias, reads)))
+                (Aligned::per_channel(channels, |_| 0i32), Finish::Rescale(Rescaler::new(weights, sums, bias, reads)))
             }
         };
         Product {
             isa,
             input: Stager::new(isa, geometry, stored, reads, stretches.len),
-            microkernel,
-            weight_bytes: panels.iter().map(|panel| panel.weight_bytes).sum(),
-            panels,
+            packed,
+            panel_runs,
+            runs,
             bias,
             finish,
             epilogue: Epilogue::new(activation),
@@ -141,20 +128,49 @@ impl Product {
         }
     }
 
+    pub fn panels(&self) -> usize {
+        self.packed.list.len()
+    }
+
+    pub fn weight_bytes(&self) -> usize {
+        self.packed.weight_bytes()
+    }
+
     /// Computes one panel for the next `pixels` of `windows`, and gives the windows after them.
     ///
     /// # Safety
     /// The windows come from [`Stager::stage`] or lie over like memory, and `target` is valid for that many pixels.
     pub unsafe fn multiply(&self, index: usize, windows: Windows, pixels: usize, target: Target<'_>) -> Windows {
-        let panel = &self.panels[index];
-        let (first, channels) = (panel.channels.start, panel.channels.len());
-        let next = self.panels.get(index + 1).filter(|_| self.weight_bytes >= COLD_WEIGHT_BYTES);
+        // SAFETY: as the caller vouches.
+        unsafe { self.multiply_joined([index; 2], windows, pixels, target) }
+    }
+
+    /// Whether a lone pixel takes this panel and the next at once.
+    fn joins_next(&self, index: usize) -> bool {
+        let (microkernel, pair) = (&self.packed.microkernel, &self.packed.list[index..=index + 1]);
+        microkernel.joins_panels()
+            && self.panel_runs[index] == self.panel_runs[index + 1]
+            && pair.iter().all(|panel| panel.channels.len().div_ceil(microkernel.lanes()) == 2)
+    }
+
+    /// As [`Product::multiply`], where `last` is `index`, or the next panel if [`Product::joins_next`] holds.
+    unsafe fn multiply_joined(
+        &self,
+        [index, last]: [usize; 2],
+        windows: Windows,
+        pixels: usize,
+        target: Target<'_>,
+    ) -> Windows {
+        let (packed, panel) = (&*self.packed, &self.packed.list[index]);
+        let (first, channels) = (panel.channels.start, packed.list[last].channels.end - panel.channels.start);
+        let next = packed.list.get(last + 1).filter(|_| packed.weight_bytes() >= COLD_WEIGHT_BYTES);
         let (upcoming, upcoming_bytes) =
-            next.map_or((panel.weights.as_ptr(), 0), |next| (next.weights.as_ptr(), next.weight_bytes));
+            next.map_or((packed.weights(panel), 0), |next| (packed.weights(next), next.bytes.len()));
         let mut job = GemmJob {
             windows,
-            runs: &panel.runs,
-            weights: panel.weights.as_ptr(),
+            runs: &self.runs[self.panel_runs[index].clone()],
+            weights: packed.weights(panel),
+            second_panel: packed.list[last].bytes.start - panel.bytes.start,
             bias: self.bias.as_ptr::<u8>().wrapping_add(4 * first),
             first,
             channels,
@@ -172,7 +188,7 @@ impl Product {
             upcoming: [upcoming, upcoming.wrapping_add(upcoming_bytes)],
         };
         // SAFETY: as the caller vouches.
-        unsafe { self.microkernel.multiply(&mut job, pixels) };
+        unsafe { packed.microkernel.multiply(&mut job, pixels) };
         job.windows
     }
 
@@ -181,13 +197,16 @@ impl Product {
     /// # Safety
     /// As [`Product::multiply`].
     pub unsafe fn multiply_panels(&self, panels: Range<usize>, windows: Windows, pixels: usize, target: Target<'_>) {
-        for index in panels.clone() {
-            let start = target.start.wrapping_add(self.panels[index].channels.start * target.encoding.bytes());
+        let (list, mut index) = (&self.packed.list, panels.start);
+        while index < panels.end {
+            let last = index + usize::from(pixels == 1 && index + 1 < panels.end && self.joins_next(index));
+            let start = target.start.wrapping_add(list[index].channels.start * target.encoding.bytes());
             // SAFETY: as the caller vouches.
-            unsafe { self.multiply(index, windows, pixels, Target { start, ..target }) };
+            unsafe { self.multiply_joined([index, last], windows, pixels, Target { start, ..target }) };
+            index = last + 1;
         }
         if self.swish && !panels.is_empty() {
-            let channels = self.panels[panels.start].channels.start..self.panels[panels.end - 1].channels.end;
+            let channels = list[panels.start].channels.start..list[panels.end - 1].channels.end;
             // SAFETY: those floats were just written.
             unsafe { swish(self.isa, target.start.cast(), pixels, target.stride / 4, channels) };
         }

@@ -52,7 +52,7 @@ impl MatMul {
     pub fn new(isa: Isa, sizes: Sizes, stored: [Stored; 2], factor: f32, pairs: Vec<[usize; 2]>) -> MatMul {
         assert!(!sizes.is_empty());
         let microkernel = float_microkernel(isa);
-        let panels = split_channels(sizes.columns, 1, sizes.rows, &*microkernel);
+        let panels = split_channels(sizes.columns, 1, &*microkernel);
         MatMul { isa, microkernel, sizes, stored, factor, pairs, panels }
     }
 
@@ -196,6 +196,7 @@ impl MatMul {
                     windows: Windows::evenly(a[first * stride..].as_ptr().cast(), 4 * stride),
                     runs: &[Run { start: 0, end: 4 * depth }],
                     weights: packed[index * panel_len..].as_ptr().cast(),
+                    second_panel: 0,
                     bias: const { &[0f32; 4 * MAX_LANES] }.as_ptr().cast(),
                     first: 0,
                     channels: channels.len(),

@@ -1,10 +1,12 @@
 //! Float rows, quantized on each run, times int4 weights with a scale for each block.
 //!
-//! Language models are mostly such weights, so they are never expanded. Against many rows they even stay where the
-//! file has them, and each panel is packed as it is needed.
+//! Language models are mostly such weights, so they are never expanded. Fixed ones are packed once; any others
+//! panel by panel, as each is needed.
 //!
 //! They are multiplied as the numbers 0 to 15, and each block's sums start from what takes the added 8 out again.
 //! A row of ones goes before the others, since its results are what takes out their zero points.
+
+use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_cpu::{Isa, Pool, Simd, dispatch, prefetch};
@@ -17,6 +19,7 @@ use super::tile::STEP;
 use crate::copy::transpose_apart;
 use crate::memory::{Aligned, LINE, product};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
+use crate::weights::{Form, Refusal, WeightStore, form_of};
 
 /// The weights in a 32-bit word.
 const WORD: usize = 8;
@@ -30,8 +33,80 @@ pub struct Int4MatMul {
     encoding: Encoding,
     sizes: Sizes,
     blocks: usize,
-    /// Every panel, if they are packed beforehand.
-    kept: Option<Aligned>,
+    /// Every panel's weights and its scales, if they are packed beforehand.
+    kept: Option<[Arc<WordPanels>; 2]>,
+}
+
+/// How a matrix of 32-bit words, with a row for each channel, is cut into panels whose channels lie side by side.
+#[derive(Clone, Copy, PartialEq)]
+struct WordLayout {
+    channels: usize,
+    words: usize,
+    width: usize,
+}
+
+impl WordLayout {
+    fn panel_bytes(self) -> usize {
+        (4 * self.words * self.width).next_multiple_of(LINE)
+    }
+
+    fn panels(self) -> usize {
+        self.channels.div_ceil(self.width)
+    }
+
+    /// Where a panel's rows start in the matrix, in bytes, and how many there are.
+    fn rows(self, panel: usize) -> (usize, usize) {
+        (4 * panel * self.width * self.words, self.width.min(self.channels - panel * self.width))
+    }
+
+    fn pack(self, panel: usize, matrix: &[u8], packed: &mut [u8]) {
+        let (start, count) = self.rows(panel);
+        if count < self.width {
+            // Those lanes are never stored, but stale denormals there would be slow.
+            packed.fill(0);
+        }
+        transpose_apart(&matrix[start..], packed, [count, self.words], [self.words, self.width], 4);
+    }
+}
+
+struct WordPanels {
+    layout: WordLayout,
+    data: Aligned,
+}
+
+impl WordPanels {
+    fn of(store: &dyn WeightStore, layout: WordLayout) -> Result<Arc<WordPanels>, Refusal> {
+        assert_eq!(store.byte_len(), product([4, layout.channels, layout.words]));
+        let room = layout.panels() * layout.panel_bytes();
+        let pack = |matrix: &[u8]| {
+            let mut data = Aligned::with_room(room);
+            (0..layout.panels()).for_each(|panel| layout.pack(panel, matrix, data.append(layout.panel_bytes())));
+            WordPanels { layout, data }
+        };
+        form_of(store, room, |panels: &WordPanels| panels.layout == layout, pack)
+    }
+
+    fn panel(&self, index: usize) -> &[u8] {
+        &self.data.as_bytes()[index * self.layout.panel_bytes()..][..self.layout.panel_bytes()]
+    }
+}
+
+impl Form for WordPanels {
+    fn bytes(&self) -> usize {
+        self.data.as_bytes().len()
+    }
+
+    fn is_lossless(&self) -> bool {
+        true
+    }
+
+    fn unpack(&self, original: &mut [u8]) {
+        let WordLayout { words, width, .. } = self.layout;
+        for index in 0..self.layout.panels() {
+            let (start, count) = self.layout.rows(index);
+            transpose_apart(self.panel(index), &mut original[start..], [words, count], [width, words], 4);
+        }
+    }
 }
 
 impl Int4MatMul {
@@ -54,36 +129,22 @@ impl Int4MatMul {
         (self.row_parts().iter().sum::<usize>().div_ceil(LINE) | 1) * LINE
     }
 
+    /// Those of the weights and of the scales.
+    fn layouts(&self) -> [WordLayout; 2] {
+        let (channels, width) = (self.sizes.columns, VECTORS * self.isa.lanes());
+        [self.sizes.depth / WORD, self.blocks].map(|words| WordLayout { channels, words, width })
+    }
+
     /// One thread's bytes for a panel's weights, and for its scales. A row's values pass through the first.
     fn panel_parts(&self) -> [usize; 2] {
-        [self.sizes.depth / WORD, self.blocks]
-            .map(|words| (4 * words * VECTORS * self.isa.lanes()).next_multiple_of(LINE))
+        self.layouts().map(WordLayout::panel_bytes)
     }
 
-    /// The bytes that [`Int4MatMul::keep_panels`] takes.
-    pub fn packed_bytes(&self) -> usize {
-        self.sizes.columns.div_ceil(VECTORS * self.isa.lanes()) * self.panel_parts().iter().sum::<usize>()
-    }
-
-    /// Packs the weights and scales of every later run, which then ignores those that it is given.
-    pub fn keep_panels(&mut self, weights: &[u8], scales: &[f32]) {
-        let mut kept = Aligned::zeros(self.packed_bytes());
-        let panels = kept.as_mut_slice()[..self.packed_bytes()].chunks_mut(self.panel_parts().iter().sum());
-        panels.enumerate().for_each(|(index, packed)| self.pack(index, weights, scales, packed));
-        self.kept = Some(kept);
-    }
-
-    /// Puts a panel's channels side by side.
-    fn pack(&self, index: usize, weights: &[u8], scales: &[f32], packed: &mut [u8]) {
-        let (width, words, blocks) = (VECTORS * self.isa.lanes(), self.sizes.depth / WORD, self.blocks);
-        let (first, count) = (index * width, width.min(self.sizes.columns - index * width));
-        let (packed, packed_scales) = packed.split_at_mut(self.panel_parts()[0]);
-        if count < width {
-            // Those lanes are never stored, but stale denormals there would be slow.
-            packed_scales.fill(0);
-        }
-        transpose_apart(&weights[4 * first * words..], packed, [count, words], [words, width], 4);
-        transpose_apart(cast_slice(&scales[first * blocks..]), packed_scales, [count, blocks], [blocks, width], 4);
+    /// Fixes the weights and scales of every later run, which then ignores those that it is given.
+    pub fn keep_panels(&mut self, weights: &dyn WeightStore, scales: &dyn WeightStore) -> Result<(), Refusal> {
+        let layouts = self.layouts();
+        self.kept = Some([WordPanels::of(weights, layouts[0])?, WordPanels::of(scales, layouts[1])?]);
+        Ok(())
     }
 
     /// The working memory that a run on this many threads needs.
@@ -129,20 +190,22 @@ impl Int4MatMul {
                 let (first, next) = (index * width, (index + 1) * width);
                 let (packed, upcoming) = match &self.kept {
                     Some(kept) => {
-                        let packed = &kept.as_bytes()[index * panel_bytes..][..panel_bytes];
-                        (packed, [0, weight_bytes].map(|part| packed.as_ptr().wrapping_add(panel_bytes + part)))
+                        let packed = kept.each_ref().map(|kept| kept.panel(index));
+                        (packed, packed.map(|panel| panel.as_ptr_range().end))
                     }
                     None => {
-                        self.pack(index, weights, scales, own);
+                        let ((own_weights, own_scales), layouts) = (own.split_at_mut(weight_bytes), self.layouts());
+                        layouts[0].pack(index, weights, own_weights);
+                        layouts[1].pack(index, cast_slice(scales), own_scales);
                         let scales = scales.as_ptr().wrapping_add(next * blocks).cast();
-                        (&*own, [weights.as_ptr().wrapping_add(next * depth / 2), scales])
+                        ([&*own_weights, own_scales], [weights.as_ptr().wrapping_add(next * depth / 2), scales])
                     }
                 };
                 let panel = Int4Panel {
                     product: self,
                     quantized,
-                    weights: &packed[..weight_bytes],
-                    scales: cast_slice(&packed[weight_bytes..]),
+                    weights: packed[0],
+                    scales: cast_slice(packed[1]),
                     channels: width.min(channels - first),
                     output: output.at(4 * first).cast(),
                     upcoming,

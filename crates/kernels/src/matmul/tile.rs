@@ -96,6 +96,8 @@ pub(crate) struct GemmJob<'a> {
     pub runs: &'a [Run],
     /// For each step of each run, the panel's vectors.
     pub weights: *const u8,
+    /// Where [`Microkernel::joins_panels`] holds and there are four vectors: the bytes on to the panel of the last two.
+    pub second_panel: usize,
     /// Whole vectors of initial sums.
     pub bias: *const u8,
     /// The panel's first output channel, and how many it has.
@@ -118,8 +120,11 @@ pub(crate) struct GemmJob<'a> {
 pub(crate) trait Microkernel: Send + Sync {
     fn lanes(&self) -> usize;
 
-    /// The number of panels for this many vectors of output channels, in a layer with this many pixels.
-    fn panels(&self, vectors: usize, pixels: usize) -> usize;
+    /// The number of panels for this many vectors of output channels.
+    fn panels(&self, vectors: usize) -> usize;
+
+    /// Whether a lone pixel should take two panels of two vectors at once, to have enough sums in flight.
+    fn joins_panels(&self) -> bool;
 
     /// Computes the next `pixels` pixels of `job`.
     ///
@@ -143,15 +148,10 @@ pub(crate) fn integer_microkernel(isa: Isa, storage: Storage) -> Box<dyn Microke
 }
 
 /// Splits each group's output channels into panels of nearly equal width.
-pub(crate) fn split_channels(
-    channels: usize,
-    groups: usize,
-    pixels: usize,
-    microkernel: &dyn Microkernel,
-) -> Vec<Range<usize>> {
+pub(crate) fn split_channels(channels: usize, groups: usize, microkernel: &dyn Microkernel) -> Vec<Range<usize>> {
     let (per_group, lanes) = (channels / groups, microkernel.lanes());
     let vectors = per_group.div_ceil(lanes);
-    let count = microkernel.panels(vectors, pixels);
+    let count = microkernel.panels(vectors);
     let edge = move |panel: usize| ((vectors * panel).div_ceil(count) * lanes).min(per_group);
     let of_group =
         |group| (0..count).map(move |panel| group * per_group + edge(panel)..group * per_group + edge(panel + 1));
@@ -163,8 +163,12 @@ impl<D: Dot> Microkernel for D {
         D::Simd::LANES
     }
 
-    fn panels(&self, vectors: usize, pixels: usize) -> usize {
-        match (D::Simd::REGISTERS == 32 || pixels == 1, D::FLOAT) {
+    fn joins_panels(&self) -> bool {
+        D::Simd::REGISTERS < 32
+    }
+
+    fn panels(&self, vectors: usize) -> usize {
+        match (D::Simd::REGISTERS == 32, D::FLOAT) {
             (true, _) => vectors.div_ceil(4),
             // An odd vector joins a panel, since alone it would need a load for each product.
             (_, true) => (vectors / 2).max(1),
@@ -192,8 +196,6 @@ impl<D: Dot> Microkernel for D {
                     2 => cover::<D, 2, 6, 3>(dot, job, pixels),
                     _ => cover::<D, 3, 3, 2>(dot, job, pixels),
                 }
-            } else if vectors == 3 {
-                tiles::<D, 1, 3>(dot, job, pixels);
             } else if const { D::TEMPORARIES <= 1 } {
                 cover::<D, 2, 6, 3>(dot, job, pixels);
             } else {
@@ -258,11 +260,14 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
         let mut sums = [bias; ROWS];
         let (mut packed, mut upcoming) = (job.weights, job.upcoming[0]);
         let ahead = if upcoming < job.upcoming[1] { LINE } else { 0 };
+        let joined = const { D::Simd::REGISTERS < 32 && VECTORS == 4 };
+        let (per_panel, second_panel) = if joined { (2, job.second_panel) } else { (VECTORS, 0) };
         macro_rules! step {
             ($offset:expr) => {
                 let mut weights = [dot.weights(packed); VECTORS];
                 for (vector, weights) in weights.iter_mut().enumerate() {
-                    *weights = dot.weights(packed.add(vector * D::WEIGHT_BYTES));
+                    *weights = dot
+                        .weights(packed.add(vector % per_panel * D::WEIGHT_BYTES + vector / per_panel * second_panel));
                 }
                 for row in 0..ROWS {
                     let activations = dot.broadcast(windows[row].add($offset).cast::<i32>().read_unaligned());
@@ -270,7 +275,7 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
                         sums[row][vector] = dot.accumulate(sums[row][vector], activations, weights[vector]);
                     }
                 }
-                packed = packed.add(VECTORS * D::WEIGHT_BYTES);
+                packed = packed.add(per_panel * D::WEIGHT_BYTES);
             };
         }
         // Small tiles are bound by the instructions around their products, so they take two steps a turn.

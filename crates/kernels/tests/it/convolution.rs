@@ -2,11 +2,12 @@ use bytemuck::cast_slice;
 use fastrand::Rng;
 use tensorite_cpu::{Isa, Pool};
 use tensorite_kernels::conv::{Convolution, Geometry, Layer, prepare, prepare_chain, prepare_fastest};
+use tensorite_kernels::weights::Refusal;
 
 use crate::guarded::Guarded;
 use crate::reference::{Case, Kind, assert_close, floats, geometry};
 
-type Prepare = fn(Isa, &Layer<'_>) -> Box<dyn Convolution>;
+type Prepare = fn(Isa, &Layer<'_>) -> Result<Box<dyn Convolution>, Refusal>;
 
 const KINDS: [Kind; 4] = [Kind::Float, Kind::Signed, Kind::Unsigned, Kind::Hybrid];
 
@@ -28,7 +29,8 @@ fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&
         let kernel = match cases.len() {
             1 => prepare_one(isa, &main.layer()),
             _ => prepare_chain(isa, head.map(Case::layer).as_ref(), &main.layer(), tail.map(Case::layer).as_ref()),
-        };
+        }
+        .unwrap();
         let [alone, shared] = pools.each_ref().map(|pool| {
             let (mut output, mut scratch) =
                 (Guarded::dirty(expected.len()), Guarded::dirty(kernel.scratch_bytes(pool.threads())));
@@ -98,6 +100,22 @@ fn fully_connected_layers() {
         let case = Case::new(&mut rng, kind, Geometry { batch, input: [height, 1], output: [height, 1], ..g });
         let case = with_residual(&mut rng, case);
         check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn one_packed_form_serves_every_size_of_input() {
+    let mut rng = Rng::with_seed(6);
+    for (kind, size) in KINDS.into_iter().flat_map(|kind| [(kind, [1, 1]), (kind, [3, 3]), (kind, [2, 1])]) {
+        let mut case = None;
+        for side in [9, 1, 12, 2, 5] {
+            let layer = Geometry::pointwise(1, 20, 83);
+            let g = Geometry { input: size.map(|size| side + size - 1), output: [side; 2], size, ..layer };
+            let case = case.get_or_insert_with(|| Case::new(&mut rng, kind, g));
+            case.geometry = g;
+            check(&mut rng, [None, Some(case), None]);
+            assert_eq!(case.store.get().unwrap().forms.borrow().len(), Isa::available().len(), "{kind:?} {g:?}");
+        }
     }
 }
 

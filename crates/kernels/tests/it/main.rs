@@ -8,3 +8,4 @@ mod matmul;
 mod misuse;
 mod outliers;
 mod reference;
+mod store;

@@ -5,6 +5,7 @@ use tensorite_kernels::matmul::{Int4MatMul, MatMul, Sizes, Stored};
 
 use crate::guarded::Guarded;
 use crate::reference::{assert_close, floats};
+use crate::store::Store;
 
 #[test]
 fn matrix_products() {
@@ -70,7 +71,7 @@ fn products_with_4_bit_weights() {
                 Pool::with_exactly(rng.usize(1..4)),
             );
             if rng.bool() {
-                product.keep_panels(&packed, cast_slice(&scales));
+                product.keep_panels(&Store::new(&packed), &Store::new(&scales)).unwrap();
             }
             let [mut output, mut scratch] =
                 [4 * expected.len(), product.scratch_bytes(threads.threads())].map(Guarded::dirty);

@@ -88,7 +88,7 @@ fn misaligned_floats_in_a_convolution() {
         let lens = [196 * 16, 144 * case.activation.residual_channels, 144 * g.out_channels].map(|len| 4 * len);
         for odd in (0..3).filter(|&odd| lens[odd] > 0) {
             assert_refused("misaligned", |isa| {
-                let kernel = prepare_fastest(isa, &case.layer());
+                let kernel = prepare_fastest(isa, &case.layer()).unwrap();
                 let [x, residual, mut y] = [0, 1, 2].map(|at| Guarded::dirty(lens[at] + usize::from(at == odd)));
                 let mut scratch = Guarded::dirty(kernel.scratch_bytes(1));
                 kernel.run(Pool::serial(), &x[..lens[0]], &residual[..lens[1]], &mut y[..lens[2]], &mut scratch);
@@ -102,12 +102,12 @@ fn a_convolution_whose_sizes_wrap() {
     let (mut rng, one) = (Rng::with_seed(2), Geometry::pointwise(1, 4, 4));
     let mut case = Case::new(&mut rng, Kind::Float, one);
     case.geometry = Geometry { output: [3, 1], stride: [HALF, 1], ..one };
-    assert_refused("too far", |isa| prepare(isa, &case.layer()));
+    assert_refused("too far", |isa| prepare(isa, &case.layer()).unwrap());
     case.geometry = Geometry { input: [HALF + 1, 1], ..one };
     let [input, scratch] = [16, 1 << 16];
     assert_refused("wrong size", |isa| {
         let [x, mut y, mut scratch] = [input, input, scratch].map(Guarded::dirty);
-        prepare(isa, &case.layer()).run(Pool::serial(), &x, &[], &mut y, &mut scratch);
+        prepare(isa, &case.layer()).unwrap().run(Pool::serial(), &x, &[], &mut y, &mut scratch);
     });
     // Only the padding, and what passes between the layers, is huge.
     case.geometry = Geometry { output: [1, HALF / 2], ..one };
@@ -115,7 +115,7 @@ fn a_convolution_whose_sizes_wrap() {
     depthwise.geometry.input = case.geometry.output;
     assert_refused("too short", |isa| {
         let [x, mut y, mut scratch] = [input, input, scratch].map(Guarded::dirty);
-        let chain = prepare_chain(isa, Some(&case.layer()), &depthwise.layer(), None);
+        let chain = prepare_chain(isa, Some(&case.layer()), &depthwise.layer(), None).unwrap();
         chain.run(Pool::serial(), &x, &[], &mut y, &mut scratch);
     });
 }
@@ -124,5 +124,5 @@ fn a_convolution_whose_sizes_wrap() {
 fn a_float_activation_on_bytes() {
     let mut case = Case::new(&mut Rng::with_seed(3), Kind::Signed, Geometry::pointwise(1, 4, 4));
     (case.activation.swish, case.activation.clamp) = (true, [f32::NAN, 1.0]);
-    assert_refused("only clamp", |isa| prepare(isa, &case.layer()));
+    assert_refused("only clamp", |isa| prepare(isa, &case.layer()).unwrap());
 }

@@ -23,7 +23,7 @@ fn layer(rng: &mut Rng, image: [usize; 2], size: [usize; 2], [ins, outs]: [usize
 }
 
 fn run(isa: Isa, threads: usize, case: &Case, input: &[f32], residual: &[f32]) -> Vec<f32> {
-    let kernel = prepare_fastest(isa, &case.layer());
+    let kernel = prepare_fastest(isa, &case.layer()).unwrap();
     let [input, residual] = [input, residual].map(|values| Guarded::copy_of(cast_slice(values)));
     let [mut output, mut scratch] =
         [4 * case.pixels() * case.geometry.out_channels, kernel.scratch_bytes(threads)].map(Guarded::dirty);

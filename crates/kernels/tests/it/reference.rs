@@ -1,8 +1,12 @@
 //! Random layers, and what they should compute.
 
+use std::cell::OnceCell;
+
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use fastrand::Rng;
 use tensorite_kernels::conv::{Activation, Geometry, Layer, Numbers, Scaling, Weights8};
+
+use crate::store::Store;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -67,6 +71,8 @@ pub struct Case {
     zero_points: Vec<i32>,
     pub float_bias: Vec<f32>,
     integer_bias: Vec<i32>,
+    /// Made of the weights as they are when the first layer is asked for.
+    pub store: OnceCell<Store>,
 }
 
 impl Case {
@@ -100,6 +106,7 @@ impl Case {
             zero_points: vec![zero_point],
             float_bias: floats(rng, biases),
             integer_bias: (0..biases).map(|_| rng.i32(-3000..3000)).collect(),
+            store: OnceCell::new(),
         }
     }
 
@@ -108,18 +115,15 @@ impl Case {
     }
 
     pub fn layer(&self) -> Layer<'_> {
-        let weights = Weights8 {
-            bytes: &self.bytes,
-            signed: self.input.signed,
-            scales: &self.scales,
-            zero_points: &self.zero_points,
-        };
+        let weights = Weights8 { signed: self.input.signed, scales: &self.scales, zero_points: &self.zero_points };
         let numbers = match self.kind {
-            Kind::Float => Numbers::Float { weights: &self.floats, bias: &self.float_bias },
+            Kind::Float => Numbers::Float { bias: &self.float_bias },
             Kind::Hybrid => Numbers::Hybrid { weights, bias: &self.float_bias },
             _ => Numbers::Quantized { weights, bias: &self.integer_bias, input: self.input, output: self.output },
         };
-        Layer { geometry: self.geometry, numbers, activation: self.activation.clone() }
+        let bytes = if self.kind == Kind::Float { cast_slice(&self.floats) } else { &self.bytes[..] };
+        let weights = self.store.get_or_init(|| Store::new(bytes));
+        Layer { geometry: self.geometry, weights, numbers, activation: self.activation.clone() }
     }
 
     pub fn random_input(&self, rng: &mut Rng) -> Vec<u8> {

@@ -1,16 +1,19 @@
 //! From a path or bytes to a model.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use tensorite_buffer::Budget;
+use tensorite_tflite::Contents;
 
-use super::{LoadOptions, Model, ModelFormat};
-use crate::{Buffer, DType, Result};
+use super::{LoadOptions, Model};
+use crate::{Buffer, DType, Error, ErrorKind, Result};
 
 impl Model {
     /// Loads a .tflite file, a TensorFlow.js `model.json` under any name, or the folder that holds one.
     ///
-    /// The contents tell the format. Files are mapped, so they must not change while the model lives.
+    /// The contents tell the format. Once this returns, the model needs its files no more.
     ///
     /// ```
     /// # use tensorite::*;
@@ -55,7 +58,13 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn from_bytes_with(bytes: impl AsRef<[u8]> + Send + Sync + 'static, options: &LoadOptions) -> Result<Model> {
-        tflite(Buffer::from_owner(DType::U8, bytes)?, options)
+        tflite(Buffer::from_owner(DType::U8, bytes)?.into(), options)
+    }
+
+    /// The same .tflite model under other options, sharing its weights.
+    #[doc(hidden)]
+    pub fn reload_with(&self, options: &LoadOptions) -> Result<Model> {
+        tflite(self.0.contents.clone().ok_or_else(|| Error::invalid("it is not a .tflite model"))?, options)
     }
 
     /// Loads a TensorFlow.js model from the text of its `model.json`, and its shards joined in the manifest's order.
@@ -84,30 +93,46 @@ impl Model {
     /// ```
     pub fn from_tfjs_with(json: &[u8], weights: &[u8], options: &LoadOptions) -> Result<Model> {
         let limits = options.limits_in_force()?;
-        Budget::new(limits.memory).within(|| {
-            Model::from_program(tensorite_tfjs::import_from_memory(json, weights, &limits)?, ModelFormat::Tfjs, options)
-        })
+        Budget::new(limits.memory)
+            .within(|| Model::from_program(tensorite_tfjs::import_from_memory(json, weights, &limits)?, None, options))
     }
 }
 
 fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
-    let locate = |error: crate::Error| error.within(path.display());
-    if !path.is_dir() {
-        let bytes = Buffer::map_file(path)?;
-        if !is_json(bytes.as_bytes()) {
-            return tflite(bytes, options).map_err(locate);
-        }
+    let locate = |error: Error| error.within(path.display());
+    if !path.is_dir()
+        && let Some(contents) = read_unless_json(path).map_err(locate)?
+    {
+        return tflite(contents, options).map_err(locate);
     }
     let limits = options.limits_in_force()?;
-    Budget::new(limits.memory).within(|| {
-        Model::from_program(tensorite_tfjs::import(path, &limits)?, ModelFormat::Tfjs, options).map_err(locate)
-    })
+    Budget::new(limits.memory)
+        .within(|| Model::from_program(tensorite_tfjs::import(path, &limits)?, None, options).map_err(locate))
 }
 
-fn tflite(bytes: Buffer, options: &LoadOptions) -> Result<Model> {
-    let limits = options.limits_in_force()?;
-    Budget::new(limits.memory)
-        .within(|| Model::from_program(tensorite_tflite::import(bytes, &options.import)?, ModelFormat::Tflite, options))
+fn read_unless_json(path: &Path) -> Result<Option<Contents>> {
+    // Checked before opening, which would wait forever on a pipe with no writer.
+    if !path.metadata()?.is_file() {
+        return Err(Error::new(ErrorKind::Io, "not a regular file"));
+    }
+    let mut file = File::open(path)?;
+    let version = |file: &File| file.metadata().map(|found| (found.len(), found.modified().ok()));
+    let (opened, mut start) = (version(&file)?, Vec::new());
+    (&file).take(4096).read_to_end(&mut start)?;
+    if is_json(&start) {
+        return Ok(None);
+    }
+    let contents = Contents::read(&mut file, 0..opened.0);
+    if version(&file)? != opened {
+        return Err(Error::new(ErrorKind::Io, "the file changed while it was being read; load it again"));
+    }
+    contents.map(Some)
+}
+
+fn tflite(contents: Contents, options: &LoadOptions) -> Result<Model> {
+    Budget::new(options.limits_in_force()?.memory).within(|| {
+        Model::from_program(tensorite_tflite::import(contents.clone(), &options.import)?, Some(contents), options)
+    })
 }
 
 fn is_json(bytes: &[u8]) -> bool {

@@ -19,6 +19,7 @@ pub use options::{InterpreterOptions, LoadOptions};
 use tensorite_backend_cpu::CpuBackend;
 use tensorite_graph::{Program, Value};
 use tensorite_runtime::{InferenceSession, LoadedProgram};
+use tensorite_tflite::Contents;
 pub use view::TensorView;
 
 use crate::{Error, Metadata, Result, Tensor};
@@ -54,19 +55,20 @@ pub struct Model(Arc<LoadedModel>);
 
 struct LoadedModel {
     loaded: Arc<LoadedProgram>,
-    format: ModelFormat,
+    /// Those of a .tflite file.
+    contents: Option<Contents>,
     main: Signature,
     signatures: Vec<Signature>,
 }
 
 impl Model {
-    fn from_program(program: Program, format: ModelFormat, options: &LoadOptions) -> Result<Model> {
+    fn from_program(program: Program, contents: Option<Contents>, options: &LoadOptions) -> Result<Model> {
         let backend = options.backend.map_or_else(CpuBackend::requested, Ok)?;
         let loaded = LoadedProgram::new(program, backend, options.limits_in_force()?)?;
         let program = loaded.program();
         info::afford_signatures(program)?;
         let signatures = program.signatures.iter().map(|signature| Signature::named(program, signature)).collect();
-        Ok(Model(Arc::new(LoadedModel { main: Signature::main(program), signatures, loaded, format })))
+        Ok(Model(Arc::new(LoadedModel { main: Signature::main(program), signatures, loaded, contents })))
     }
 
     fn program(&self) -> &Program {
@@ -94,7 +96,7 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn format(&self) -> ModelFormat {
-        self.0.format
+        if self.0.contents.is_some() { ModelFormat::Tflite } else { ModelFormat::Tfjs }
     }
 
     /// The inputs of the main graph, in order.

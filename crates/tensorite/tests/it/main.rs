@@ -10,4 +10,5 @@ mod methods;
 mod models;
 mod properties;
 mod tensors;
+mod weights;
 mod writer;

@@ -2,7 +2,7 @@
 
 use tensorite_buffer::DType;
 use tensorite_graph::compose::{SliceMasks, size_of};
-use tensorite_graph::{Builder, Error, Op, Result, Value, broadcast_shapes, ensure};
+use tensorite_graph::{Builder, Error, Op, Result, Value, broadcast_shapes};
 
 use super::elementwise::Activation;
 use super::{Definition, many, raw, stored};

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use tensorite_cpu::{Isa, Simd};
 
-use super::super::pack::Panel;
+use super::super::panels::{Panel, Panels};
 use super::patch::Patch;
 use super::points::middle_tap_factor;
 use crate::copy::transpose_apart;
@@ -58,7 +58,11 @@ impl Fallback {
         Fallback { taps: (0..count).map(source).collect(), centre, centre_stride, points: points[0] * points[1] }
     }
 
-    /// Calls `finish(row, column, channels, sums)` for each vector of each output of a patch. `panels` holds the
+    pub fn bytes(&self) -> usize {
+        self.centre.as_bytes().len()
+    }
+
+    /// Calls `finish(row, column, channels, sums)` for each vector of each output of a patch. `packed` holds the
     /// weights of each point in turn, split alike.
     ///
     /// # Safety
@@ -67,16 +71,20 @@ impl Fallback {
     pub unsafe fn compute<S: Simd>(
         &self,
         simd: S,
-        panels: &[Panel],
+        packed: &Panels,
         patch: &Patch,
         finish: impl Fn(usize, usize, Range<usize>, S::F),
     ) {
+        let panels = &packed.list;
         let ([rows, columns], per_point) = (patch.outputs, panels.len() / self.points);
         for (index, Panel { channels, .. }) in panels[..per_point].iter().enumerate() {
             let width = channels.len().next_multiple_of(S::LANES);
             for channel in channels.clone().step_by(S::LANES) {
                 let of_point = |point: usize| {
-                    panels[point * per_point + index].weights.as_ptr::<f32>().wrapping_add(channel - channels.start)
+                    packed
+                        .weights(&panels[point * per_point + index])
+                        .cast::<f32>()
+                        .wrapping_add(channel - channels.start)
                 };
                 for first in (0..rows * columns).step_by(PIXELS) {
                     let count = PIXELS.min(rows * columns - first);

@@ -9,16 +9,18 @@ mod fallback;
 mod outliers;
 mod patch;
 mod points;
+mod weights;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
-use self::fallback::Fallback;
 use self::outliers::{LEAST_ENERGY, OutlierTest};
 use self::patch::{Patch, vectors};
-use self::points::{from_points, map_weights, to_points};
+use self::points::{from_points, to_points};
+use self::weights::MappedWeights;
 use super::layer::{Layer, Numbers};
 use super::prepared::{Convolution, Extents};
 use super::product::{Product, Target};
@@ -29,6 +31,7 @@ use crate::matmul::epilogue::{Activation, Epilogue, swish};
 use crate::matmul::tile::{WHOLE_TILES, Windows};
 use crate::memory::{Aligned, LINE};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
+use crate::weights::Refusal;
 
 /// Mapped weights may be over twice the size of the originals only up to this many bytes.
 const SMALL_WEIGHT_BYTES: usize = 3 << 20;
@@ -52,7 +55,7 @@ pub(super) struct Winograd {
     patches: Stager,
     product: Product,
     outliers: OutlierTest,
-    fallback: Fallback,
+    weights: Arc<MappedWeights>,
     bias: Aligned,
     epilogue: Epilogue,
     swish: bool,
@@ -92,12 +95,9 @@ fn choose_points(g: &Geometry) -> Option<[usize; 2]> {
 
 impl Winograd {
     /// `None` if the layer has another form, or is too small to gain.
-    pub fn new(isa: Isa, layer: &Layer<'_>) -> Option<Winograd> {
-        let (Numbers::Float { weights, bias }, g) = (layer.numbers, layer.geometry.with_most_rows()) else {
-            return None;
-        };
-        let points = choose_points(&g)?;
-        let outliers = OutlierTest::new(isa, &g, weights, bias)?;
+    pub fn new(isa: Isa, layer: &Layer<'_>) -> Result<Option<Winograd>, Refusal> {
+        let g = layer.geometry.with_most_rows();
+        let (Numbers::Float { bias }, Some(points)) = (layer.numbers, choose_points(&g)) else { return Ok(None) };
         let stride = points.map(outputs);
         let output = [0, 1].map(|axis| g.output[axis].div_ceil(stride[axis]));
         let groups = points[0] * points[1];
@@ -105,29 +105,26 @@ impl Winograd {
             groups,
             ..Geometry::pointwise(output[0] * output[1], groups * g.in_channels, groups * g.out_channels)
         };
-        let middle = Layer {
-            geometry,
-            numbers: Numbers::Float { weights: &map_weights(isa, &g, points, weights), bias: &[] },
-            activation: Activation::clamp([f32::NEG_INFINITY, f32::INFINITY]),
-        };
-        let product = Product::new(isa, &middle, geometry);
+        let Some(weights) = MappedWeights::of(isa, layer.weights, [&g, &geometry], points)? else { return Ok(None) };
+        let (numbers, linear) = (Numbers::Float { bias: &[] }, Activation::clamp([f32::NEG_INFINITY, f32::INFINITY]));
+        let product = Product::with_panels(isa, Arc::clone(&weights.panels), geometry, numbers, &linear);
         // Each band reads all the weights, so only weights that stay in cache allow bands that do too.
-        let band_patches = if product.weight_bytes > 256 << 10 { 2 * WHOLE_TILES } else { WHOLE_TILES };
-        Some(Winograd {
+        let band_patches = if product.weight_bytes() > 256 << 10 { 2 * WHOLE_TILES } else { WHOLE_TILES };
+        Ok(Some(Winograd {
             isa,
             extents: Extents::of(layer, layer),
             geometry: g,
             points,
             patches: Stager::floats(isa, Geometry { size: points, stride, output, ..g }),
             product,
-            outliers,
-            fallback: Fallback::new(isa, &g, points, weights),
+            outliers: OutlierTest::new(isa, &g, &weights.gains, bias),
+            weights,
             bias: Aligned::per_channel(g.out_channels, |channel| bias.get(channel).copied().unwrap_or(0.0)),
             epilogue: Epilogue::new(&layer.activation),
             swish: layer.activation.swish,
             residual_channels: layer.activation.residual_channels,
             band_rows: band_patches.div_ceil(output[1]).min(output[0]),
-        })
+        }))
     }
 
     /// The bytes of one patch's points, and of its sums. Odd numbers of lines spread patches over the cache's sets.
@@ -179,7 +176,7 @@ impl Winograd {
                     }
                     left -= 1;
                 }
-                let (panels, target) = (0..self.product.panels.len(), Target::plain(sums, out_bytes, Encoding::Float));
+                let (panels, target) = (0..self.product.panels(), Target::plain(sums, out_bytes, Encoding::Float));
                 self.product.multiply_panels(panels, Windows::evenly(points, in_bytes), count, target);
                 for (patch, &corner) in corners[..count].iter().enumerate() {
                     let sums = sums.add(patch * out_bytes).cast();
@@ -234,9 +231,9 @@ impl Winograd {
             #[inline(always)]
             // SAFETY: as the caller vouches; only pixels within the output are touched.
             || unsafe {
-                self.fallback.compute(
+                self.weights.fallback.compute(
                     simd,
-                    &self.product.panels,
+                    &self.weights.panels,
                     &patch,
                     #[inline(always)]
                     |y, x, channels, sum| {

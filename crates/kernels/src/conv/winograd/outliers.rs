@@ -20,32 +20,45 @@ pub(super) const LEAST_ENERGY: f32 = 1e-32;
 pub(super) struct OutlierTest {
     isa: Isa,
     size: [usize; 2],
-    /// Each input channel's share of the squared weights, per tap.
     gains: Aligned,
     /// The energy of a window that adds as much as a typical bias. No window counts for less.
     floor: f32,
 }
 
-impl OutlierTest {
+/// What the test needs to know of a layer's weights.
+pub(super) struct Gains {
+    /// Each input channel's share of the squared weights, per tap.
+    shares: Aligned,
+    /// The sum of the squared weights.
+    total: f32,
+}
+
+impl Gains {
     /// `None` if the weights have no finite energy themselves.
-    pub fn new(isa: Isa, g: &Geometry, weights: &[f32], bias: &[f32]) -> Option<OutlierTest> {
+    pub fn new(isa: Isa, g: &Geometry, weights: &[f32]) -> Option<Gains> {
         let mut squares = vec![f32::MIN_POSITIVE; g.in_channels];
         dispatch!(isa, simd => for tap in weights.chunks_exact(g.in_channels) {
             squares.iter_mut().zip(tap).for_each(|(sum, &weight)| *sum = simd.fma(weight, weight, *sum));
         });
         let total = Some(squares.iter().sum::<f32>()).filter(|total| total.is_finite())?;
+        let taps = (g.size[0] * g.size[1]) as f32;
+        // A gain is never 0, so that the square of a value near overflow always counts.
+        let share = |channel: usize| (squares[channel] / total / taps).max(1e-30);
+        Some(Gains { shares: Aligned::per_channel(g.in_channels, share), total })
+    }
+}
+
+impl OutlierTest {
+    pub fn new(isa: Isa, g: &Geometry, gains: &Gains, bias: &[f32]) -> OutlierTest {
         let mut biases: Vec<_> = bias.iter().map(|bias| bias * bias).filter(|square| square.is_finite()).collect();
         biases.sort_unstable_by(f32::total_cmp);
         let median = biases.get(biases.len().saturating_sub(1) / 2).unwrap_or(&0.0);
-        let taps = (g.size[0] * g.size[1]) as f32;
-        // A gain is never 0, so that the square of a value near overflow always counts.
-        let gain = |channel: usize| (squares[channel] / total / taps).max(1e-30);
-        Some(OutlierTest {
+        OutlierTest {
             isa,
             size: g.size,
-            gains: Aligned::per_channel(g.in_channels, gain),
-            floor: median / total * g.out_channels as f32,
-        })
+            gains: gains.shares.clone(),
+            floor: median / gains.total * g.out_channels as f32,
+        }
     }
 
     /// Adds the squares of a vector of channels to `energy`.

@@ -85,6 +85,11 @@ impl Storage {
         if matches!(self, Storage::Words | Storage::NarrowWords) { 2 } else { 4 }
     }
 
+    /// The size of one weight.
+    pub fn weight_bytes(self) -> usize {
+        if self == Storage::Words { 2 } else { 1 }
+    }
+
     pub fn activations(self) -> Encoding {
         if self.group() == 2 { Encoding::Word } else { Encoding::Byte { signed: self == Storage::SignedBytes } }
     }
