@@ -122,18 +122,19 @@ impl ConvBlock {
 
     /// One value per output channel, if `id` is a constant that varies along no other axis of `reader`.
     fn per_channel(&self, planner: &Planner, id: ValueId, reader: ValueId) -> Option<Vec<f32>> {
-        let (constant, channels) = (planner.node(id).data()?, self.channels());
-        let (count, shape) = (constant.ty().count(), planner.node(reader).ty.shape());
+        let (constant, channels) = (&planner.node(id).ty, self.channels());
+        let (count, shape) = (constant.count(), planner.node(reader).ty.shape());
         let inner: usize =
             shape.iter().rev().zip(constant.shape().iter().rev()).take_while(|(a, b)| a == b).map(|(a, _)| a).product();
         let fits = count == 1 || (count == channels && inner == count);
-        fits.then(|| constant.buffer().to_vec().ok().map(|values| values.repeat(channels / count)))?
+        let values: Vec<f32> = fits.then(|| planner.node(id).data())??.buffer().to_vec().ok()?;
+        Some(values.repeat(channels / count))
     }
 
     /// Takes in `reader`, whose operand `last` is the block's result so far, if the kernel can do it.
     fn absorb(&mut self, planner: &Planner, last: ValueId, reader: ValueId) -> Result<bool> {
         let node = planner.node(reader);
-        let other = node.inputs().iter().copied().find(|&id| id != last);
+        let other = node.inputs().iter().copied().find(|&id| id != last && matches!(node.op(), Some(Op::Binary(_))));
         let constant = other.and_then(|other| self.per_channel(planner, other, reader));
         let scalar =
             constant.as_ref().map(|values| values[0]).filter(|first| constant.iter().flatten().all(|x| x == first));

@@ -2,15 +2,14 @@
 
 use bytemuck::cast_slice_mut;
 use tensorite_buffer::{DType, Quantization};
-use tensorite_cpu::{Isa, dispatch};
+use tensorite_cpu::Isa;
 use tensorite_graph::{Op, Reduce, TensorType};
+use tensorite_kernels::reduce::bytes::add_rows;
 
 use super::rows::Rows;
 use super::{Convert, carve, inner_count, room};
 use crate::Kernel;
 
-/// The most bytes whose sum fits in 16 bits.
-const DEPTH: usize = 256;
 /// The fewest sums that are built side by side.
 const WIDTH: usize = 256;
 /// A smaller block does not pay for folding those sums together.
@@ -53,30 +52,11 @@ impl<'a> LevelSum<'a> {
             let (partial, sums) = (cast_slice_mut(partial), cast_slice_mut(sums));
             let results = cast_slice_mut::<u8, f32>(results).chunks_exact_mut(inner);
             for (block, results) in input.chunks_exact(len * inner).zip(results) {
-                dispatch!(isa, _ => add_rows(block, flip, partial, sums));
+                add_rows(isa, block, flip, partial, sums);
                 for (result, &sum) in results.iter_mut().zip(&*sums) {
                     *result = (factor * (f64::from(sum) - offset)) as f32;
                 }
             }
         })
-    }
-}
-
-/// Sets `sums` from the rows of `block`, each byte with the bits of `flip` inverted. `partial` is some rows long.
-#[inline(always)]
-fn add_rows(block: &[u8], flip: u8, partial: &mut [u16], sums: &mut [u32]) {
-    sums.fill(0);
-    for batch in block.chunks(DEPTH.saturating_mul(partial.len())) {
-        partial.fill(0);
-        for row in batch.chunks(partial.len()) {
-            for (sum, &level) in partial.iter_mut().zip(row) {
-                *sum += u16::from(level ^ flip);
-            }
-        }
-        for row in partial.chunks(sums.len()) {
-            for (sum, &part) in sums.iter_mut().zip(row) {
-                *sum += u32::from(part);
-            }
-        }
     }
 }

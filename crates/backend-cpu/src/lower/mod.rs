@@ -1,5 +1,6 @@
 //! Turns one op, whose types inference has accepted, into a kernel.
 
+mod col2im;
 mod convert;
 pub(crate) mod elementwise;
 pub(crate) mod gemm;
@@ -71,7 +72,7 @@ pub fn lower(op: &Op, types: &[&TensorType], output: &TensorType, isa: Isa) -> R
         Op::ArgSort { largest, count } => order::arg_sort(*largest, *count, types[0], isa),
         Op::Softmax { log } => softmax(*log, output, None, isa),
         Op::Fft { inverse } => rows::fft(*inverse, output, isa)?,
-        Op::Col2Im { window, size } => product::fold(window, *size, types[0], output, isa)?,
+        Op::Col2Im { window, size } => col2im::col2im(window, *size, types[0], output, isa)?,
         &Op::MatMul { transpose_a, transpose_b } if to != DType::F32 => {
             product::mat_mul([transpose_a, transpose_b], types, output, isa)?
         }

@@ -30,11 +30,11 @@ const SHORT_ROW: usize = 4096;
 /// Rows shorter than this are reduced side by side.
 const TINY_ROW: usize = 32;
 
-type Fold = fn(Isa, Pass, &mut [u8]);
+type Combiner = fn(Isa, Pass, &mut [u8]);
 /// Divides sums by their number of terms.
 type Divide = fn(&mut [u8], usize);
 
-macro_rules! fold {
+macro_rules! combiner {
     (vector, $identity:expr, $combine:expr) => {
         |isa, pass, output| dispatch!(isa, _ => pass.run(output, $identity, $combine))
     };
@@ -43,18 +43,18 @@ macro_rules! fold {
     };
 }
 
-macro_rules! folds {
+macro_rules! combiners {
     ($kind:expr, $level:ident, $ty:ty, [$least:ident, $most:ident], $add:path, $multiply:path) => {
         match $kind {
-            Reduce::Sum | Reduce::Mean => fold!($level, 0 as $ty, $add),
-            Reduce::Product => fold!(plain, 1 as $ty, $multiply),
-            Reduce::Max => fold!($level, <$ty>::$least, math::max),
-            Reduce::Min => fold!($level, <$ty>::$most, math::min),
+            Reduce::Sum | Reduce::Mean => combiner!($level, 0 as $ty, $add),
+            Reduce::Product => combiner!(plain, 1 as $ty, $multiply),
+            Reduce::Max => combiner!($level, <$ty>::$least, math::max),
+            Reduce::Min => combiner!($level, <$ty>::$most, math::min),
         }
     };
 }
 
-fn fold_extremes<const LARGEST: bool>(isa: Isa, pass: Pass, output: &mut [u8]) {
+fn combine_extremes<const LARGEST: bool>(isa: Isa, pass: Pass, output: &mut [u8]) {
     let Pass::Rows { input, len } = pass else {
         let identity = if LARGEST { f32::NEG_INFINITY } else { f32::INFINITY };
         return dispatch!(isa, _ => pass.run(output, identity, math::extreme::<LARGEST>));
@@ -65,23 +65,23 @@ fn fold_extremes<const LARGEST: bool>(isa: Isa, pass: Pass, output: &mut [u8]) {
     })
 }
 
-fn fold_for(kind: Reduce, dtype: DType) -> Result<Fold> {
+fn combiner_for(kind: Reduce, dtype: DType) -> Result<Combiner> {
     use std::ops::{Add, Mul};
     Ok(match (dtype, kind) {
-        (DType::F32, Reduce::Max) => fold_extremes::<true>,
-        (DType::F32, Reduce::Min) => fold_extremes::<false>,
-        (DType::I8, Reduce::Max) => fold!(vector, i8::MIN, Ord::max),
-        (DType::I8, Reduce::Min) => fold!(vector, i8::MAX, Ord::min),
-        (DType::U8, Reduce::Max) => fold!(vector, u8::MIN, Ord::max),
-        (DType::U8, Reduce::Min) => fold!(vector, u8::MAX, Ord::min),
-        (DType::F32, _) => folds!(kind, vector, f32, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
-        (DType::F64, _) => folds!(kind, plain, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
-        (DType::I32, _) => folds!(kind, vector, i32, [MIN, MAX], i32::wrapping_add, i32::wrapping_mul),
-        (DType::U64, Reduce::Max) => fold!(plain, u64::MIN, math::max),
-        (DType::U64, Reduce::Min) => fold!(plain, u64::MAX, math::min),
-        (DType::I64 | DType::U64, _) => folds!(kind, plain, i64, [MIN, MAX], i64::wrapping_add, i64::wrapping_mul),
-        (DType::C128, Reduce::Sum | Reduce::Mean) => fold!(plain, Complex64::ZERO, Add::add),
-        (DType::C128, Reduce::Product) => fold!(plain, Complex64::ONE, Mul::mul),
+        (DType::F32, Reduce::Max) => combine_extremes::<true>,
+        (DType::F32, Reduce::Min) => combine_extremes::<false>,
+        (DType::I8, Reduce::Max) => combiner!(vector, i8::MIN, Ord::max),
+        (DType::I8, Reduce::Min) => combiner!(vector, i8::MAX, Ord::min),
+        (DType::U8, Reduce::Max) => combiner!(vector, u8::MIN, Ord::max),
+        (DType::U8, Reduce::Min) => combiner!(vector, u8::MAX, Ord::min),
+        (DType::F32, _) => combiners!(kind, vector, f32, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
+        (DType::F64, _) => combiners!(kind, plain, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
+        (DType::I32, _) => combiners!(kind, vector, i32, [MIN, MAX], i32::wrapping_add, i32::wrapping_mul),
+        (DType::U64, Reduce::Max) => combiner!(plain, u64::MIN, math::max),
+        (DType::U64, Reduce::Min) => combiner!(plain, u64::MAX, math::min),
+        (DType::I64 | DType::U64, _) => combiners!(kind, plain, i64, [MIN, MAX], i64::wrapping_add, i64::wrapping_mul),
+        (DType::C128, Reduce::Sum | Reduce::Mean) => combiner!(plain, Complex64::ZERO, Add::add),
+        (DType::C128, Reduce::Product) => combiner!(plain, Complex64::ONE, Mul::mul),
         _ => return Err(no_kernel("Reduce", dtype)),
     })
 }
@@ -104,7 +104,7 @@ fn ends_for(kind: Reduce, dtype: DType) -> [Convert; 2] {
 
 /// The loops of one reduction.
 struct Arithmetic {
-    fold: Fold,
+    combiner: Combiner,
     divide: Option<Divide>,
     ends: [Convert; 2],
 }
@@ -134,7 +134,7 @@ impl Arithmetic {
         let working = working_type(dtype);
         if matches!((kind, dtype), (Reduce::Max | Reduce::Min, DType::I8 | DType::U8)) {
             let ends = [Convert::cast(dtype, dtype), Convert::cast(dtype, dtype)];
-            return Ok(Arithmetic { fold: fold_for(kind, dtype)?, divide: None, ends });
+            return Ok(Arithmetic { combiner: combiner_for(kind, dtype)?, divide: None, ends });
         }
         if kind == Reduce::Mean && dtype.is_integer() {
             ensure!(count > 0, "integers have no mean along an empty axis");
@@ -143,18 +143,18 @@ impl Arithmetic {
                 DType::U64 => resize!(u64 => i128),
                 _ => {
                     let ends = [Convert::cast(dtype, DType::I64), Convert::cast(DType::I64, dtype)];
-                    return Ok(Arithmetic { fold: fold_for(kind, DType::I64)?, divide: divide!(i64), ends });
+                    return Ok(Arithmetic { combiner: combiner_for(kind, DType::I64)?, divide: divide!(i64), ends });
                 }
             };
             let ends = [load, resize!(i128 => i64)];
-            return Ok(Arithmetic { fold: fold!(plain, 0, i128::wrapping_add), divide: divide!(i128), ends });
+            return Ok(Arithmetic { combiner: combiner!(plain, 0, i128::wrapping_add), divide: divide!(i128), ends });
         }
         let divide: Option<Divide> = match (kind, working) {
             (Reduce::Mean, DType::F32) => divide!(f32),
             (Reduce::Mean, _) => divide!(f64),
             _ => None,
         };
-        Ok(Arithmetic { fold: fold_for(kind, working)?, divide, ends: ends_for(kind, dtype) })
+        Ok(Arithmetic { combiner: combiner_for(kind, working)?, divide, ends: ends_for(kind, dtype) })
     }
 }
 
@@ -212,10 +212,10 @@ impl Kernel for Sequence {
 
 /// Reduces `[outer, len, inner]` elements along their middle axis.
 fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize, isa: Isa) -> Box<dyn Kernel> {
-    let Arithmetic { fold, divide, ends } = arithmetic;
+    let Arithmetic { combiner, divide, ends } = arithmetic;
     if inner == 1 && (1..=SHORT_ROW).contains(&len) && (len >= TINY_ROW || x.count() <= TINY_ROW) {
         return Rows::new(x, [len, 1], ends).kernel(isa, 0, move |input, totals, _| {
-            fold(isa, Pass::Rows { input, len }, totals);
+            combiner(isa, Pass::Rows { input, len }, totals);
             divide.inspect(|divide| divide(totals, len));
         });
     }
@@ -226,7 +226,10 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
         return rows.kernel(isa, scratch, move |input, totals, turned| {
             copy::transpose(input, turned, [totals.len() / (inner * element), len], inner * element);
             totals.copy_from_slice(&turned[..totals.len()]);
-            turned[..input.len()].chunks_exact(totals.len()).skip(1).for_each(|row| fold(isa, Pass::One(row), totals));
+            turned[..input.len()]
+                .chunks_exact(totals.len())
+                .skip(1)
+                .for_each(|row| combiner(isa, Pass::One(row), totals));
             divide.inspect(|divide| divide(totals, len));
         });
     }
@@ -236,7 +239,7 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
     let group = if narrow { (len / 8).clamp(1, TILE / inner) } else { 1 };
     let group = if group > 16 { group - group % 16 } else { group };
     let (most, unit) = if narrow { (inner, inner) } else { (inner.min(TILE), 64) };
-    let tree = Tree { fold, load, isa, stride: group * inner, tile: group * most };
+    let tree = Tree { combiner, load, isa, stride: group * inner, tile: group * most };
     let depth = (len / group).div_ceil(LEAF).next_power_of_two().ilog2() as usize;
     let (element, tile_bytes) = (store.from, tree.tile * store.from);
     let pieces = [tile_bytes, depth * tile_bytes, 4 * tree.load.load_bytes(tree.tile), store.store_bytes(most)];
@@ -251,12 +254,12 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
             tree.combine(inputs, start, 0..len / group, totals, spare, loaded)?;
             if let left @ 1.. = len % group * inner {
                 let row = tree.load.load(isa, inputs, [start + len * inner - left, left], loaded)?;
-                fold(isa, Pass::One(row), &mut totals[..row.len()]);
+                combiner(isa, Pass::One(row), &mut totals[..row.len()]);
             }
             let (mut rows, row_bytes) = (group, columns * element);
             while rows > 1 {
                 let (low, high) = totals[..rows * row_bytes].split_at_mut(rows.div_ceil(2) * row_bytes);
-                fold(isa, Pass::One(high), &mut low[..high.len()]);
+                combiner(isa, Pass::One(high), &mut low[..high.len()]);
                 rows = rows.div_ceil(2);
             }
             let results;
@@ -273,7 +276,7 @@ fn along_middle(arithmetic: Arithmetic, x: &TensorType, len: usize, inner: usize
 
 /// Combines rows of at most `tile` elements that are `stride` apart.
 struct Tree {
-    fold: Fold,
+    combiner: Combiner,
     load: Convert,
     isa: Isa,
     stride: usize,
@@ -291,16 +294,16 @@ impl Tree {
         spare: &mut [u8],
         loaded: &mut [u8],
     ) -> Result<()> {
-        let Tree { fold, isa, stride, .. } = *self;
+        let Tree { combiner, isa, stride, .. } = *self;
         if rows.len() > LEAF {
             let middle = rows.start + rows.len().div_ceil(LEAF).div_ceil(2) * LEAF;
             self.combine(inputs, start, rows.start..middle, totals, spare, loaded)?;
             let (later, spare) = spare.split_at_mut(totals.len());
             self.combine(inputs, start, middle..rows.end, later, spare, loaded)?;
-            fold(isa, Pass::One(later), totals);
+            combiner(isa, Pass::One(later), totals);
             return Ok(());
         }
-        fold(isa, Pass::Start, totals);
+        combiner(isa, Pass::Start, totals);
         let (count, quarter) = (totals.len() / self.load.to, loaded.len() / 4);
         for first in rows.clone().step_by(4) {
             let (mut four, mut buffers) = ([&[][..]; 4], &mut *loaded);
@@ -311,9 +314,9 @@ impl Tree {
                 *slot = self.load.load(isa, inputs, [start + row * stride, count], buffer)?;
             }
             if present == 4 {
-                fold(isa, Pass::Four(four), totals);
+                combiner(isa, Pass::Four(four), totals);
             } else {
-                four[..present].iter().for_each(|row| fold(isa, Pass::One(row), totals));
+                four[..present].iter().for_each(|row| combiner(isa, Pass::One(row), totals));
             }
         }
         Ok(())
@@ -327,8 +330,8 @@ pub(super) fn scan(
     ty: &TensorType,
     isa: Isa,
 ) -> Result<Box<dyn Kernel>> {
-    let ([_, len, inner], fold) = (around(ty.shape(), axis), fold_for(kind, working_type(ty.dtype()))?);
+    let ([_, len, inner], combiner) = (around(ty.shape(), axis), combiner_for(kind, working_type(ty.dtype()))?);
     Ok(Rows::new(ty, [len * inner; 2], ends_for(kind, ty.dtype())).kernel(isa, 0, move |input, results, _| {
-        fold(isa, Pass::Scan { input, len, inner, exclusive, reverse }, results);
+        combiner(isa, Pass::Scan { input, len, inner, exclusive, reverse }, results);
     }))
 }

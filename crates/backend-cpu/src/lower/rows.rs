@@ -5,9 +5,8 @@ use tensorite_buffer::{Charge, DType};
 use tensorite_cpu::Isa;
 use tensorite_graph::{Result, TensorType};
 use tensorite_kernels::fft::{ABREAST, Fft, Part};
-use tensorite_kernels::math;
 use tensorite_kernels::parallel::Split;
-use tensorite_kernels::reduce::softmax as single;
+use tensorite_kernels::reduce::softmax::{self as single, softmax_f64};
 
 use super::convert::Convert;
 use super::{GRAIN, carve, holding, in_parts, room};
@@ -67,14 +66,7 @@ pub(crate) fn softmax(log: bool, ty: &TensorType, ends: Option<[Convert; 2]>, is
     let rows = Rows::new(ty, [len, len], ends.unwrap_or_else(|| Convert::both_ways(ty.dtype())));
     if ty.dtype() == DType::F64 {
         return rows.kernel(isa, 0, move |rows, results, _| {
-            let rows = cast_slice::<u8, f64>(rows).chunks_exact(len);
-            for (row, results) in rows.zip(cast_slice_mut::<u8, f64>(results).chunks_exact_mut(len)) {
-                let peak = row.iter().copied().fold(f64::NEG_INFINITY, math::max);
-                let total: f64 = row.iter().map(|x| (x - peak).exp()).sum();
-                for (y, x) in results.iter_mut().zip(row) {
-                    *y = if log { x - peak - total.ln() } else { (x - peak).exp() / total };
-                }
-            }
+            softmax_f64(cast_slice(rows), cast_slice_mut(results), len, log);
         });
     }
     let scratch = single::scratch_len(rows.batch, len, log) * size_of::<f32>();

@@ -6,6 +6,7 @@ mod batched;
 pub(crate) mod dot;
 pub(crate) mod encoding;
 pub(crate) mod epilogue;
+mod generic;
 pub(crate) mod hybrid;
 mod int4;
 mod matvec;
@@ -15,5 +16,6 @@ mod sizes;
 pub(crate) mod tile;
 
 pub use batched::{MatMul, Stored};
+pub use generic::add_row_product;
 pub use int4::Int4MatMul;
 pub use sizes::Sizes;

@@ -144,3 +144,14 @@ fn of_columns(simd: impl Simd, values: &mut [f32], peaks: &mut [f32], totals: &m
         accumulate(row, totals, |x, total| if log { x - total } else { x * total });
     }
 }
+
+/// Softmax, or its logarithm, of each row of `len` doubles.
+pub fn softmax_f64(rows: &[f64], results: &mut [f64], len: usize, log: bool) {
+    for (row, results) in rows.chunks_exact(len).zip(results.chunks_exact_mut(len)) {
+        let peak = row.iter().copied().fold(f64::NEG_INFINITY, crate::math::max);
+        let total: f64 = row.iter().map(|x| (x - peak).exp()).sum();
+        for (y, x) in results.iter_mut().zip(row) {
+            *y = if log { x - peak - total.ln() } else { (x - peak).exp() / total };
+        }
+    }
+}

@@ -11,37 +11,47 @@ use super::Step;
 macro_rules! ordered {
     ($kind:expr, $ty:ty, $step:ident) => {
         match $kind {
-            Max => $step!(|a: $ty, b: $ty| math::max(a, b)),
-            Min => $step!(|a: $ty, b: $ty| math::min(a, b)),
-            Equal => $step!(|a: $ty, b: $ty| u8::from(a == b)),
-            NotEqual => $step!(|a: $ty, b: $ty| u8::from(a != b)),
-            Less => $step!(|a: $ty, b: $ty| u8::from(a < b)),
-            LessEqual => $step!(|a: $ty, b: $ty| u8::from(a <= b)),
-            _ => return None,
+            Max => Some($step!(|a: $ty, b: $ty| math::max(a, b))),
+            Min => Some($step!(|a: $ty, b: $ty| math::min(a, b))),
+            Equal => Some($step!(|a: $ty, b: $ty| u8::from(a == b))),
+            NotEqual => Some($step!(|a: $ty, b: $ty| u8::from(a != b))),
+            Less => Some($step!(|a: $ty, b: $ty| u8::from(a < b))),
+            LessEqual => Some($step!(|a: $ty, b: $ty| u8::from(a <= b))),
+            _ => None,
         }
     };
 }
 
-macro_rules! floats {
-    ($kind:expr, $ty:ty, $step:ident) => {
-        match $kind {
-            Add => $step!(|a: $ty, b: $ty| a + b),
-            Sub => $step!(|a: $ty, b: $ty| a - b),
-            Mul => $step!(|a: $ty, b: $ty| a * b),
-            Div => $step!(|a: $ty, b: $ty| a / b),
-            FloorDiv => $step!(|a: $ty, b: $ty| (a / b).floor()),
-            FloorMod => plain!(|a: $ty, b: $ty| match a % b {
-                0.0 => <$ty>::copysign(0.0, b),
-                rest if (rest < 0.0) != (b < 0.0) => rest + b,
-                rest => rest,
-            }),
-            Rem => plain!(|a: $ty, b: $ty| a % b),
-            SquaredDifference => $step!(|a: $ty, b: $ty| (a - b) * (a - b)),
-            Prelu => $step!(|a: $ty, b: $ty| if a < 0.0 { a * b } else { a }),
-            Complex => plain!(|a: $ty, b: $ty| [a, b]),
-            _ => ordered!($kind, $ty, $step),
-        }
-    };
+/// Names every op, so that a new one does not compile without its loops.
+fn float(kind: Binary, single: bool) -> Option<Step> {
+    macro_rules! both {
+        ($step:ident, |$a:ident, $b:ident| $body:expr) => {
+            if single { $step!(|$a: f32, $b: f32| $body) } else { plain!(|$a: f64, $b: f64| $body) }
+        };
+    }
+    Some(match kind {
+        Add => both!(vector, |a, b| a + b),
+        Sub => both!(vector, |a, b| a - b),
+        Mul => both!(vector, |a, b| a * b),
+        Div => both!(vector, |a, b| a / b),
+        FloorDiv => both!(vector, |a, b| (a / b).floor()),
+        FloorMod => both!(plain, |a, b| match a % b {
+            rest if rest == 0.0 => rest.copysign(b),
+            rest if (rest < 0.0) != (b < 0.0) => rest + b,
+            rest => rest,
+        }),
+        Rem => both!(plain, |a, b| a % b),
+        SquaredDifference => both!(vector, |a, b| (a - b) * (a - b)),
+        Prelu => both!(vector, |a, b| if a < 0.0 { a * b } else { a }),
+        Complex => both!(plain, |a, b| [a, b]),
+        Atan2 if single => vector!(simd, |a: f32, b: f32| math::atan2(simd, a, b)),
+        Atan2 => plain!(|a: f64, b: f64| a.atan2(b)),
+        Pow if single => vector!(simd, |a: f32, b: f32| math::pow(simd, a, b)),
+        Pow => plain!(|a: f64, b: f64| a.powf(b)),
+        Max | Min | Equal | NotEqual | Less | LessEqual if single => ordered!(kind, f32, vector)?,
+        Max | Min | Equal | NotEqual | Less | LessEqual => ordered!(kind, f64, plain)?,
+        And | Or | Xor | ShiftLeft | ShiftRight => return None,
+    })
 }
 
 /// A step whose closure gives `None` for a division by zero.
@@ -108,24 +118,19 @@ macro_rules! integers {
             Xor => plain!(|a: $ty, b: $ty| a ^ b),
             ShiftLeft => plain!(|a: $ty, b: $ty| shift(a, b, <$ty>::unbounded_shl)),
             ShiftRight => plain!(|a: $ty, b: $ty| shift(a, b, <$ty>::unbounded_shr)),
-            _ => ordered!($kind, $ty, $step),
+            _ => ordered!($kind, $ty, $step)?,
         }
     }};
 }
 
 pub(super) fn step(kind: Binary, dtype: DType) -> Option<Step> {
     Some(match (dtype, kind) {
-        (DType::F32, Atan2) => vector!(simd, |a: f32, b: f32| math::atan2(simd, a, b)),
-        (DType::F32, Pow) => vector!(simd, |a: f32, b: f32| math::pow(simd, a, b)),
-        (DType::F32, _) => floats!(kind, f32, vector),
-        (DType::F64, Atan2) => plain!(|a: f64, b: f64| a.atan2(b)),
-        (DType::F64, Pow) => plain!(|a: f64, b: f64| a.powf(b)),
-        (DType::F64, _) => floats!(kind, f64, plain),
+        (DType::F32 | DType::F64, _) => float(kind, dtype == DType::F32)?,
         (DType::I32, _) => integers!(kind, i32, vector),
         (DType::I64, _) => integers!(kind, i64, plain),
         (DType::U64, _) => integers!(kind, u64, plain),
-        (DType::I8, _) => ordered!(kind, i8, vector),
-        (DType::U8, _) => ordered!(kind, u8, vector),
+        (DType::I8, _) => ordered!(kind, i8, vector)?,
+        (DType::U8, _) => ordered!(kind, u8, vector)?,
         (DType::Bool, And | Min) => plain!(|a: u8, b: u8| u8::from((a != 0) & (b != 0))),
         (DType::Bool, Or | Max) => plain!(|a: u8, b: u8| u8::from(a | b != 0)),
         (DType::C128, Add) => plain!(|a: Complex64, b: Complex64| a + b),

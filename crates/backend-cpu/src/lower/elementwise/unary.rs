@@ -8,49 +8,23 @@ use tensorite_kernels::math;
 
 use super::Step;
 
-/// The ops that are written alike for both float types.
-macro_rules! floats {
-    ($kind:expr, $ty:ty, $step:ident) => {
-        match $kind {
-            Abs => $step!(|x: $ty| x.abs()),
-            Neg => $step!(|x: $ty| -x),
-            Sign => $step!(|x: $ty| if x.abs() > 0.0 { <$ty>::copysign(1.0, x) } else { x }),
-            Square => $step!(|x: $ty| x * x),
-            Sqrt => $step!(|x: $ty| x.sqrt()),
-            Rsqrt => $step!(|x: $ty| 1.0 / x.sqrt()),
-            Reciprocal => $step!(|x: $ty| 1.0 / x),
-            Floor => $step!(|x: $ty| x.floor()),
-            Ceil => $step!(|x: $ty| x.ceil()),
-            Round => $step!(|x: $ty| x.round_ties_even()),
-            HardSwish => $step!(|x: $ty| math::at_least(x, -3.0) * math::clamp(x * (1.0 / 6.0) + 0.5, 0.0, 1.0)),
-            IsNan => $step!(|x: $ty| u8::from(x.is_nan())),
-            IsInf => $step!(|x: $ty| u8::from(x.is_infinite())),
-            IsFinite => $step!(|x: $ty| u8::from(x.is_finite())),
-            Real => plain!(|x: $ty| x),
-            Imag => plain!(|_x: $ty| <$ty>::default()),
-            Clamp(low, high) => $step!([low, high], |x: $ty| math::clamp(x, low as $ty, high as $ty)),
-            _ => return None,
-        }
-    };
-}
-
 macro_rules! integers {
     ($kind:expr, $ty:ty, $step:ident) => {
         match $kind {
-            Abs => $step!(|x: $ty| x.abs_diff(0)),
-            Neg => $step!(|x: $ty| x.wrapping_neg()),
-            Sign => plain!(|x: $ty| x.cmp(&0) as $ty),
-            Square => $step!(|x: $ty| x.wrapping_mul(x)),
-            Not => plain!(|x: $ty| !x),
-            Floor | Ceil | Round | Real => plain!(|x: $ty| x),
-            Imag => plain!(|_x: $ty| <$ty>::default()),
-            IsNan | IsInf => plain!(|_x: $ty| 0u8),
-            IsFinite => plain!(|_x: $ty| 1u8),
+            Abs => Some($step!(|x: $ty| x.abs_diff(0))),
+            Neg => Some($step!(|x: $ty| x.wrapping_neg())),
+            Sign => Some(plain!(|x: $ty| x.cmp(&0) as $ty)),
+            Square => Some($step!(|x: $ty| x.wrapping_mul(x))),
+            Not => Some(plain!(|x: $ty| !x)),
+            Floor | Ceil | Round | Real => Some(plain!(|x: $ty| x)),
+            Imag => Some(plain!(|_x: $ty| <$ty>::default())),
+            IsNan | IsInf => Some(plain!(|_x: $ty| 0u8)),
+            IsFinite => Some(plain!(|_x: $ty| 1u8)),
             Clamp(low, high) => {
                 let (low, high) = (low.ceil(), high.floor());
-                $step!([low, high], |x: $ty| math::clamp(x, low as $ty, high as $ty))
+                Some($step!([low, high], |x: $ty| math::clamp(x, low as $ty, high as $ty)))
             }
-            _ => return None,
+            _ => None,
         }
     };
 }
@@ -79,11 +53,10 @@ macro_rules! trigonometric {
 
 pub(super) fn step(kind: Unary, dtype: DType) -> Option<Step> {
     Some(match dtype {
-        DType::F32 => single(kind)?,
-        DType::F64 => double(kind)?,
-        DType::I32 => integers!(kind, i32, vector),
-        DType::I64 => integers!(kind, i64, plain),
-        DType::U64 => integers!(kind, u64, plain),
+        DType::F32 | DType::F64 => float(kind, dtype == DType::F32)?,
+        DType::I32 => integers!(kind, i32, vector)?,
+        DType::I64 => integers!(kind, i64, plain)?,
+        DType::U64 => integers!(kind, u64, plain)?,
         DType::Bool if kind == Not => plain!(|x: u8| u8::from(x == 0)),
         // Spectrograms take these three of every element.
         DType::C64 if kind == Real => vector!(|z: [f32; 2]| z[0]),
@@ -97,55 +70,68 @@ pub(super) fn step(kind: Unary, dtype: DType) -> Option<Step> {
     })
 }
 
-fn single(kind: Unary) -> Option<Step> {
+/// Names every op, so that a new one does not compile without its loops.
+fn float(kind: Unary, single: bool) -> Option<Step> {
+    macro_rules! both {
+        ($([$($constant:ident),*],)? |$x:ident| $body:expr) => {
+            if single { vector!($([$($constant),*],)? |$x: f32| $body) } else { plain!($([$($constant),*],)? |$x: f64| $body) }
+        };
+    }
+    /// Our own function for `f32`, and the maths library's for `f64`.
+    macro_rules! each {
+        ($ours:path, $double:expr) => {
+            if single { vector!(simd, |x: f32| $ours(simd, x)) } else { plain!(|x: f64| $double(x)) }
+        };
+    }
     Some(match kind {
-        Exp => vector!(simd, |x: f32| math::exp(simd, x)),
-        Expm1 => vector!(simd, |x: f32| math::expm1(simd, x)),
-        Log => vector!(simd, |x: f32| math::log(simd, x)),
-        Log1p => vector!(simd, |x: f32| math::log1p(simd, x)),
-        Sin => trigonometric!(sin),
-        Cos => trigonometric!(cos),
-        Tan => trigonometric!(tan),
-        Asin => vector!(simd, |x: f32| math::asin(simd, x)),
-        Acos => vector!(simd, |x: f32| math::acos(simd, x)),
-        Atan => vector!(simd, |x: f32| math::atan2(simd, x, 1.0)),
-        Sinh => vector!(simd, |x: f32| math::sinh(simd, x)),
-        Cosh => vector!(simd, |x: f32| math::cosh(simd, x)),
-        Tanh => vector!(simd, |x: f32| math::tanh(simd, x)),
-        Asinh => vector!(simd, |x: f32| math::asinh(simd, x)),
-        Acosh => vector!(simd, |x: f32| math::acosh(simd, x)),
-        Atanh => vector!(simd, |x: f32| math::atanh(simd, x)),
-        Erf => vector!(simd, |x: f32| math::erf(simd, x)),
-        Sigmoid => vector!(simd, |x: f32| math::sigmoid(simd, x)),
-        Softplus => vector!(simd, |x: f32| math::softplus(simd, x)),
-        Elu => vector!(simd, |x: f32| if x > 0.0 { x } else { math::expm1(simd, x) }),
-        _ => floats!(kind, f32, vector),
-    })
-}
-
-fn double(kind: Unary) -> Option<Step> {
-    Some(match kind {
-        Exp => plain!(|x: f64| x.exp()),
-        Expm1 => plain!(|x: f64| x.exp_m1()),
-        Log => plain!(|x: f64| x.ln()),
-        Log1p => plain!(|x: f64| x.ln_1p()),
+        Abs => both!(|x| x.abs()),
+        Neg => both!(|x| -x),
+        Sign => both!(|x| if x.abs() > 0.0 { x.signum() } else { x }),
+        Square => both!(|x| x * x),
+        Sqrt => both!(|x| x.sqrt()),
+        Rsqrt => both!(|x| 1.0 / x.sqrt()),
+        Reciprocal => both!(|x| 1.0 / x),
+        Floor => both!(|x| x.floor()),
+        Ceil => both!(|x| x.ceil()),
+        Round => both!(|x| x.round_ties_even()),
+        HardSwish => both!(|x| math::at_least(x, -3.0) * math::clamp(x * (1.0 / 6.0) + 0.5, 0.0, 1.0)),
+        IsNan => both!(|x| u8::from(x.is_nan())),
+        IsInf => both!(|x| u8::from(x.is_infinite())),
+        IsFinite => both!(|x| u8::from(x.is_finite())),
+        Clamp(low, high) => both!([low, high], |x| math::clamp(x, low as _, high as _)),
+        Real if single => plain!(|x: f32| x),
+        Real => plain!(|x: f64| x),
+        Imag if single => plain!(|_x: f32| 0f32),
+        Imag => plain!(|_x: f64| 0f64),
+        Exp => each!(math::exp, f64::exp),
+        Expm1 => each!(math::expm1, f64::exp_m1),
+        Log => each!(math::log, f64::ln),
+        Log1p => each!(math::log1p, f64::ln_1p),
+        Sin if single => trigonometric!(sin),
         Sin => plain!(|x: f64| x.sin()),
+        Cos if single => trigonometric!(cos),
         Cos => plain!(|x: f64| x.cos()),
+        Tan if single => trigonometric!(tan),
         Tan => plain!(|x: f64| x.tan()),
-        Asin => plain!(|x: f64| x.asin()),
-        Acos => plain!(|x: f64| x.acos()),
+        Asin => each!(math::asin, f64::asin),
+        Acos => each!(math::acos, f64::acos),
+        Atan if single => vector!(simd, |x: f32| math::atan2(simd, x, 1.0)),
         Atan => plain!(|x: f64| x.atan()),
-        Sinh => plain!(|x: f64| x.sinh()),
-        Cosh => plain!(|x: f64| x.cosh()),
-        Tanh => plain!(|x: f64| x.tanh()),
-        Asinh => plain!(|x: f64| libm::asinh(x)),
+        Sinh => each!(math::sinh, f64::sinh),
+        Cosh => each!(math::cosh, f64::cosh),
+        Tanh => each!(math::tanh, f64::tanh),
+        Asinh => each!(math::asinh, libm::asinh),
+        Acosh if single => vector!(simd, |x: f32| math::acosh(simd, x)),
         Acosh => plain!(|x: f64| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
-        Atanh => plain!(|x: f64| libm::atanh(x)),
-        Erf => plain!(|x: f64| libm::erf(x)),
+        Atanh => each!(math::atanh, libm::atanh),
+        Erf => each!(math::erf, libm::erf),
+        Sigmoid if single => vector!(simd, |x: f32| math::sigmoid(simd, x)),
         Sigmoid => plain!(|x: f64| math::at_most(x, 0.0).exp() / (1.0 + (-x.abs()).exp())),
+        Softplus if single => vector!(simd, |x: f32| math::softplus(simd, x)),
         Softplus => plain!(|x: f64| math::at_least(x, 0.0) + (-x.abs()).exp().ln_1p()),
+        Elu if single => vector!(simd, |x: f32| if x > 0.0 { x } else { math::expm1(simd, x) }),
         Elu => plain!(|x: f64| if x > 0.0 { x } else { x.exp_m1() }),
-        _ => floats!(kind, f64, plain),
+        Not => return None,
     })
 }
 
