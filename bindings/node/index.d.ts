@@ -50,6 +50,14 @@ export interface Model {
   predictAsync<T extends Input>(inputs: T | readonly T[]): Promise<Output<T> | Output<T>[]>;
   predictAsync<T extends Input>(inputs: Record<string, T>): Promise<Record<string, Output<T>>>;
 
+  /**
+   * Makes an input and an output one buffer, such as a cache of keys and values, which each run updates in place.
+   * From then on a prediction may leave that input out, and does not give that output.
+   */
+  bindInPlace(input: string, output: string): void;
+  /** A copy of an output as the last run left it. */
+  output(name: string): ShapedOutput;
+
   /** A token that `loadModel` opens on any thread of this process, without a copy of the weights, until `dispose`. */
   share(): SharedModel;
 

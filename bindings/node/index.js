@@ -10,11 +10,21 @@ const { converterLike, isInput, release, store } = require('./lib/values');
 const MAX_THREADS = 1024;
 const LIMITS = ['memory', 'rank', 'nesting', 'jsonDepth', 'timeoutMs'];
 
+/** @param {string} name @param {import('./index').Port[]} ports @param {string} what */
+function positionOf(name, ports, what) {
+  const names = ports.map((port) => port.name);
+  if (!names.includes(name)) throw new TypeError(`the model's ${what} are ${JSON.stringify(names)}, not ${JSON.stringify(name)}`);
+  return names.indexOf(name);
+}
+
 class Model {
   #runner;
 
   /** Settles when the asynchronous runs so far have. They take turns, since a model may keep state. */
   #idle = Promise.resolve();
+
+  /** @type {Map<number, number>} The position of each input that is bound in place, and that of its output. */
+  #bound = new Map();
 
   /** @param {Runner} runner */
   constructor(runner) {
@@ -27,9 +37,9 @@ class Model {
 
   /** @param {any} inputs */
   predict(inputs) {
-    const { stored, finish } = this.#begin(inputs);
+    const { stored, wanted, finish } = this.#begin(inputs);
     try {
-      return finish(this.#runner.predict(stored));
+      return finish(this.#runner.predict(stored, wanted));
     } finally {
       release(stored);
     }
@@ -37,11 +47,28 @@ class Model {
 
   /** @param {any} inputs */
   async predictAsync(inputs) {
-    const { stored, finish } = this.#begin(inputs);
-    const run = this.#idle.then(() => this.#runner.predictAsync(stored));
+    const { stored, wanted, finish } = this.#begin(inputs);
+    const run = this.#idle.then(() => this.#runner.predictAsync(stored, wanted));
     this.#idle = Promise.allSettled([run]).then(() => {});
     try {
       return finish(await run);
+    } finally {
+      release(stored);
+    }
+  }
+
+  /** @param {string} input @param {string} output */
+  bindInPlace(input, output) {
+    const [from, to] = [positionOf(input, this.inputs, 'inputs'), positionOf(output, this.outputs, 'outputs')];
+    this.#runner.bindInPlace(from, to);
+    this.#bound.set(from, to);
+  }
+
+  /** @param {string} name */
+  output(name) {
+    const stored = this.#runner.output(positionOf(name, this.outputs, 'outputs'));
+    try {
+      return converterLike(undefined)(stored[0]);
     } finally {
       release(stored);
     }
@@ -66,33 +93,41 @@ class Model {
   #begin(inputs) {
     const names = this.inputs.map(({ name }) => name);
     const named = typeof inputs === 'object' && inputs !== null && !Array.isArray(inputs) && !isInput(inputs);
-    if (named && (Object.keys(inputs).length !== names.length || !names.every((name) => name in inputs))) {
-      throw new TypeError(`the model takes the inputs ${JSON.stringify(names)}, but got ${JSON.stringify(Object.keys(inputs))}`);
+    const list = named ? [] : [inputs ?? []].flat();
+    /** @type {(name: string, index: number) => boolean} */
+    const isGiven = (name, index) => !this.#bound.has(index) || (named ? name in inputs : list.length === names.length);
+    const given = names.filter(isGiven);
+    if (named && (Object.keys(inputs).length !== given.length || !given.every((name) => name in inputs))) {
+      throw new TypeError(`the model takes the inputs ${JSON.stringify(given)}, but got ${JSON.stringify(Object.keys(inputs))}`);
     }
-    const values = named ? names.map((name) => inputs[name]) : [inputs ?? []].flat();
-    if (values.length !== names.length) {
-      throw new TypeError(`the model takes the inputs ${JSON.stringify(names)}, but got ${values.length} values`);
+    const values = named ? given.map((name) => inputs[name]) : list;
+    if (values.length !== given.length) {
+      throw new TypeError(`the model takes the inputs ${JSON.stringify(given)}, but got ${values.length} values`);
     }
 
-    /** @type {Stored[]} */
+    /** @type {(Stored | null)[]} */
     const stored = [];
     try {
-      values.forEach((value, index) => stored.push(store(value, this.inputs[index])));
+      let next = 0;
+      this.inputs.forEach((port, index) => stored.push(isGiven(port.name, index) ? store(values[next++], port) : null));
     } catch (/** @type {any} */ error) {
       release(stored);
       throw new error.constructor(`input ${JSON.stringify(names[stored.length])}: ${error.message}`);
     }
+    // A copy of a bound output would cost what binding it saves.
+    const kept = new Set(this.#bound.values());
+    const wanted = [...this.outputs.keys()].filter((position) => !kept.has(position));
     /** @param {Stored[]} outputs */
     const finish = (outputs) => {
       try {
         const results = outputs.map(converterLike(values[0]));
-        if (named) return Object.fromEntries(this.outputs.map(({ name }, index) => [name, results[index]]));
+        if (named) return Object.fromEntries(wanted.map((position, index) => [this.outputs[position].name, results[index]]));
         return results.length === 1 ? results[0] : results;
       } finally {
         release(outputs);
       }
     };
-    return { stored, finish };
+    return { stored, wanted, finish };
   }
 }
 

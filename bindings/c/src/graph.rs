@@ -77,6 +77,17 @@ impl Graph {
         Ok(())
     }
 
+    /// Makes an input and an output one buffer, which then needs allocating.
+    pub fn bind_in_place(&mut self, engine: &mut Interpreter, input: usize, output: usize) -> Result<()> {
+        let reach = self.place(input).and_then(|place| self.links[place].input.as_ref());
+        let (signature, position) = reach.ok_or_else(|| Error::invalid("the tensor is not an input"))?;
+        engine.select_signature(signature.as_deref())?;
+        let output = engine.signature().outputs().iter().position(|info| info.index == output);
+        engine.bind_in_place(*position, output.ok_or_else(|| Error::invalid("the tensor is not an output"))?)?;
+        self.allocated = false;
+        self.publish(engine, false)
+    }
+
     pub fn is_allocated(&self) -> bool {
         self.allocated
     }

@@ -107,6 +107,10 @@ fn describe_all(engine: &mut tensorite::Interpreter, reporter: Reporter) -> Resu
     engine.model().tensors().iter().map(describe).collect::<Result<_>>().map(Tensors::new)
 }
 
+fn engine(model: &tensorite::Model, threads: usize) -> Result<tensorite::Interpreter> {
+    tensorite::Interpreter::new(model, InterpreterOptions::default().threads(threads).resize_clears_state(true))
+}
+
 pub struct Interpreter {
     reporter: Reporter,
     main: Entry,
@@ -133,7 +137,7 @@ impl Interpreter {
     fn new(model: &Model, options: &Options) -> Result<Interpreter> {
         options.check()?;
         let model = crate::custom::load(model, &options.custom_ops, options.reporter, options.threads())?;
-        let engine = tensorite::Interpreter::new(&model, InterpreterOptions::default().threads(options.threads()))?;
+        let engine = engine(&model, options.threads())?;
         let mut entries = BTreeMap::from([(0, vec![(None, engine.signature())])]);
         for signature in model.signatures() {
             entries.entry(signature.subgraph()).or_default().push((Some(signature.name()), signature));
@@ -168,16 +172,17 @@ impl Interpreter {
 
     pub fn allocate(&self, entry: &Entry) -> Result<()> {
         let mut state = self.state()?;
-        let has_one_graph = state.graphs.len() == 1;
         let (graph, engine) = state.graph(entry)?;
         if graph.is_allocated() {
             return Ok(());
         }
-        // TFLite clears recurrent state here, but keeps resource variables and the state of other subgraphs.
-        if has_one_graph && !engine.model().op_counts().contains_key("VAR_HANDLE") {
-            engine.reset()?;
-        }
         graph.allocate(engine)
+    }
+
+    pub fn bind_in_place(&self, entry: &Entry, input: &Port, output: &Port) -> Result<()> {
+        let mut state = self.state()?;
+        let (graph, engine) = state.graph(entry)?;
+        graph.bind_in_place(engine, input.index, output.index)
     }
 
     pub fn invoke(&self, entry: &Entry) -> Result<()> {
@@ -203,8 +208,7 @@ impl Interpreter {
         if !state.is_fresh {
             return Err(Error::invalid("the thread count is fixed once tensors are resized or allocated"));
         }
-        state.engine =
-            tensorite::Interpreter::new(state.engine.model(), InterpreterOptions::default().threads(threads))?;
+        state.engine = engine(state.engine.model(), threads)?;
         if let Some(canceller) = &self.canceller {
             *canceller.lock().unwrap_or_else(PoisonError::into_inner) = state.engine.canceller();
         }
@@ -302,6 +306,17 @@ unsafe extern "C" fn TfLiteInterpreterResizeInputTensor(
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterAllocateTensors(interpreter: Option<&InterpreterHandle>) -> Status {
     status("TfLiteInterpreterAllocateTensors", interpreter, |it| it.allocate(&it.main))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TensoriteInterpreterBindInPlace(
+    interpreter: Option<&InterpreterHandle>,
+    input: i32,
+    output: i32,
+) -> Status {
+    status("TensoriteInterpreterBindInPlace", interpreter, |it| {
+        it.bind_in_place(&it.main, nth(&it.main.inputs, input, "input")?, nth(&it.main.outputs, output, "output")?)
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -124,6 +124,18 @@ extern "C" fn TfLiteSignatureRunnerAllocateTensors(runner: Option<&Runner>) -> S
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn TensoriteSignatureRunnerBindInPlace(runner: Option<&Runner>, input: Text, output: Text) -> Status {
+    let bind = on(|interpreter, entry| {
+        interpreter.bind_in_place(
+            entry,
+            named(&entry.inputs, input, "input")?,
+            named(&entry.outputs, output, "output")?,
+        )
+    });
+    status("TensoriteSignatureRunnerBindInPlace", runner, bind)
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn TfLiteSignatureRunnerInvoke(runner: Option<&Runner>) -> Status {
     status("TfLiteSignatureRunnerInvoke", runner, on(Interpreter::invoke))
 }

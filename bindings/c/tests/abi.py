@@ -32,7 +32,7 @@ def execute(source, *flags):
 
 
 def functions(text):
-    return set(re.findall(r"\b(TfLite\w+)\((?!\*)", text))
+    return set(re.findall(r"\b((?:TfLite|Tensorite)\w+)\((?!\*)", text))
 
 
 def facts(ours, upstream):
@@ -94,7 +94,7 @@ def call_with_nulls(includes, declared, ours, library):
 
 def main(upstream_folder, our_folder, library):
     includes = "".join(f'#include "tensorflow/lite/core/c/{name}"\n' for name in HEADERS)
-    everything = f'{includes}#include "{XNNPACK}"\n'
+    everything = f'{includes}#include "{XNNPACK}"\n#include "tensorite.h"\n'
     with tempfile.TemporaryDirectory() as links:
         # The copy of the upstream headers lacks the folder that only forwards to core/c.
         Path(links, "tensorflow/lite").mkdir(parents=True)

@@ -33,8 +33,10 @@ interface RunnerOptions {
 /** See src/model.rs. */
 export interface Runner {
   describe(): { inputs: Port[]; outputs: Port[]; signatures: string[] };
-  predict(inputs: Stored[]): Stored[];
-  predictAsync(inputs: Stored[]): Promise<Stored[]>;
+  predict(inputs: (Stored | null)[], outputs: number[]): Stored[];
+  predictAsync(inputs: (Stored | null)[], outputs: number[]): Promise<Stored[]>;
+  bindInPlace(input: number, output: number): void;
+  output(position: number): Stored[];
   share(): number;
   reset(): void;
   dispose(): void;

@@ -129,7 +129,7 @@ function converterLike(input) {
   return ArrayBuffer.isView(input) ? toArray : toShaped;
 }
 
-/** @param {Stored[]} stored */
-const release = (stored) => stored.forEach(({ handle }) => addon.free(handle));
+/** @param {(Stored | null)[]} stored */
+const release = (stored) => stored.forEach((tensor) => tensor && addon.free(tensor.handle));
 
 module.exports = { converterLike, isInput, ownType, release, store };

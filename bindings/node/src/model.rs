@@ -172,19 +172,33 @@ impl Runner {
         })
     }
 
-    fn prediction(&self, inputs: Vec<Stored>) -> napi::Result<Prediction> {
-        let inputs = inputs.iter().map(Stored::tensor).collect::<Result<_>>().map_err(thrown)?;
-        Ok(Prediction { interpreter: Arc::clone(&self.interpreter), inputs })
+    fn prediction(&self, inputs: Vec<Option<Stored>>, outputs: Vec<u32>) -> napi::Result<Prediction> {
+        let inputs = inputs.iter().map(|input| input.as_ref().map(Stored::tensor).transpose());
+        let inputs = inputs.collect::<Result<_>>().map_err(thrown)?;
+        Ok(Prediction { interpreter: Arc::clone(&self.interpreter), inputs, outputs })
+    }
+
+    /// Sets the inputs that are given, runs, and gives the outputs at these positions.
+    #[napi(catch_unwind)]
+    pub fn predict(&self, inputs: Vec<Option<Stored>>, outputs: Vec<u32>) -> napi::Result<Vec<Stored>> {
+        Stored::all(&self.prediction(inputs, outputs)?.compute()?).map_err(thrown)
     }
 
     #[napi(catch_unwind)]
-    pub fn predict(&self, inputs: Vec<Stored>) -> napi::Result<Vec<Stored>> {
-        Stored::all(&self.prediction(inputs)?.compute()?).map_err(thrown)
+    pub fn predict_async(&self, inputs: Vec<Option<Stored>>, outputs: Vec<u32>) -> napi::Result<AsyncTask<Prediction>> {
+        self.prediction(inputs, outputs).map(AsyncTask::new)
     }
 
     #[napi(catch_unwind)]
-    pub fn predict_async(&self, inputs: Vec<Stored>) -> napi::Result<AsyncTask<Prediction>> {
-        self.prediction(inputs).map(AsyncTask::new)
+    pub fn bind_in_place(&self, input: u32, output: u32) -> napi::Result<()> {
+        let mut slot = lock(&self.interpreter);
+        slot.as_mut().ok_or_else(disposed)?.bind_in_place(input as usize, output as usize).map_err(thrown)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn output(&self, position: u32) -> napi::Result<Vec<Stored>> {
+        let output = lock(&self.interpreter).as_ref().ok_or_else(disposed)?.output(position as usize);
+        output.and_then(|output| Stored::all(&[output])).map_err(thrown)
     }
 
     #[napi(catch_unwind)]
@@ -207,7 +221,18 @@ impl Runner {
 /// One run, which may take place on another thread.
 pub struct Prediction {
     interpreter: Slot,
-    inputs: Vec<Tensor>,
+    inputs: Vec<Option<Tensor>>,
+    outputs: Vec<u32>,
+}
+
+impl Prediction {
+    fn run(&self, interpreter: &mut Interpreter) -> Result<Vec<Tensor>> {
+        for (position, input) in self.inputs.iter().enumerate() {
+            input.iter().try_for_each(|input| interpreter.set_input(position, input))?;
+        }
+        interpreter.run()?;
+        self.outputs.iter().map(|&position| interpreter.output(position as usize)).collect()
+    }
 }
 
 impl Task for Prediction {
@@ -215,8 +240,7 @@ impl Task for Prediction {
     type JsValue = Vec<Stored>;
 
     fn compute(&mut self) -> napi::Result<Vec<Tensor>> {
-        let inputs: Vec<_> = self.inputs.iter().collect();
-        let run = || lock(&self.interpreter).as_mut().ok_or_else(disposed)?.predict(&inputs).map_err(thrown);
+        let run = || self.run(lock(&self.interpreter).as_mut().ok_or_else(disposed)?).map_err(thrown);
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
         outcome.unwrap_or_else(|_| Err(thrown("the run failed with an internal error")))
     }

@@ -132,3 +132,21 @@ test('mistakes are ordinary exceptions', async () => {
   assert.throws(() => model.predict(ONES), /disposed/);
   await assert.rejects(model.predictAsync(ONES), /disposed/);
 });
+
+test('an input that is bound to an output is updated from run to run', async () => {
+  const model = loadModel(fixture('cache'));
+  const write = (position, value) => ({ row: Float32Array.of(value, value), start: Int32Array.of(position, 0) });
+  const cache = () => [...model.output('updated').data];
+  assert.throws(() => model.predict(write(0, 1)), /takes the inputs/);
+  assert.throws(() => model.bindInPlace('cash', 'updated'), /inputs are .*"cache".*, not "cash"/);
+  assert.throws(() => model.bindInPlace('start', 'updated'), /int32/);
+  model.bindInPlace('cache', 'updated');
+  assert(!('updated' in model.predict(write(0, 1))));
+  const early = model.output('updated').data;
+  await model.predictAsync(model.inputs.flatMap(({ name }) => write(2, 3)[name] ?? []));
+  assert.deepEqual([[...early], cache()], [[1, 1, 0, 0, 0, 0, 0, 0], [1, 1, 0, 0, 3, 3, 0, 0]]);
+
+  const start = new Float32Array(8).fill(9);
+  model.predict({ cache: start, ...write(1, 5) });
+  assert.deepEqual([cache(), start[2]], [[9, 9, 5, 5, 9, 9, 9, 9], 9]);
+});

@@ -93,6 +93,16 @@ impl State {
         }
         interpreter.tensor(index)
     }
+
+    /// As [`State::tensor`], but an intermediate tensor becomes one more output when it is first asked for.
+    fn exposed(&mut self, subgraph: usize, index: isize) -> Result<TensorView<'_>> {
+        if let (interpreter, Entry { ready: true, .. }) = self.select(subgraph)?
+            && let Ok(index) = usize::try_from(index)
+        {
+            interpreter.expose(index)?;
+        }
+        self.tensor(subgraph, index)
+    }
 }
 
 /// A NumPy view that `get_tensor` copies from, which is quicker than making an array and filling it.
@@ -115,7 +125,7 @@ impl BaseInterpreter {
     /// A tensor's data and shape, and whether it may be written.
     fn share(&self, py: Python<'_>, subgraph: usize, index: isize) -> PyResult<(Buffer, Vec<usize>, bool)> {
         let mut state = lock_attached(py, &self.state);
-        let tensor = state.tensor(subgraph, index).map_err(value_error)?;
+        let tensor = state.exposed(subgraph, index).map_err(value_error)?;
         let (buffer, shape) = (tensor.buffer(), tensor.shape().to_vec());
         let Some(data) = NonNull::new(buffer.as_ptr()).filter(|_| buffer.dtype().size().is_some()) else {
             return Ok((buffer.duplicate().or_raise()?, shape, false));
@@ -134,7 +144,7 @@ impl BaseInterpreter {
     fn source<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<(Bound<'py, PyAny>, bool)> {
         {
             let mut state = lock_attached(py, &self.state);
-            let tensor = state.tensor(subgraph, index).map_err(value_error)?;
+            let tensor = state.exposed(subgraph, index).map_err(value_error)?;
             if let Some(Source { address, shape, view }) = lock(&self.sources).get(&(subgraph, index))
                 && (*address, &shape[..]) == (tensor.buffer().as_ptr().addr(), tensor.shape())
             {
@@ -176,7 +186,8 @@ impl BaseInterpreter {
             ready: false,
             requested: BTreeMap::new(),
         });
-        let options = InterpreterOptions::default().threads(threads).keep_all_tensors(keep_all);
+        let options =
+            InterpreterOptions::default().threads(threads).keep_all_tensors(keep_all).resize_clears_state(true);
         let state = State { interpreter: Interpreter::new(model, options), entries: entries.collect() };
         let _dropped_after_the_lock = std::mem::replace(&mut *lock_attached(py, &self.state), state);
     }
@@ -191,8 +202,7 @@ impl BaseInterpreter {
         self._invoke(py, 0)
     }
 
-    /// Tells whether there was anything to do.
-    fn _allocate(&self, py: Python<'_>, subgraph: usize) -> PyResult<bool> {
+    fn _allocate(&self, py: Python<'_>, subgraph: usize) -> PyResult<()> {
         let allocate = || {
             let mut state = lock(&self.state);
             let (interpreter, entry) = state.select(subgraph)?;
@@ -200,8 +210,9 @@ impl BaseInterpreter {
                 self.pace.forget();
                 entry.requested.clear();
                 interpreter.allocate()?;
+                entry.ready = true;
             }
-            Ok::<_, Error>(!std::mem::replace(&mut entry.ready, true))
+            Ok::<_, Error>(())
         };
         released(py, allocate).map_err(runtime_error)
     }
@@ -215,7 +226,7 @@ impl BaseInterpreter {
     }
 
     fn _reset(&self, py: Python<'_>) -> PyResult<()> {
-        released(py, || lock(&self.state).select(0)?.0.reset()).map_err(runtime_error)
+        released(py, || lock(&self.state).select(0)?.0.reset_recurrent_state()).map_err(runtime_error)
     }
 
     fn _resize(&self, py: Python<'_>, subgraph: usize, index: isize, shape: Vec<isize>) -> PyResult<()> {
@@ -265,7 +276,7 @@ impl BaseInterpreter {
         released(py, set).map_err(refuse)
     }
 
-    /// A copy of an input, output or constant, or of any tensor with `experimental_preserve_all_tensors`.
+    /// A copy of a tensor. An intermediate one has the last run's value, and is one more output from then on.
     #[pyo3(signature = (tensor_index, subgraph_index = 0))]
     fn get_tensor<'py>(
         &self,

@@ -108,11 +108,6 @@ impl Loaded {
         self.0.ops().into_iter().map(|op| (op.name, op.inputs, op.outputs)).collect()
     }
 
-    /// The kinds of op in all subgraphs.
-    fn op_names(&self) -> Vec<&str> {
-        self.0.op_counts().into_keys().collect()
-    }
-
     /// What the metadata says of the main graph's inputs and outputs, if anything.
     fn notes(&self) -> (Vec<Notes>, Vec<Notes>) {
         let notes = |of: &TensorMetadata| (of.labels.clone(), of.mean.clone(), of.std.clone());
@@ -147,21 +142,31 @@ impl Runner {
         converted.map_err(|error| error.within(format_args!("input {:?}", input.name)))
     }
 
-    fn predict(&self, inputs: &[Tensor], run: Run) -> Result<Vec<Tensor>> {
+    fn predict(&self, inputs: &[Option<Tensor>], outputs: &[usize], run: Run) -> Result<Vec<Tensor>> {
         let mut interpreter = lock(&self.interpreter);
-        let inputs = inputs.iter().zip(interpreter.signature().inputs()).map(|(given, info)| self.adapt(given, info));
-        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let adapt =
+            |(given, info): (&Option<Tensor>, _)| given.as_ref().map(|given| self.adapt(given, info)).transpose();
+        let inputs = inputs.iter().zip(interpreter.signature().inputs()).map(adapt).collect::<Result<Vec<_>>>()?;
         if !self.stateful {
             interpreter.reset()?;
         }
-        inputs.iter().enumerate().try_for_each(|(position, input)| interpreter.set_input(position, input))?;
+        for (position, input) in inputs.iter().enumerate() {
+            input.iter().try_for_each(|input| interpreter.set_input(position, input))?;
+        }
         run(&mut interpreter)?;
-        let finish = |output: Tensor| match self.dequantize && output.quantization().is_some() {
-            true => output.dequantize(),
-            false => Ok(output),
-        };
-        interpreter.outputs()?.into_iter().map(finish).collect()
+        match outputs.len() == interpreter.signature().outputs().len() {
+            true => interpreter.outputs()?.into_iter().map(|output| self.finish(output)).collect(),
+            false => outputs.iter().map(|&position| self.finish(interpreter.output(position)?)).collect(),
+        }
     }
+
+    fn finish(&self, output: Tensor) -> Result<Tensor> {
+        if self.dequantize && output.quantization().is_some() { output.dequantize() } else { Ok(output) }
+    }
+}
+
+fn array<'py>(py: Python<'py>, tensor: &Tensor) -> PyResult<Bound<'py, PyAny>> {
+    arrays::view(py, tensor.buffer().or_raise()?, tensor.shape(), false)
 }
 
 #[pymethods]
@@ -187,12 +192,26 @@ impl Runner {
         released(py, || lock(&self.interpreter).signature().into())
     }
 
-    /// One whole inference, which other calls wait for.
-    fn run<'py>(&self, py: Python<'py>, inputs: Vec<Bound<'py, PyAny>>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let inputs = inputs.iter().map(Handle::tensor_of).collect::<PyResult<Vec<_>>>()?;
-        let elements = inputs.iter().map(Tensor::len).sum();
-        let outputs = self.pace.interruptible(py, elements, |run| self.predict(&inputs, run))?.or_raise()?;
-        outputs.iter().map(|output| arrays::view(py, output.buffer().or_raise()?, output.shape(), false)).collect()
+    /// One whole inference, which other calls wait for. It sets the inputs that are given, and copies these outputs.
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Vec<Option<Bound<'py, PyAny>>>,
+        outputs: Vec<usize>,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let inputs = inputs.iter().map(|input| input.as_ref().map(Handle::tensor_of).transpose());
+        let inputs = inputs.collect::<PyResult<Vec<_>>>()?;
+        let elements = inputs.iter().flatten().map(Tensor::len).sum();
+        let outputs = self.pace.interruptible(py, elements, |run| self.predict(&inputs, &outputs, run))?.or_raise()?;
+        outputs.iter().map(|output| array(py, output)).collect()
+    }
+
+    fn bind_in_place(&self, py: Python<'_>, input: &str, output: &str) -> PyResult<()> {
+        released(py, || lock(&self.interpreter).bind_in_place(input, output)).or_raise()
+    }
+
+    fn output<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        array(py, &released(py, || self.finish(lock(&self.interpreter).output(name)?)).or_raise()?)
     }
 
     fn reset(&self, py: Python<'_>) -> PyResult<()> {

@@ -13,9 +13,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[3]
 CORPUS = ROOT.parent / "shared/corpus"
 SHAPES = str(ROOT / "examples/shapes.tflite")
-DENSE, COUNTER, COUNTDOWN, CUSTOM, CLASSIFIER_I8 = (
+CACHE, DENSE, COUNTER, COUNTDOWN, CUSTOM, CLASSIFIER_I8 = (
     str(ROOT / f"crates/tensorite/tests/models/{name}.tflite")
-    for name in ("dense", "counter", "countdown", "custom", "classifier_i8")
+    for name in ("cache", "dense", "counter", "countdown", "custom", "classifier_i8")
 )
 # The writer of .tflite files, and the corpus's tolerances.
 sys.path += [str(ROOT / "scripts/fixtures/tflite"), str(CORPUS)]

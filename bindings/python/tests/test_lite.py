@@ -70,7 +70,6 @@ CALLS = {
     "set a negative index": lambda it: it.set_tensor(-1, X),
     "set by name": lambda it: it.set_tensor("features", X),
     "get a constant": lambda it: it.get_tensor(1),
-    "get an intermediate": lambda it: it.get_tensor(3),
     "get past the end": lambda it: it.get_tensor(99),
     "get a negative index": lambda it: it.get_tensor(-1),
     "get by keyword": lambda it: it.get_tensor(subgraph_index=0, tensor_index=1),
@@ -321,3 +320,12 @@ def test_delegates_are_refused():
         lite.load_delegate("libedgetpu.so.1")
     with pytest.raises(ValueError, match="no delegates"):
         lite.Interpreter(DENSE, experimental_delegates=[object()])
+
+
+def test_an_intermediate_tensor_is_read_with_no_flag():
+    it = lite.Interpreter(DENSE)
+    it.allocate_tensors()
+    for x in ([[1, -3]], [[2, 1]]):
+        it.set_tensor(0, np.array(x, np.float32))
+        it.invoke()
+        assert it.get_tensor(3).tolist() == (np.array(x) @ [[1, 3, 5], [2, 4, 6]] + 0.5).tolist()

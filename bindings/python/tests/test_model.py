@@ -9,7 +9,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from numpy.testing import assert_allclose, assert_array_equal
 
-from support import (
+from support import CACHE, (
     CLASSIFIER_I8,
     COUNTER,
     CUSTOM,
@@ -195,3 +195,20 @@ def test_the_environment_sets_the_limits(monkeypatch):
     monkeypatch.setenv("TENSORITE_MAX_MEMORY", "lots")
     with pytest.raises(ValueError, match="such as 512M"):
         Model(DENSE)
+
+
+def test_an_input_is_updated_in_place():
+    model = Model(CACHE, in_place={"cache": "updated"})
+    assert model(row=[[1, 2]], start=[0, 0]) == ()
+    early = model.output("updated")
+    model([[3, 4]], [2, 0])
+    assert (early.ravel().tolist(), model.output("updated").ravel().tolist()) == ([1, 2] + [0] * 6, [1, 2, 0, 0, 3, 4, 0, 0])
+    start = np.full((4, 2), 9, np.float32)
+    model(cache=start, row=[[5, 5]], start=[1, 0])
+    assert (model.output("updated")[:, 0].tolist(), start[1, 0]) == ([9, 5, 9, 9], 9)
+    with pytest.raises(TypeError, match="takes the inputs"):
+        model(row=[[1, 2]])
+    with pytest.raises(ValueError, match="int32"):
+        Model(CACHE, in_place={"start": "updated"})
+    with pytest.raises(ValueError, match="stateful"):
+        Model(CACHE).output("updated")

@@ -114,7 +114,7 @@ impl Context {
     }
 
     /// Gives an output or a temporary the memory that its type and shape ask for.
-    pub fn furnish(&self, tensor: &mut RawTensor) -> Result<()> {
+    pub fn allocate_data(&self, tensor: &mut RawTensor) -> Result<()> {
         if (self.tensors..self.tensors.wrapping_add(self.private.inputs)).contains(&std::ptr::from_mut(tensor)) {
             return Err(tensor.error("is an input, which an op cannot resize"));
         }
@@ -170,7 +170,7 @@ extern "C" fn TfLiteOpaqueContextResizeTensor(
             true => std::mem::forget(dims),
             false => tensor.dims = dims,
         }
-        context.furnish(tensor)
+        context.allocate_data(tensor)
     })
 }
 

@@ -91,7 +91,7 @@ impl Instance {
         // An op need not resize outputs that the file already gives the right shapes.
         let context = self.context.get_mut();
         let own = self.tensors.all().iter_mut().take(context.tensors_size).skip(self.inputs);
-        own.filter(|tensor| tensor.data.is_null()).try_for_each(|tensor| context.furnish(tensor))?;
+        own.filter(|tensor| tensor.data.is_null()).try_for_each(|tensor| context.allocate_data(tensor))?;
         self.is_prepared = true;
         Ok(())
     }

@@ -74,7 +74,8 @@ natives! {
     }
 
     fn newInterpreter(_env, model: Handle, threads: i32) -> Handle {
-        let interpreter = Interpreter::new(model.get()?, InterpreterOptions::default().threads(size(threads.into())?))?;
+        let options = InterpreterOptions::default().threads(size(threads.into())?).resize_clears_state(true);
+        let interpreter = Interpreter::new(model.get()?, options)?;
         let canceller = interpreter.canceller();
         let state = State { interpreter, entry: -1, places: Vec::new(), earlier: Vec::new() };
         Ok(Handle::new(LockedInterpreter { state: Mutex::new(state), canceller }))
@@ -136,6 +137,10 @@ natives! {
 
     fn resizeInput(env, handle: Handle, entry: i32, port: i32, shape: JLongArray<'j>) -> () {
         Ok(enter(&handle, entry)?.interpreter.resize_input(port as usize, &sizes(env, &shape)?)?)
+    }
+
+    fn bindInPlace(_env, handle: Handle, entry: i32, input: i32, output: i32) -> () {
+        Ok(enter(&handle, entry)?.interpreter.bind_in_place(input as usize, output as usize)?)
     }
 
     fn allocateTensors(_env, handle: Handle, entry: i32) -> () {

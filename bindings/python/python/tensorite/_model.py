@@ -13,6 +13,8 @@ from ._native import Runner
 from ._source import Contents, File
 from ._tensor import Tensor
 
+_LEFT_OUT = object()
+
 
 class Outputs(tuple[NDArray[Any], ...]):
     """The outputs of a model that has several: a tuple that also takes their names."""
@@ -50,6 +52,9 @@ class Model:
     Each call starts from the model's first state, unless it is `stateful`: then calls take turns, and variables and
     recurrent state last until `reset`.
 
+    `in_place` maps inputs to the outputs that replace them, such as a cache of keys and values, and makes the model
+    stateful. Each pair is one buffer: a call may leave the input out, and does not return the output.
+
     >>> model = Model("examples/shapes.tflite")
     >>> model(np.zeros((4, 32, 32, 3))).shape
     (4, 6)
@@ -68,17 +73,19 @@ class Model:
         quantize: bool = False,
         dequantize: bool = False,
         stateful: bool = False,
+        in_place: Mapping[str, str] | None = None,
     ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, but is {threads}")
         origin = Contents(bytes(source)) if isinstance(source, bytes | bytearray | memoryview) else File(source)
-        self.__setstate__((origin, _Options(signature, threads or 0, quantize, dequantize, stateful)))
+        options = _Options(signature, threads or 0, quantize, dequantize, stateful or bool(in_place))
+        self.__setstate__((origin, options, dict(in_place or {})))
 
-    def __getstate__(self) -> tuple[Contents | File, _Options]:
-        return self._source, self._options
+    def __getstate__(self) -> tuple[Contents | File, _Options, dict[str, str]]:
+        return self._source, self._options, self._in_place
 
-    def __setstate__(self, state: tuple[Contents | File, _Options]) -> None:
-        self._source, self._options = state
+    def __setstate__(self, state: tuple[Contents | File, _Options, dict[str, str]]) -> None:
+        self._source, self._options, self._in_place = state
         self._loaded = self._source.load()
         self._idle, self._process = [Runner(self._loaded, *self._options)], os.getpid()
         entry = self._idle[0].entry_point()
@@ -93,6 +100,11 @@ class Model:
         self.signatures = tuple(name for name, _ in self._loaded.signatures())
         self._positions = {declared["name"]: position for position, (_, declared) in enumerate(entry["inputs"])}
         self._positions |= {info.name: position for position, info in enumerate(self.inputs)}
+        for input_name, output_name in self._in_place.items():
+            self._idle[0].bind_in_place(input_name, output_name)
+        self._bound = {self._positions[name] for name in self._in_place}
+        kept = set(self._in_place.values())
+        self._returned = [at for at, (key, it) in enumerate(entry["outputs"]) if not kept & {key, it["name"]}]
 
     def __call__(self, /, *inputs: TensorLike | Mapping[str, TensorLike], **named: TensorLike) -> Any:
         """Runs on inputs given by position, by keyword or in a dictionary, with the GIL released.
@@ -101,8 +113,15 @@ class Model:
         their kind, so float64 serves a float32 input and uint8 does not.
         """
         ordered = self._ordered(inputs, named)
-        arrays = self._run([self._operand(value, info) for value, info in zip(ordered, self.inputs, strict=True)])
-        return arrays[0] if len(arrays) == 1 else Outputs(arrays, (info.name for info in self.outputs))
+        pairs = zip(ordered, self.inputs, strict=True)
+        arrays = self._run([None if value is _LEFT_OUT else self._operand(value, info) for value, info in pairs])
+        return arrays[0] if len(arrays) == 1 else Outputs(arrays, (self.outputs[at].name for at in self._returned))
+
+    def output(self, name: str) -> NDArray[Any]:
+        """A copy of a stateful model's output as the last call left it, also of one that is updated in place."""
+        if not self._options.stateful:
+            raise ValueError("only a stateful model keeps its outputs")
+        return self._idle[0].output(name)
 
     def reset(self) -> None:
         """Puts a stateful model's variables and recurrent state back as they were before the first call."""
@@ -117,16 +136,18 @@ class Model:
             inputs = ()
         if not pairs and len(inputs) == len(self.inputs):
             return inputs
-        names, values = [info.name for info in self.inputs], dict(enumerate(inputs))
+        names, places = [info.name for info in self.inputs], range(max(len(self.inputs), len(inputs)))
+        free = places if len(inputs) > len(self.inputs) - len(self._bound) else sorted(set(places) - self._bound)
+        values = dict(zip(free, inputs, strict=False))
         for name, value in pairs:
             if name not in self._positions:
                 raise TypeError(f"there is no input {name!r}; the model takes {names}")
             if self._positions[name] in values:
                 raise TypeError(f"input {name!r} is given twice")
             values[self._positions[name]] = value
-        if values.keys() != set(range(len(names))):
+        if values.keys() | self._bound != set(range(len(names))):
             raise TypeError(f"the model takes the inputs {names}, but got {len(values)}")
-        return [values[position] for position in range(len(names))]
+        return [values.get(position, _LEFT_OUT) for position in range(len(names))]
 
     @staticmethod
     def _operand(value: Any, info: TensorInfo) -> object:
@@ -139,7 +160,7 @@ class Model:
 
     def _run(self, operands: Sequence[object]) -> list[NDArray[Any]]:
         if self._options.stateful:
-            return self._idle[0].run(operands)
+            return self._idle[0].run(operands, self._returned)
         if self._process != os.getpid():
             # The runners' threads stayed behind in the parent. New runners share the plans and weights all the same.
             self._idle, self._process = [], os.getpid()
@@ -148,7 +169,7 @@ class Model:
         except IndexError:
             runner = Runner(self._loaded, *self._options)
         try:
-            return runner.run(operands)
+            return runner.run(operands, self._returned)
         finally:
             self._idle.append(runner)
 

@@ -93,9 +93,6 @@ class Interpreter(BaseInterpreter):
         self._open(self._model, num_threads or 1, bool(experimental_preserve_all_tensors))
         self._signatures = dict(sorted(self._model.signatures(), key=lambda pair: pair[0]))
         self._inputs, self._outputs = self._model.ports()
-        ops = self._model.op_names()
-        self._has_resources = "VAR_HANDLE" in ops
-        self._has_recurrent_ops = any(op.endswith(("LSTM", "RNN", "SVDF")) for op in ops)
         self.experimental_compress_quantization_zero_points = experimental_compress_quantization_zero_points
 
     @functools.cached_property
@@ -104,12 +101,7 @@ class Interpreter(BaseInterpreter):
 
     def allocate_tensors(self) -> None:
         """Plans for the present input shapes. It must come before the first run, and after a resize."""
-        self._prepare(0)
-
-    def _prepare(self, subgraph: int) -> None:
-        # A new plan clears recurrent state in LiteRT, while resource variables last.
-        if self._allocate(subgraph) and self._has_recurrent_ops and not self._has_resources:
-            self._reset()
+        self._allocate(0)
 
     def tensor(self, tensor_index: int) -> Callable[[], NDArray[Any]]:
         """A function that gives a NumPy view of the tensor's memory.
@@ -134,9 +126,8 @@ class Interpreter(BaseInterpreter):
         self._resize(0, input_index, sizes.tolist())
 
     def reset_all_variables(self) -> None:
-        """Clears the state of LSTM, RNN and SVDF ops. As in LiteRT, a model with only resource variables keeps them."""
-        if self._has_recurrent_ops or not self._has_resources:
-            self._reset()
+        """Clears the state of LSTM, RNN and SVDF ops. As in LiteRT, resource variables keep their values."""
+        self._reset()
 
     def num_subgraphs(self) -> int:
         """The number of subgraphs in the file."""
@@ -246,7 +237,7 @@ class SignatureRunner:
         interpreter, subgraph = self._interpreter, self._subgraph
         for name, value in inputs.items():
             interpreter._resize(subgraph, self._inputs[name], np.shape(value))
-        interpreter._prepare(subgraph)
+        interpreter._allocate(subgraph)
         for name, value in inputs.items():
             interpreter._set(subgraph, self._inputs[name], value)
         interpreter._invoke(subgraph)

@@ -167,6 +167,19 @@ public final class Interpreter implements AutoCloseable {
         });
     }
 
+    /**
+     * Makes an input and an output of a signature one buffer, so that each run leaves the output's value in the input.
+     * A slice update or a scatter then writes only what changes. A null key is the only signature.
+     */
+    public void bindInPlace(String input, String output, String signatureKey) {
+        runner.perform(() -> {
+            NativeInterpreter.Entry entry = signature(signatureKey);
+            int from = positionOf(entry.inputKeys, input, "input");
+            Native.bindInPlace(runner.handle, entry.position, from, positionOf(entry.outputKeys, output, "output"));
+            runner.resized();
+        });
+    }
+
     /** Runs on what the input tensors hold, and leaves the results in the output tensors. Nothing is copied. */
     public void invoke() {
         runner.perform(runner.main::run);

@@ -124,6 +124,8 @@ final class Native {
 
     static native void resizeInput(long interpreter, int entry, int port, long[] shape);
 
+    static native void bindInPlace(long interpreter, int entry, int input, int output);
+
     static native void allocateTensors(long interpreter, int entry);
 
     /** Tells whether any input or output may have moved or changed its shape since the last run. */

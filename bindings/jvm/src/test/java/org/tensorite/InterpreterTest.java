@@ -45,6 +45,33 @@ class InterpreterTest {
     }
 
     @Test
+    void aResizeClearsRecurrentState() {
+        try (var sum = new Interpreter(Path.of("../c/tests/models/running_sum.tflite"))) {
+            float[][] total = new float[1][1];
+            sum.run(new float[][] {{2}}, total);
+            sum.run(new float[][] {{3}}, total);
+            assertEquals(5, total[0][0]);
+            sum.resizeInput(0, new int[] {2, 1});
+            sum.run(new float[][] {{4}}, total);
+            assertEquals(4, total[0][0]);
+        }
+    }
+
+    @Test
+    void aCacheIsUpdatedInPlace() {
+        try (var interpreter = new Interpreter(model("cache"))) {
+            assertRefused(IllegalArgumentException.class, "int32", () -> interpreter.bindInPlace("start", "updated", null));
+            interpreter.bindInPlace("cache", "updated", null);
+            float[] cache = new float[8];
+            for (int row : new int[] {0, 2}) {
+                interpreter.runSignature(
+                        Map.of("row", new float[] {1, row}, "start", new int[] {row, 0}), Map.of("updated", cache));
+            }
+            assertArrayEquals(new float[] {1, 0, 0, 0, 1, 2, 0, 0}, cache);
+        }
+    }
+
+    @Test
     void buffersAndTensorsServeAsInputsAndOutputs() {
         ByteBuffer filled = ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder()).putFloat(1).putFloat(1);
         java.nio.FloatBuffer part = java.nio.FloatBuffer.wrap(new float[] {9, 1, 1}, 1, 2);
