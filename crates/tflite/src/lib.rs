@@ -1,4 +1,4 @@
-//! Reads .tflite models into [`Program`]s, without copying their weights.
+//! Reads .tflite models into [`Program`]s.
 //!
 //! Internal to Tensorite: depend on the `tensorite` crate instead.
 
