@@ -34,6 +34,10 @@ impl TestGraph {
 
     pub fn input(&mut self, dtype: DType, shape: &[usize]) -> ValueId {
         let value = random(&mut self.rng, dtype, shape, if dtype == DType::U8 { 256.0 } else { 129.0 });
+        self.given(value)
+    }
+
+    pub fn given(&mut self, value: Array) -> ValueId {
         self.arguments.push(value.clone());
         self.push(value, Source::Input(self.arguments.len() - 1))
     }

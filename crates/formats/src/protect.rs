@@ -12,11 +12,18 @@ use crate::{Document, Format, Result, decode_text, tfjs, tfjs_writer};
 /// How .npy, .npz, PNG and JPEG files start. These are no shards, which spares most outputs the search for a manifest.
 const SIGNATURES: [&[u8]; 4] = [b"\x93NUMPY", b"PK\x03\x04", b"\x89PNG\r\n", b"\xff\xd8\xff\xe0"];
 
-/// Whether a file is a .tflite model or a TF.js `model.json`, by its contents and under any name.
+/// Whether a file is a .tflite model, a bundle of them or a TF.js `model.json`, by its contents and under any name.
 pub fn holds_model(path: &Path) -> bool {
     let Ok(input) = Input::open(path) else { return false };
-    input.start().is_ok_and(|start| start.get(4..8) == Some(b"TFL3"))
+    input.start().is_ok_and(|start| start.get(4..8) == Some(b"TFL3") || is_bundle(&start))
         || json_with(&input, "\"modelTopology\"").is_some()
+}
+
+/// A .litertlm file, or a zip archive whose first entry is a language model.
+fn is_bundle(start: &[u8]) -> bool {
+    let first_name =
+        start.windows(4).take(5).position(|window| window == b"PK\x03\x04").and_then(|at| start.get(at + 30..));
+    start.starts_with(b"LITERTLM") || first_name.is_some_and(|name| name.starts_with(b"TF_LITE_"))
 }
 
 /// The text of a file that starts like JSON and mentions `key`.

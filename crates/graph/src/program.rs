@@ -20,6 +20,8 @@ pub struct Program {
     pub signatures: Vec<Signature>,
     /// What the file says about its inputs and outputs.
     pub metadata: Metadata,
+    /// The name of each op that stands for a function of simpler ones.
+    pub composites: Vec<String>,
     /// Each op that cannot run, with the reason. Such a program can be inspected but not run.
     pub unsupported: Vec<String>,
 }

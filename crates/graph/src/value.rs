@@ -158,6 +158,18 @@ impl Array {
         self.buffer
     }
 
+    /// Exchanges the data for as many elements of the same type.
+    pub fn swap_buffer(&mut self, other: &mut Buffer) -> Result<()> {
+        let (dtype, len) = (other.dtype(), other.len());
+        ensure!(
+            (dtype, len) == (self.ty.dtype, self.ty.count),
+            "it is {}, but the buffer has {len} of {dtype}",
+            self.ty
+        );
+        std::mem::swap(&mut self.buffer, other);
+        Ok(())
+    }
+
     /// The data as bytes.
     #[inline]
     pub fn bytes(&self) -> &[u8] {

@@ -14,6 +14,7 @@ macro_rules! unroll {
     }};
 }
 
+pub mod attention;
 pub mod conv;
 pub mod copy;
 pub mod elementwise;

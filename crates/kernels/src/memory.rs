@@ -43,18 +43,18 @@ pub(crate) struct Aligned(Vec<Line>);
 
 impl Aligned {
     pub fn zeros(bytes: usize) -> Aligned {
-        let mut zeros = Aligned::with_room(bytes);
+        let mut zeros = Aligned::with_room(bytes, 0);
         zeros.append(bytes);
         zeros
     }
 
-    /// Empty, and ready for this many bytes.
-    pub fn with_room(bytes: usize) -> Aligned {
-        let mut lines = Vec::<Line>::with_capacity(bytes.div_ceil(LINE));
+    /// Empty, and ready for this many bytes. It can grow by `spare` more without moving.
+    pub fn with_room(bytes: usize, spare: usize) -> Aligned {
+        let mut lines = Vec::<Line>::with_capacity((bytes + spare).div_ceil(LINE));
         if bytes >= HUGE_BYTES {
             sys::prefer_huge_pages(lines.as_ptr().cast(), bytes);
         }
-        sys::populate_pages(lines.spare_capacity_mut());
+        sys::populate_pages(&mut lines.spare_capacity_mut()[..bytes / LINE]);
         Aligned(lines)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tensorite_buffer::{Charge, DType};
+use tensorite_buffer::{Buffer, Charge, DType};
 use tensorite_graph::{Array, Function, Result, TensorType, Value};
 
 use crate::Journal;
@@ -82,7 +82,7 @@ impl Frame {
             let slot = &function.slots[index];
             let array = match frame.values[index].known() {
                 Some(present) => present.duplicate(),
-                None => TensorType::new(slot.dtype.unwrap_or(DType::F32), &slot.shape).and_then(Array::zeros),
+                None => TensorType::new(slot.dtype.unwrap_or(DType::F32), &slot.shape).and_then(blank),
             };
             frame.values[index] = array.map_err(|error| error.within(format_args!("tensor {:?}", slot.name)))?.into();
         }
@@ -109,6 +109,15 @@ impl Frame {
         self.interface_mut().bound.push(feedback);
         self.is_fed[feedback.read] = true;
         (self.pinned[feedback.write], self.values[feedback.write]) = (false, Value::Absent);
+    }
+
+    pub fn unbind(&mut self) -> Result<()> {
+        while let Some(&Feedback { read, write }) = self.interface.bound.last() {
+            self.values[write] = blank(self.values[read].ty().clone())?.into();
+            (self.is_fed[read], self.pinned[write], self.homes[write]) = (false, true, write);
+            self.interface_mut().bound.pop();
+        }
+        Ok(())
     }
 
     /// Changes what the caller asks for, which the plans in use did not know.
@@ -186,6 +195,15 @@ impl Frame {
         let mut own = function.carried.iter().filter(|carried| carried.variable.is_none());
         own.try_for_each(|carried| overwrite(&mut self.values[carried.read], &carried.initial.clone().into()))
     }
+}
+
+/// Zeros for an input or an output. Most of a cache is never written, and a signature may never run.
+fn blank(ty: TensorType) -> Result<Array> {
+    // Large blocks come fresh from the system anyway, and gain from huge pages.
+    if ty.byte_len() >= 4 << 20 {
+        return Array::zeros(ty);
+    }
+    Array::new(Buffer::untouched_zeros(ty.dtype(), ty.count())?, ty.shape())
 }
 
 fn fits_in(old: &Array, new: &Value) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tensorite_buffer::Budget;
+use tensorite_buffer::{Budget, Buffer};
 use tensorite_graph::{Array, Error, Function, Result, TensorType, Value, ensure};
 
 use crate::entry::Entry;
@@ -168,6 +168,26 @@ impl InferenceSession {
             entry.outdate();
             Ok(())
         })
+    }
+
+    /// Gives each bound output memory of its own again.
+    pub fn unbind(&mut self, function: usize) -> Result<()> {
+        self.on_entry(function, |_, _, entry| {
+            entry.outdate();
+            entry.frame.unbind()
+        })
+    }
+
+    /// Exchanges the memory of an input or an output with a buffer of the same type and length.
+    pub fn swap(&mut self, function: usize, slot: usize, buffer: &mut Buffer) -> Result<()> {
+        let (name, entry) =
+            (&self.executor.program.function(function)?.slots[slot].name, entry(&mut self.entries, function)?);
+        entry.outdate();
+        match &mut entry.frame.values[slot] {
+            Value::Known(array) if entry.frame.pinned[slot] => array.swap_buffer(buffer),
+            _ => Err(Error::invalid("it has no memory of its own")),
+        }
+        .map_err(|error| error.within(format_args!("tensor {name:?}")))
     }
 
     /// Makes an intermediate tensor one more output, with the value that it had in the last run.

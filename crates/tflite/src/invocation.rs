@@ -36,7 +36,7 @@ impl Node {
         self.outputs.iter().copied().chain(state.iter().map(|&input| self.inputs.get(input).copied().flatten()))
     }
 
-    fn tensor(&self, index: Option<usize>) -> &Tensor {
+    pub fn tensor(&self, index: Option<usize>) -> &Tensor {
         static NONE: LazyLock<Tensor> = LazyLock::new(Tensor::default);
         index.and_then(|index| self.tensors.get(index)).unwrap_or(&NONE)
     }

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod blocks;
+pub mod bundle;
 mod contents;
 mod file;
 mod flatbuffer;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 
 use tensorite_graph::{Function, Program, Recipe, Result, Signature};
 
+pub use crate::bundle::{Section, SectionKind};
 pub use crate::contents::Contents;
 use crate::file::File;
 pub use crate::ops::{OpName, Origin, known_ops};
@@ -68,6 +70,7 @@ pub fn import(contents: impl Into<Contents>, options: &Options) -> Result<Progra
     }
     program.unsupported = subgraph::unsupported(&subgraphs);
     program.signatures = signatures(&file)?;
+    program.composites = subgraphs.iter_mut().flat_map(|subgraph| std::mem::take(&mut subgraph.composites)).collect();
     let handles: Vec<_> = subgraphs.iter_mut().map(|subgraph| std::mem::take(&mut subgraph.handles)).collect();
     program.functions = subgraphs.into_iter().map(|subgraph| subgraph.function).collect();
     program.verify()?;

@@ -177,7 +177,7 @@ tables! {
     20 => reduce_window "ReduceWindowOptions" { REDUCE_FUNCTION: i32 }
     // The decomposition alone defines a composite.
     21 => hlo_composite "StableHLOCompositeOptions" {
-        NAME: Unread, DECOMPOSITION_SUBGRAPH_INDEX: i32, COMPOSITE_ATTRIBUTES: Unread,
+        NAME: Text, DECOMPOSITION_SUBGRAPH_INDEX: i32, COMPOSITE_ATTRIBUTES: Unread,
         COMPOSITE_ATTRIBUTES_FORMAT: Unread, VERSION: Unread,
     }
     23 => hlo_case "StablehloCaseOptions" { BRANCH_SUBGRAPH_INDICES: List<i32> }
@@ -207,6 +207,16 @@ tables! {
 pub fn options_layout(union: &'static [Layout], code: u8) -> &'static Layout {
     const EMPTY: Layout = Layout { code: 0, name: "options", fields: &[] };
     union.iter().find(|layout| layout.code == code).unwrap_or(&EMPTY)
+}
+
+// The header of a .litertlm file.
+tables! {
+    BUNDLE;
+    bundle_header "LiteRTLMMetaData" { SYSTEM_METADATA: Unread, SECTION_METADATA: Nested }
+    bundle_sections "SectionMetadata" { OBJECTS: List<Nested> }
+    bundle_section "SectionObject" { ITEMS: List<Nested>, BEGIN_OFFSET: u64, END_OFFSET: u64, DATA_TYPE: u8 }
+    bundle_entry "KeyValuePair" { KEY: Text, VALUE_TYPE: u8, VALUE: Nested }
+    bundle_text "StringValue" { VALUE: Text }
 }
 
 #[cfg(test)]

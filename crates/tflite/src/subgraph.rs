@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value};
+use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value, ensure};
 
 use crate::file::{File, builtin_code};
 use crate::flatbuffer::{Field, Layout, List, Table};
 use crate::invocation::Node;
-use crate::ops::{self, CUSTOM};
-use crate::schema::{self, operator, operator_code, subgraph, tensor};
+use crate::ops::{self, CUSTOM, genai};
+use crate::schema::{self, hlo_composite, operator, operator_code, subgraph, tensor};
 use crate::tensor::Tensor;
 use crate::variables::Handles;
 use crate::{CustomUse, Options};
@@ -17,6 +17,8 @@ use crate::{CustomUse, Options};
 pub struct Subgraph {
     pub function: Function,
     pub handles: Handles,
+    /// The name of each composite op.
+    pub composites: Vec<String>,
     /// Why each op that cannot run cannot.
     refusals: Vec<String>,
 }
@@ -28,6 +30,7 @@ struct Wiring {
     /// The slot that now holds each tensor.
     latest: Vec<Option<usize>>,
     absent: Option<usize>,
+    composites: Vec<String>,
 }
 
 impl Wiring {
@@ -66,6 +69,18 @@ impl Wiring {
         Ok(*self.latest[index].get_or_insert(index))
     }
 
+    /// Makes variables of a layer's keys and values, which `outputs` replace, and gives the slots to read them from.
+    fn carry_cache(&mut self, node: &Node, outputs: &[usize]) -> Result<[usize; 2]> {
+        let (layer, initial) = genai::own_cache(node)?;
+        let is_new = self.function.carried.iter().all(|carried| carried.variable != Some(2 * layer));
+        ensure!(is_new, "the cache of layer {layer} is updated twice");
+        Ok([0, 1].map(|half| {
+            let (read, variable) = (self.add_slot(Slot::default()), Some(2 * layer + half));
+            self.function.carried.push(Carried { read, write: outputs[half], initial: initial.clone(), variable });
+            read
+        }))
+    }
+
     fn write(&mut self, tensor: Option<usize>) -> usize {
         let Some(index) = tensor else { return self.add_slot(Slot::default()) };
         let slot = match self.latest[index] {
@@ -90,7 +105,13 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
         function.slots.push(tensor.slot(file, table)?);
         tensors.push(tensor);
     }
-    let mut wiring = Wiring { function, latest: vec![None; tensors.len()], tensors: tensors.into(), absent: None };
+    let mut wiring = Wiring {
+        function,
+        latest: vec![None; tensors.len()],
+        tensors: tensors.into(),
+        absent: None,
+        composites: Vec::new(),
+    };
     wiring.function.inputs =
         wiring.indices(file, table, subgraph::INPUTS)?.into_iter().map(|input| wiring.write(input)).collect();
 
@@ -106,15 +127,15 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
         let slot = wiring.read(output, false)?;
         wiring.function.outputs.push(slot);
     }
-    let Wiring { mut function, latest, tensors, .. } = wiring;
-    for carried in &mut function.carried {
+    let Wiring { mut function, latest, tensors, composites, .. } = wiring;
+    for carried in function.carried.iter_mut().filter(|carried| carried.variable.is_none()) {
         carried.write = latest[carried.read].unwrap_or(carried.read);
     }
     // Callers may ask for a constant that no op reads.
     for ((slot, tensor), _) in function.slots.iter_mut().zip(&*tensors).zip(latest).filter(|(_, used)| used.is_none()) {
         slot.constant = tensor.constant.clone();
     }
-    Ok(Subgraph { function, handles, refusals })
+    Ok(Subgraph { function, handles, composites, refusals })
 }
 
 /// An op's options, which are in one of two unions, and their layout.
@@ -153,8 +174,11 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
         .filter(|_| users.is_none())
         .map_or(&[][..], |definition| (definition.state)(node.inputs.len()));
     let inputs = node.inputs.iter().enumerate().map(|(index, &input)| wiring.read(input, state.contains(&index)));
-    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
     let outputs: Vec<_> = node.results(state).map(|output| wiring.write(output)).collect();
+    if kind == genai::OWN_CACHE && users.is_none() {
+        inputs.extend(wiring.carry_cache(&node, &outputs).map_err(|error| error.within(&kind))?);
+    }
     let recipe: Recipe = match (users, ours) {
         (Some(make), _) => {
             let (options, function) = (&file.bytes[node.custom_options], &wiring.function);
@@ -168,6 +192,9 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
             Arc::new(move |_, _| Err(Error::unsupported(&refusal)))
         }
     };
+    let composite =
+        (layout.name == hlo_composite::LAYOUT.name).then(|| file.text(builtin_options, hlo_composite::NAME));
+    wiring.composites.extend(composite.transpose()?);
     Ok(Step { kind, inputs, outputs, recipe })
 }
 

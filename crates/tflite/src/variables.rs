@@ -47,7 +47,9 @@ struct Variable {
 pub fn carry(program: &mut Program, handles: &[Handles]) -> Option<()> {
     let entries: HashSet<_> = program.signatures.iter().map(|signature| signature.function).chain([0]).collect();
     let &(_, initializer) = handles.iter().find_map(|own| own.initializers.first())?;
-    let variables = constant_starts(program.functions.get(initializer)?, &handles[initializer])?;
+    let carried = program.functions.iter().flat_map(|function| &function.carried);
+    let first = carried.filter_map(|carried| carried.variable).max().map_or(0, |last| last + 1);
+    let variables = constant_starts(program.functions.get(initializer)?, &handles[initializer], first)?;
     let takes_part = |&index: &usize| !handles[index].names.is_empty() || !handles[index].initializers.is_empty();
     let users: Vec<_> = (0..handles.len()).filter(|&index| index != initializer).filter(takes_part).collect();
     let is_simple = |&index: &usize| {
@@ -70,8 +72,12 @@ pub fn carry(program: &mut Program, handles: &[Handles]) -> Option<()> {
     Some(())
 }
 
-/// The variables, if the initializer does nothing but assign constants.
-fn constant_starts<'a>(initializer: &Function, handles: &'a Handles) -> Option<HashMap<&'a Name, Variable>> {
+/// The variables, numbered from `first`, if the initializer does nothing but assign constants.
+fn constant_starts<'a>(
+    initializer: &Function,
+    handles: &'a Handles,
+    first: usize,
+) -> Option<HashMap<&'a Name, Variable>> {
     let start = |(number, step): (usize, &Step)| match (step.kind.as_str(), &step.inputs[..]) {
         ("ASSIGN_VARIABLE", &[handle, value]) => {
             let initial = initializer.slots[value].constant.as_ref()?.known()?.clone();
@@ -79,7 +85,7 @@ fn constant_starts<'a>(initializer: &Function, handles: &'a Handles) -> Option<H
         }
         _ => None,
     };
-    initializer.steps.iter().filter(|step| step.kind != "VAR_HANDLE").enumerate().map(start).collect()
+    (first..).zip(initializer.steps.iter().filter(|step| step.kind != "VAR_HANDLE")).map(start).collect()
 }
 
 /// Steps stay in place, so that errors and profiles keep the file's op numbers.

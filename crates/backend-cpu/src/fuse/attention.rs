@@ -259,7 +259,7 @@ mod tests {
             let scores = case.op(Op::MatMul { transpose_a: false, transpose_b: true }, &[queries, keys]);
             let gain = case.scalar(0.01);
             let scaled = case.op(Op::Binary(Binary::Mul), &[gain, scores]);
-            let masked = case.op(Op::Binary(Binary::Add), &[mask, scaled]);
+            let masked = case.op(Op::Binary(Binary::Sub), &[mask, scaled]);
             let merged = case.op(Op::Reinterpret(TensorType::new(DType::F32, &[6, rows, len]).unwrap()), &[masked]);
             let weights = case.op(Op::Softmax { log: false }, &[merged]);
             case.op(Op::MatMul { transpose_a: false, transpose_b: false }, &[weights, values]);

@@ -4,6 +4,7 @@ mod attention;
 mod conv;
 mod conv_block;
 mod elementwise;
+mod masked_attention;
 mod product;
 
 use tensorite_cpu::Isa;
@@ -120,7 +121,8 @@ pub(crate) fn select_kernels(graph: Graph, isa: Isa, function: &Function) -> Res
             needed[node.inputs()[0]] = true;
             continue;
         }
-        let fused = attention::fuse(&planner, id, function).transpose();
+        let fused = masked_attention::fuse(&planner, id).transpose();
+        let fused = fused.or_else(|| attention::fuse(&planner, id, function).transpose());
         let fused = fused.or_else(|| product::fuse(&planner, id).transpose());
         let fused = fused.or_else(|| elementwise::fuse(&planner, id).transpose());
         let fused = fused.unwrap_or_else(|| planner.unfused(id, op));

@@ -57,7 +57,8 @@ impl Matrices {
         Some(Matrices { stored, starts: pattern, ..whole })
     }
 
-    fn start(&self, index: usize, batch: &[usize]) -> usize {
+    /// Where the matrix for result `index` starts.
+    pub fn start(&self, index: usize, batch: &[usize]) -> usize {
         let (mut rest, mut start) = (broadcast_index(index, batch, &self.batch), self.starts.offset);
         for (&size, &stride) in self.starts.shape.iter().zip(&self.starts.strides).rev() {
             (start, rest) = (start.wrapping_add_signed((rest % size) as isize * stride), rest / size);

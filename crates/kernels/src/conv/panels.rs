@@ -100,7 +100,10 @@ impl Panels {
             storage.map_or(4 * depth, |storage| layout.padded_depth(storage.group()) * storage.weight_bytes());
         let width = |channels: &Range<usize>| channels.len().next_multiple_of(isa.lanes());
         let split = split_channels(channels, groups, &*microkernel);
-        let mut data = Aligned::with_room(split.iter().map(|channels| whole_lines(width(channels) * row_bytes)).sum());
+        let bytes = split.iter().map(|channels| whole_lines(width(channels) * row_bytes)).sum();
+        let fits_bytes = integers.as_ref().is_some_and(Centring::fits_bytes) && storage != Some(Storage::BoundedBytes);
+        let has_extra_steps = !fits_bytes && storage.is_some_and(|storage| storage.group() == 4);
+        let mut data = Aligned::with_room(bytes, if has_extra_steps { bytes } else { 0 });
         let mut list = Vec::with_capacity(split.len());
         for channels in split {
             let (start, width) = (data.as_bytes().len(), width(&channels));

@@ -6,10 +6,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch, prefetch};
 
-use super::epilogue::Epilogue;
 use super::matvec::{self, ROWS_AHEAD};
 use super::sizes::Sizes;
-use super::tile::{GemmJob, Microkernel, Run, Units, WHOLE_TILES, Windows, float_microkernel, split_channels};
+use super::tile::{GemmJob, Microkernel, Run, WHOLE_TILES, float_microkernel, split_channels};
 use crate::copy::transpose_apart;
 use crate::memory::{LINE, product, reach, whole_lines};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
@@ -192,22 +191,12 @@ impl MatMul {
             let next_rows = if stride == depth { WHOLE_TILES.min(rows - end) } else { 0 };
             let mut upcoming = [end, end + next_rows].map(|row| a.as_ptr().wrapping_add(row * stride).cast());
             for (index, channels) in panels.iter().enumerate() {
+                let (runs, panel) = ([Run { start: 0, end: 4 * depth }], &packed[index * panel_len..]);
+                let (rows, output) =
+                    (a[first * stride..].as_ptr(), output.wrapping_add(first * columns + channels.start));
                 let mut job = GemmJob {
-                    windows: Windows::evenly(a[first * stride..].as_ptr().cast(), 4 * stride),
-                    runs: &[Run { start: 0, end: 4 * depth }],
-                    weights: packed[index * panel_len..].as_ptr().cast(),
-                    second_panel: 0,
-                    bias: const { &[0f32; 4 * MAX_LANES] }.as_ptr().cast(),
-                    first: 0,
-                    channels: channels.len(),
-                    output: output.wrapping_add(first * columns + channels.start).cast(),
-                    output_stride: 4 * columns,
-                    units: Units::Real,
-                    epilogue: const { &Epilogue::NONE },
-                    residual: std::ptr::null(),
-                    residual_stride: 0,
-                    residual_channels: 0,
                     upcoming,
+                    ..GemmJob::of_floats((rows, stride), &runs, panel, channels.len(), (output, columns))
                 };
                 // SAFETY: as the caller vouches.
                 unsafe { self.microkernel.multiply(&mut job, end - first) };

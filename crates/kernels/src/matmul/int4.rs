@@ -79,7 +79,7 @@ impl WordPanels {
         assert_eq!(store.byte_len(), product([4, layout.channels, layout.words]));
         let room = layout.panels() * layout.panel_bytes();
         let pack = |matrix: &[u8]| {
-            let mut data = Aligned::with_room(room);
+            let mut data = Aligned::with_room(room, 0);
             (0..layout.panels()).for_each(|panel| layout.pack(panel, matrix, data.append(layout.panel_bytes())));
             WordPanels { layout, data }
         };

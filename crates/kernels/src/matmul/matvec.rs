@@ -14,7 +14,7 @@ pub(super) const ROWS_AHEAD: usize = 8;
 
 /// Result `i` is the product of `row` and the elements from `matrix[i * stride]` on.
 #[inline(always)]
-pub(super) fn with_rows<S: Simd>(
+pub(crate) fn with_rows<S: Simd>(
     simd: S,
     row: &[f32],
     matrix: &[f32],
@@ -55,7 +55,7 @@ pub(super) fn with_rows<S: Simd>(
 /// Result `i` is the product of `row` and every `stride`-th element from `matrix[i]` on. There is a vector of results
 /// or more.
 #[inline(always)]
-pub(super) fn with_columns<S: Simd>(
+pub(crate) fn with_columns<S: Simd>(
     simd: S,
     row: &[f32],
     matrix: &[f32],

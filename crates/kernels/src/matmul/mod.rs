@@ -9,7 +9,7 @@ pub(crate) mod epilogue;
 mod generic;
 pub(crate) mod hybrid;
 mod int4;
-mod matvec;
+pub(crate) mod matvec;
 pub(crate) mod quantization;
 pub(crate) mod requantize;
 mod sizes;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Simd, prefetch};
 
 use super::dot::{self, Dot, Floats, FromDot, Storage};
@@ -114,6 +115,36 @@ pub(crate) struct GemmJob<'a> {
     pub residual_channels: usize,
     /// Memory that will be needed next, fetched a line per step until it ends.
     pub upcoming: [*const u8; 2],
+}
+
+impl<'a> GemmJob<'a> {
+    /// A bare float product with one panel. The rows and the output each come with the floats between their rows.
+    #[inline]
+    pub fn of_floats(
+        rows: (*const f32, usize),
+        runs: &'a [Run],
+        panel: &[f32],
+        channels: usize,
+        output: (*mut f32, usize),
+    ) -> GemmJob<'a> {
+        GemmJob {
+            windows: Windows::evenly(rows.0.cast(), 4 * rows.1),
+            runs,
+            weights: panel.as_ptr().cast(),
+            second_panel: 0,
+            bias: const { &[0f32; 4 * MAX_LANES] }.as_ptr().cast(),
+            first: 0,
+            channels,
+            output: output.0.cast(),
+            output_stride: 4 * output.1,
+            units: Units::Real,
+            epilogue: const { &Epilogue::NONE },
+            residual: std::ptr::null(),
+            residual_stride: 0,
+            residual_channels: 0,
+            upcoming: [panel.as_ptr().cast(); 2],
+        }
+    }
 }
 
 /// The tiles of one [`Dot`].

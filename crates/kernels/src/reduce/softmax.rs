@@ -83,7 +83,7 @@ fn subtract_peak<S: Simd>(simd: S, row: &[f32], shifted: &mut [f32]) {
 }
 
 #[inline(always)]
-fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
+pub(crate) fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let (mut even, mut odd, mut rest) = (simd.splat(0.0), simd.splat(0.0), values);
     while let Some((vector, later)) = rest.split_at_checked(S::LANES) {
         // SAFETY: `vector` is a whole one.

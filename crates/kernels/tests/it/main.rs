@@ -1,5 +1,6 @@
 //! The kernels against naive references, at every level and several thread counts.
 
+mod attention;
 mod convolution;
 mod guarded;
 mod image;

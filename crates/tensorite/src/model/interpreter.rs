@@ -8,7 +8,7 @@ use tensorite_graph::ensure;
 use tensorite_runtime::InferenceSession;
 
 use super::{InterpreterOptions, Key, Model, Signature, TensorView, input};
-use crate::{Element, Error, Result, Tensor};
+use crate::{Buffer, Element, Error, Result, Tensor};
 
 /// Runs a [`Model`]. It holds the inputs, outputs, working memory and state; the weights stay with the model.
 ///
@@ -419,6 +419,59 @@ impl Interpreter {
     pub fn bind_in_place<'k>(&mut self, input: impl Into<Key<'k>>, output: impl Into<Key<'k>>) -> Result<()> {
         let (input, output) = (self.signature().input(input)?.index, self.signature().output(output)?.index);
         self.session.bind_in_place(self.function(), input, output)
+    }
+
+    /// Undoes every [`bind_in_place`](Self::bind_in_place) of the entry point. The inputs keep their values.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let mut interpreter = Model::load("tests/models/cache.tflite")?.interpreter()?;
+    /// interpreter.bind_in_place("cache", "updated")?;
+    /// interpreter.unbind()?;
+    /// interpreter.set_input("row", &Tensor::new([[1f32, 2.0]])?)?;
+    /// interpreter.run()?;
+    /// assert_eq!(interpreter.output_view("updated")?.as_slice::<f32>()?[0], 1.0);
+    /// assert_eq!(interpreter.input_view("cache")?.as_slice::<f32>()?[0], 0.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn unbind(&mut self) -> Result<()> {
+        self.session.unbind(self.function())
+    }
+
+    /// Exchanges an input's memory with a buffer of the same type and length, without a copy.
+    ///
+    /// That is how signatures share a cache: it is swapped in before a run, and out again afterwards.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let mut interpreter = Model::load("tests/models/cache.tflite")?.interpreter()?;
+    /// let mut cache = Buffer::from_vec(vec![9f32; 8]);
+    /// interpreter.bind_in_place("cache", "updated")?;
+    /// interpreter.swap_input("cache", &mut cache)?;
+    /// interpreter.run()?;
+    /// interpreter.swap_input("cache", &mut cache)?;
+    /// assert_eq!(cache.to_vec::<f32>()?[..3], [0.0, 0.0, 9.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn swap_input<'k>(&mut self, key: impl Into<Key<'k>>, buffer: &mut Buffer) -> Result<()> {
+        let index = self.signature().input(key)?.index;
+        self.session.swap(self.function(), index, buffer)
+    }
+
+    /// [`swap_input`](Self::swap_input) for an output, so that a run writes into the caller's buffer.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let mut interpreter = Model::load("tests/models/dense.tflite")?.interpreter()?;
+    /// let mut result = Buffer::zeros(DType::F32, 3)?;
+    /// interpreter.run()?;
+    /// interpreter.swap_output(0, &mut result)?;
+    /// assert_eq!(result.to_vec::<f32>()?, [0.5; 3]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn swap_output<'k>(&mut self, key: impl Into<Key<'k>>, buffer: &mut Buffer) -> Result<()> {
+        let index = self.signature().output(key)?.index;
+        self.session.swap(self.function(), index, buffer)
     }
 
     /// Each tensor that [`tensor`](Self::tensor) can give, with its index, apart from constants.

@@ -1,19 +1,22 @@
 //! From a path or bytes to a model.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 use tensorite_buffer::Budget;
-use tensorite_tflite::Contents;
+use tensorite_tflite::bundle::sections;
+use tensorite_tflite::{Contents, Section};
 
+use super::bundle::main_section;
 use super::{LoadOptions, Model};
 use crate::{Buffer, DType, Error, ErrorKind, Result};
 
 impl Model {
     /// Loads a .tflite file, a TensorFlow.js `model.json` under any name, or the folder that holds one.
     ///
-    /// The contents tell the format. Once this returns, the model needs its files no more.
+    /// A .litertlm file or a language model's .task bundle gives its main model. The contents tell the format. Once this returns, the model needs its files no more.
     ///
     /// ```
     /// # use tensorite::*;
@@ -37,7 +40,7 @@ impl Model {
         load(path.as_ref(), options)
     }
 
-    /// Loads a .tflite model from bytes, which it keeps and does not copy.
+    /// Loads a .tflite model, or a bundle's main model, from bytes, which it keeps and does not copy.
     ///
     /// ```
     /// # use tensorite::*;
@@ -58,7 +61,12 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn from_bytes_with(bytes: impl AsRef<[u8]> + Send + Sync + 'static, options: &LoadOptions) -> Result<Model> {
-        tflite(Buffer::from_owner(DType::U8, bytes)?.into(), options)
+        let mut bytes = Buffer::from_owner(DType::U8, bytes)?;
+        if let Some(sections) = sections(&mut Cursor::new(bytes.as_bytes()), bytes.len() as u64)? {
+            let range = &main_section(&sections)?.range;
+            bytes = bytes.slice(range.start as usize..range.end as usize)?;
+        }
+        tflite(bytes.into(), options)
     }
 
     /// The same .tflite model under other options, sharing its weights.
@@ -111,25 +119,53 @@ fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
 }
 
 fn read_unless_json(path: &Path) -> Result<Option<Contents>> {
-    // Checked before opening, which would wait forever on a pipe with no writer.
-    if !path.metadata()?.is_file() {
-        return Err(Error::new(ErrorKind::Io, "not a regular file"));
-    }
-    let mut file = File::open(path)?;
-    let version = |file: &File| file.metadata().map(|found| (found.len(), found.modified().ok()));
-    let (opened, mut start) = (version(&file)?, Vec::new());
-    (&file).take(4096).read_to_end(&mut start)?;
+    let (mut file, mut start) = (ModelFile::open(path)?, Vec::new());
+    file.read(|file, _| Ok(file.take(4096).read_to_end(&mut start)?))?;
     if is_json(&start) {
         return Ok(None);
     }
-    let contents = Contents::read(&mut file, 0..opened.0);
-    if version(&file)? != opened {
-        return Err(Error::new(ErrorKind::Io, "the file changed while it was being read; load it again"));
-    }
-    contents.map(Some)
+    let sections = file.read(sections)?;
+    file.contents(sections.as_deref().map(main_section).transpose()?).map(Some)
 }
 
-fn tflite(contents: Contents, options: &LoadOptions) -> Result<Model> {
+/// An open file that must stay as it was opened.
+#[derive(Debug)]
+pub(super) struct ModelFile {
+    file: File,
+    /// Its length and its time of change.
+    opened: (u64, Option<SystemTime>),
+}
+
+fn version(file: &File) -> Result<(u64, Option<SystemTime>)> {
+    Ok(file.metadata().map(|found| (found.len(), found.modified().ok()))?)
+}
+
+impl ModelFile {
+    pub fn open(path: &Path) -> Result<ModelFile> {
+        // Checked before opening, which would wait forever on a pipe with no writer.
+        if !path.metadata()?.is_file() {
+            return Err(Error::new(ErrorKind::Io, "not a regular file"));
+        }
+        let file = File::open(path)?;
+        Ok(ModelFile { opened: version(&file)?, file })
+    }
+
+    /// Calls `read` with the file and its length.
+    pub fn read<T>(&mut self, read: impl FnOnce(&mut File, u64) -> Result<T>) -> Result<T> {
+        let outcome = read(&mut self.file, self.opened.0);
+        if version(&self.file)? != self.opened {
+            return Err(Error::new(ErrorKind::Io, "the file changed while it was being read; load it again"));
+        }
+        outcome
+    }
+
+    /// The .tflite model that is a section, or else the whole file.
+    pub fn contents(&mut self, section: Option<&Section>) -> Result<Contents> {
+        self.read(|file, len| Contents::read(file, section.map_or(0..len, |section| section.range.clone())))
+    }
+}
+
+pub(super) fn tflite(contents: Contents, options: &LoadOptions) -> Result<Model> {
     Budget::new(options.limits_in_force()?.memory).within(|| {
         Model::from_program(tensorite_tflite::import(contents.clone(), &options.import)?, Some(contents), options)
     })

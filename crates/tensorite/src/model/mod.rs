@@ -1,5 +1,6 @@
 //! Whole models: loading, describing and running them.
 
+mod bundle;
 mod custom;
 mod info;
 mod input;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+pub use bundle::{Bundle, Section, SectionKind};
 pub use custom::{CustomNode, CustomOp};
 pub use info::{Key, OpInfo, Signature, TensorInfo};
 pub use interpreter::{Canceller, Interpreter, OpProfile};
@@ -216,6 +218,42 @@ impl Model {
             *counts.entry(step.kind.as_str()).or_default() += 1;
         }
         counts
+    }
+
+    /// How often each composite op occurs, by its name. Each runs as the simpler ops that the file gives for it.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert!(Model::load("tests/models/dense.tflite")?.composite_counts().is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn composite_counts(&self) -> BTreeMap<&str, usize> {
+        let mut counts = BTreeMap::new();
+        self.program().composites.iter().for_each(|name| *counts.entry(name.as_str()).or_default() += 1);
+        counts
+    }
+
+    /// The elements of all constants, and their bytes. Data that several tensors share counts once.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert_eq!(Model::load("tests/models/dense.tflite")?.weight_size(), (9, 36));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn weight_size(&self) -> (u64, u64) {
+        let (mut seen, mut total) = (std::collections::HashSet::new(), (0, 0));
+        let slots = self.program().functions.iter().flat_map(|function| &function.slots);
+        for value in slots.filter_map(|slot| slot.constant.as_ref()) {
+            let (address, bytes) = match value {
+                Value::Constant(constant) => (constant.address(), constant.ty().byte_len()),
+                Value::Known(array) => (array.bytes().as_ptr().addr(), array.bytes().len()),
+                _ => continue,
+            };
+            if seen.insert((address, bytes)) {
+                total = (total.0 + value.count() as u64, total.1 + bytes as u64);
+            }
+        }
+        total
     }
 
     /// Each op that cannot run, with the reason. A model that has any can be inspected, but not run.

@@ -6,6 +6,7 @@ mod convolution;
 mod detection;
 mod elementwise;
 pub mod flex;
+pub mod genai;
 mod lookup;
 mod lstm;
 mod mediapipe;
@@ -118,6 +119,7 @@ const FAMILIES: &[&[Definition]] = &[
     convolution::OPS,
     detection::OPS,
     elementwise::OPS,
+    genai::OPS,
     lookup::OPS,
     lstm::OPS,
     mediapipe::OPS,
