@@ -26,6 +26,7 @@ def cases(crate: str) -> Iterator[dict[str, Any]]:
 def models() -> Iterator[tuple[str, bytes]]:
     yield from (("tflite", bytes.fromhex(case["model"])) for case in cases("tflite"))
     yield from (("tflite", path.read_bytes()) for path in sorted(ROOT.glob("crates/tensorite/tests/models/*.tflite")))
+    yield from (("bundle", path.read_bytes()) for path in sorted(ROOT.glob("crates/chat/tests/models/*.litertlm")))
     for case in cases("tfjs"):
         yield (
             "tfjs",
@@ -80,7 +81,7 @@ def json_files() -> Iterator[tuple[str, bytes]]:
 def main() -> None:
     tables = [("csv", table.encode(encoding)) for table in TABLES for encoding in ("utf-8", "utf-16")]
     for index, (target, data) in enumerate([*models(), *tables, *numpy_files(), *nd4j_files(), *json_files()]):
-        if len(data) <= LARGEST:
+        if len(data) <= LARGEST or target == "bundle":
             (ROOT / "fuzz/corpus" / target).mkdir(parents=True, exist_ok=True)
             (ROOT / "fuzz/corpus" / target / f"seed-{index}").write_bytes(data)
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tensorite::{Buffer, DType, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor};
+use tensorite_chat::{ChatOptions, LanguageModel};
 
 /// Limits far below libFuzzer's own, so that what passes those has escaped ours.
 pub fn options() -> LoadOptions {
@@ -45,4 +46,16 @@ fn run_on_data(interpreter: &mut Interpreter) -> Result<()> {
     }
     interpreter.run()?;
     interpreter.outputs().map(drop)
+}
+
+/// Opens a .litertlm file or a .task bundle, and asks it for two tokens.
+pub fn converse(bytes: &[u8]) {
+    let file = tempfile::NamedTempFile::new().expect("a scratch file");
+    std::fs::write(&file, bytes).expect("room for the input");
+    let reply = || {
+        let model = LanguageModel::load_with(&file, &options())?;
+        let mut chat = model.conversation(ChatOptions::default().max_tokens(2).seed(0).threads(1))?;
+        chat.send("Hello, café")?.collect::<Result<String>>()
+    };
+    _ = reply();
 }

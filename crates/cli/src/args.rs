@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand};
 use tensorite::io::{self, Format, ReadOptions, TensorFile};
 use tensorite::{CastMode, DType, Limits, LoadOptions};
 
-/// Runs, times and inspects .tflite and TensorFlow.js models, and converts tensor files.
+/// Runs, times and inspects .tflite, .litertlm and TensorFlow.js models, and converts tensor files.
 #[derive(Parser)]
 #[command(name = "tensorite", version, after_help = "Exit status: 0; 1 for a bad model or input; 2 for bad usage.")]
 pub struct Cli {
@@ -24,6 +24,9 @@ pub enum Command {
     Run(RunArgs),
     /// Times a model; inputs that are not given get seeded random data
     Bench(BenchArgs),
+    /// Talks with a language model
+    #[cfg(feature = "chat")]
+    Chat(crate::chat::ChatArgs),
     /// Describes a model, or the tensors in a file
     Inspect(InspectArgs),
     /// Converts between tensor files and types, or takes the weights out of a model
@@ -32,7 +35,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct ModelArgs {
-    /// A .tflite file, or a TensorFlow.js model.json or its folder
+    /// A .tflite, .litertlm or .task file, or a TensorFlow.js model.json or its folder
     pub model: PathBuf,
     /// Pictures (JPEG, PNG, BMP, GIF, WebP), WAV sound or tensor files; those without a name go in the model's order
     #[arg(value_name = "[NAME=]FILE")]
@@ -250,6 +253,9 @@ pub struct InspectArgs {
     /// Lists a model's weights instead of its graph
     #[arg(long)]
     pub weights: bool,
+    /// Describes this entry point, and not the main graph
+    #[arg(long, value_name = "NAME", conflicts_with = "weights")]
+    pub signature: Option<String>,
     /// Prints one JSON object
     #[arg(long)]
     pub json: bool,

@@ -4,6 +4,8 @@
 
 mod args;
 mod bench;
+#[cfg(feature = "chat")]
+mod chat;
 mod convert;
 mod inputs;
 mod inspect;
@@ -37,6 +39,8 @@ fn execute(command: Command) -> anyhow::Result<()> {
             Budget::new(args.model.limits.max_memory).within(|| run::run(&args, &mut out))
         }
         Command::Bench(args) => Budget::new(args.model.limits.max_memory).within(|| bench::bench(&args, &mut out)),
+        #[cfg(feature = "chat")]
+        Command::Chat(args) => chat::chat(&args, &mut out),
         Command::Inspect(args) => inspect::inspect(&args, &mut out),
         Command::Convert(args) => convert::convert(&args),
     }?;

@@ -30,6 +30,15 @@ pub fn line(out: &mut dyn Write, text: impl Display) -> io::Result<()> {
     writeln!(out, "{}", plain(text).trim_end())
 }
 
+/// Writes a piece of running text at once, with its line ends and tabs.
+#[cfg(feature = "chat")]
+pub fn stream(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    let escape = |character: char| {
+        if "\n\t".contains(character) { character.into() } else { character.escape_default().to_string() }
+    };
+    out.write_all(escaped(text, escape).as_bytes()).and_then(|()| out.flush())
+}
+
 /// Writes a value as one line of JSON.
 pub fn json(out: &mut dyn Write, value: &Value) -> io::Result<()> {
     writeln!(out, "{}", escaped(value, |character| format!("\\u{:04x}", u32::from(character))))

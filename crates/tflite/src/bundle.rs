@@ -131,8 +131,10 @@ fn of_litertlm(source: &mut impl Read, start: &[u8]) -> Result<Vec<Section>> {
 }
 
 fn of_task(source: &mut (impl Read + Seek)) -> Result<Vec<Section>> {
-    let damaged =
-        |cause| Error::invalid(format_args!("the zip archive is cut short or damaged ({cause}); download it again"));
+    let damaged = |cause| {
+        let advice = "download a .task bundle again, and convert a .keras file to .tflite";
+        Error::invalid(format_args!("the zip archive is cut short or damaged ({cause}); {advice}"))
+    };
     let mut archive = ZipArchive::new(source).map_err(damaged)?;
     let mut sections = Vec::new();
     for index in 0..archive.len().min(MOST_SECTIONS) {

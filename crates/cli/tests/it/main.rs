@@ -1,5 +1,7 @@
 //! The command, run as a user runs it.
 
+#[cfg(feature = "chat")]
+mod chat;
 mod files;
 #[cfg(feature = "media")]
 mod media;

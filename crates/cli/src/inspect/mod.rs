@@ -1,0 +1,95 @@
+//! `tensorite inspect`.
+
+mod model;
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tensorite::io::TensorFile;
+use tensorite::{Bundle, Interpreter, InterpreterOptions, Model, Quantization};
+
+use self::model::Facts;
+use crate::args::{InspectArgs, Usage};
+use crate::statistics::Statistics;
+use crate::terminal::{self, line, progress, scaled, table};
+use crate::watchdog::guard;
+
+pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
+    let (options, limits) = (args.reading.options(), &args.reading.limits);
+    args.reading.check(&args.file)?;
+    if args.weights || !args.reading.is_model(&args.file) {
+        anyhow::ensure!(args.signature.is_none(), Usage("--signature needs a model".into()));
+        let file = guard(limits.timeout(), || Ok(TensorFile::open_with(&args.file, &options)?))?;
+        args.reading.check_types(&file)?;
+        return tensors(&file, args.json, out);
+    }
+    let model = guard(limits.timeout(), || Ok(Model::load_with(&args.file, &limits.for_models())?))?;
+    let entry = args.signature.as_deref().map(|name| model.signature(name).cloned()).transpose()?;
+    let count = || {
+        let mut interpreter = Interpreter::new(&model, InterpreterOptions::default().threads(1))?;
+        interpreter.select_signature(args.signature.as_deref())?;
+        interpreter.allocate().map(|()| interpreter.multiply_adds())
+    };
+    // Counting plans the model, which can fail where reading it did not.
+    let work = guard(limits.timeout(), || Ok(model.unsupported_ops().is_empty().then(count)))?;
+    let (multiply_adds, problem) =
+        (work.clone().and_then(Result::ok), work.and_then(Result::err).map(|error| error.to_string()));
+    let sections =
+        Bundle::open(&args.file, &limits.for_models())?.map_or(Vec::new(), |bundle| bundle.sections().to_vec());
+    let facts = Facts { model, entry, sections, multiply_adds, problem };
+    Ok(if args.json { terminal::json(out, &facts.to_json()) } else { facts.print(out) }?)
+}
+
+fn quantization_json(quantization: &Quantization) -> Value {
+    json!({"scales": quantization.scales(), "zero_points": quantization.zero_points(), "axis": quantization.axis()})
+}
+
+fn quantization_text(quantization: Option<&Quantization>) -> String {
+    let Some(quantization) = quantization else { return String::new() };
+    match (quantization.scales(), quantization.zero_points()) {
+        ([scale], [zero_point]) => format!("scale {scale}, zero point {zero_point}"),
+        (scales, _) => format!("{} scales along axis {}", scales.len(), quantization.axis().unwrap_or(0)),
+    }
+}
+
+fn tensors(file: &TensorFile, as_json: bool, out: &mut dyn Write) -> Result<()> {
+    let elements = file.tensors.iter().map(|tensor| tensor.len() as u64).sum();
+    let (bar, mut measured) = (progress(elements), Vec::new());
+    for tensor in &file.tensors {
+        let mut statistics = Statistics::default();
+        for piece in tensor.pieces() {
+            let piece = piece?;
+            statistics.add(&piece)?;
+            bar.inc(piece.len() as u64);
+        }
+        measured.push((tensor, statistics));
+    }
+    drop(bar);
+    if as_json {
+        let entries = measured.iter().map(|(tensor, statistics)| {
+            let mut entry = json!({"name": tensor.name(), "dtype": tensor.dtype().name(), "shape": tensor.shape()});
+            statistics.add_to(&mut entry);
+            if let Some(quantization) = tensor.quantization() {
+                entry["quantization"] = quantization_json(quantization);
+            }
+            entry
+        });
+        let metadata: Value = file.metadata.iter().cloned().collect();
+        return Ok(terminal::json(out, &json!({"tensors": entries.collect::<Value>(), "metadata": metadata}))?);
+    }
+    let named = if file.tensors.iter().any(|tensor| !tensor.name().is_empty()) { "name" } else { "" };
+    let mut rows = vec![[named, "type", "shape", "min", "max", "mean", "NaN"].map(String::from).to_vec()];
+    for (tensor, statistics) in &measured {
+        let start = [tensor.name().into(), tensor.dtype().to_string(), format!("{:?}", tensor.shape())];
+        rows.push(
+            [&start[..], &statistics.cells(), &[statistics.nan.to_string(), quantization_text(tensor.quantization())]]
+                .concat(),
+        );
+    }
+    table(out, 0, "<<<>>>><", &rows)?;
+    if file.tensors.len() > 1 {
+        line(out, format_args!("{} tensors, {} elements", file.tensors.len(), scaled(elements, "")))?;
+    }
+    Ok(file.metadata.iter().try_for_each(|(key, value)| line(out, format_args!("{key}: {value}")))?)
+}
