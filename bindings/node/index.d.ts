@@ -110,3 +110,56 @@ export interface LoadOptions {
 
 /** Opens a .tflite file, a TF.js model.json or its folder, the bytes of either file, or a shared model. */
 export function loadModel(source: string | { href: string } | Bytes | SharedModel, options?: LoadOptions): Model;
+
+/** Sampling that is not set here is the file's, or else 0.7, 40 and 0.95. */
+export interface ChatOptions {
+  /** Instructions that come before the first message. */
+  system?: string;
+  /** The most tokens in one reply. By default a reply may fill the context. */
+  maxTokens?: number;
+  /** 0 always takes the likeliest token. */
+  temperature?: number;
+  /** How many of the likeliest tokens may be drawn; 0 is all. */
+  topK?: number;
+  /** Only the likeliest tokens that together have this probability may be drawn. */
+  topP?: number;
+  /** Makes the draws repeatable. */
+  seed?: number;
+  /** All cores by default. */
+  threads?: number;
+}
+
+/** Figures of a reply. */
+export interface Statistics {
+  promptTokens: number;
+  replyTokens: number;
+  prefillTokensPerSecond: number;
+  decodeTokensPerSecond: number;
+  /** Missing while the reply goes on. */
+  finish?: 'stop' | 'max_tokens' | 'context' | 'cancelled';
+}
+
+/** A history of messages, and the cache that spares reading them again at each turn. */
+export interface Conversation {
+  /** The most tokens in the whole conversation. */
+  readonly context: number;
+  /** Those of the last reply, as far as it has got. */
+  readonly statistics: Statistics | undefined;
+  /** Adds a message, and gives the reply in pieces, each computed off the event loop. It ends an earlier reply. */
+  send(message: string, options?: { signal?: { readonly aborted: boolean } }): AsyncGenerator<string, void, void>;
+  /** Forgets every message but the system's. */
+  reset(): void;
+  dispose(): void;
+}
+
+/** A model with its tokenizer and chat template. Its conversations share the weights, and outlive its `dispose`. */
+export interface LanguageModel {
+  conversation(options?: ChatOptions): Conversation;
+  /** The tokens of a user's text. None of them is a control token. */
+  tokenize(text: string): number[];
+  detokenize(tokens: readonly number[]): string;
+  dispose(): void;
+}
+
+/** Opens a .litertlm file, or a language model's .task bundle. */
+export function loadLanguageModel(path: string | { href: string }): LanguageModel;

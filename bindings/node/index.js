@@ -2,6 +2,7 @@
 'use strict';
 /** @import { Runner, Stored } from './lib/types' */
 const { isAnyArrayBuffer } = require('node:util').types;
+const { loadLanguageModel } = require('./lib/chat');
 const { addon, bytesOf } = require('./lib/native');
 const { ops } = require('./lib/ops');
 const { pathOf } = require('./lib/paths');
@@ -165,5 +166,6 @@ function loadModel(source, { threads, signature, weights, limits, ...unknown } =
   return new Model(addon.Runner.fromBytes(bytes, shards, options));
 }
 
+exports.loadLanguageModel = loadLanguageModel;
 exports.loadModel = loadModel;
 exports.ops = ops;

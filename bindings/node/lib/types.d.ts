@@ -1,6 +1,6 @@
 // The types of the package's own code. Its users see only index.d.ts and tfjs.d.ts.
 import type { DataType, TensorInfo } from '@tensorflow/tfjs-core';
-import type { Limits, Port } from '../index';
+import type { ChatOptions, Limits, Port, Statistics } from '../index';
 
 export type { DataType, TensorInfo };
 
@@ -42,8 +42,27 @@ export interface Runner {
   dispose(): void;
 }
 
+/** See src/chat.rs. */
+export interface NativeLanguageModel {
+  tokenize(text: string): number[];
+  detokenize(tokens: readonly number[]): string;
+  conversation(options: ChatOptions): NativeConversation;
+  dispose(): void;
+}
+
+export interface NativeConversation {
+  readonly context: number;
+  send(message: string): void;
+  next(): Promise<{ piece?: string; statistics: Statistics }>;
+  reset(): void;
+  cancel(): void;
+  dispose(): void;
+}
+
 /** What src/ exports. */
 export interface Addon {
+  /** Missing from a build without the feature `chat`. */
+  LanguageModel?: new (path: string) => NativeLanguageModel;
   Runner: {
     fromPath(path: string, options: RunnerOptions): Runner;
     fromBytes(bytes: Uint8Array, weights: Uint8Array | undefined, options: RunnerOptions): Runner;

@@ -213,7 +213,17 @@ pub fn view<'py>(py: Python<'py>, buffer: &Buffer, shape: &[usize], read_only: b
         let strings = PyList::new(py, buffer.strings().or_raise()?.map(|string| PyBytes::new(py, string)))?;
         return numpy.module.bind(py).call_method1("array", (strings, "object"))?.call_method1("reshape", (shape,));
     }
-    let (address, len) = (buffer.as_ptr().expose_provenance(), buffer.as_bytes().len());
-    let memory = Memory { address, len, read_only, _owner: Box::new(buffer.keep_alive()) };
-    numpy.ndarray.bind(py).call1((shape, descriptor(py, dtype)?, memory))
+    owned_view(buffer, shape, read_only, Box::new(buffer.keep_alive()))
+}
+
+/// An array on a buffer of plain numbers, which drops `owner` when the last view of it goes. That must keep the memory.
+pub fn owned_view<'py>(
+    buffer: &Buffer,
+    shape: Bound<'py, PyTuple>,
+    read_only: bool,
+    owner: Box<dyn Send + Sync>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, address, len) = (shape.py(), buffer.as_ptr().expose_provenance(), buffer.as_bytes().len());
+    let memory = Memory { address, len, read_only, _owner: owner };
+    numpy(py)?.ndarray.bind(py).call1((shape, descriptor(py, buffer.dtype())?, memory))
 }

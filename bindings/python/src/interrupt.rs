@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use tensorite::{Canceller, Error, ErrorKind, Interpreter, Model, Result};
+use tensorite::{Error, ErrorKind, Interpreter, Model, Result};
 
 use crate::exit::protect_thread;
 use crate::gate::released;
@@ -20,7 +20,7 @@ const NO_JOB: usize = usize::MAX;
 
 static HEARD: AtomicBool = AtomicBool::new(false);
 /// Stops the main thread's run; null between runs.
-static TARGET: AtomicPtr<Canceller> = AtomicPtr::new(std::ptr::null_mut());
+static TARGET: AtomicPtr<&(dyn Fn() + Sync)> = AtomicPtr::new(std::ptr::null_mut());
 /// The handlers that may be using `TARGET`. Any thread can take the signal.
 static HANDLING: AtomicUsize = AtomicUsize::new(0);
 
@@ -59,8 +59,8 @@ extern "C" fn on_signal(signal: libc::c_int) {
     HEARD.store(true, SeqCst);
     HANDLING.fetch_add(1, SeqCst);
     // SAFETY: a canceller is withdrawn, and the handlers are waited for, before it is dropped.
-    if let Some(canceller) = unsafe { TARGET.load(SeqCst).as_ref() } {
-        canceller.cancel();
+    if let Some(cancel) = unsafe { TARGET.load(SeqCst).as_ref() } {
+        cancel();
     }
     HANDLING.fetch_sub(1, SeqCst);
 }
@@ -126,15 +126,30 @@ impl Drop for Aimed {
 /// Runs an interpreter whose lock the caller has taken, so that Ctrl-C never stops the run of another thread.
 pub type Run = fn(&mut Interpreter) -> Result<()>;
 
-fn run_until_interrupted(interpreter: &mut Interpreter) -> Result<()> {
-    let mut canceller = interpreter.canceller();
-    TARGET.store(&raw mut canceller, SeqCst);
+/// Does `work`, during which Ctrl-C calls `cancel`. That may do only what a signal handler may.
+pub fn aimed_at<T>(mut cancel: &(dyn Fn() + Sync), work: impl FnOnce() -> Result<T>) -> Result<T> {
+    TARGET.store((&raw mut cancel).cast(), SeqCst);
     let _aimed = Aimed;
-    if HEARD.load(SeqCst) {
-        Err(Error::new(ErrorKind::Cancelled, "the run was interrupted"))
-    } else {
-        interpreter.run()
-    }
+    if HEARD.load(SeqCst) { Err(Error::new(ErrorKind::Cancelled, "the run was interrupted")) } else { work() }
+}
+
+fn run_until_interrupted(interpreter: &mut Interpreter) -> Result<()> {
+    let canceller = interpreter.canceller();
+    aimed_at(&|| canceller.cancel(), || interpreter.run())
+}
+
+/// Whether Ctrl-C is meant for this thread's work.
+pub fn hears_interrupts(py: Python<'_>) -> PyResult<bool> {
+    Ok(is_main_thread(py)? && raises_keyboard_interrupt(py)?)
+}
+
+/// Does `work`, which calls [`aimed_at`], without the GIL. It raises `KeyboardInterrupt` if Ctrl-C came meanwhile.
+pub fn listening<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+    py.check_signals()?;
+    let listening = Listening::start();
+    let outcome = released(py, work);
+    drop(listening);
+    py.check_signals().map(|()| outcome)
 }
 
 /// What one interpreter's earlier runs say about the length of its next.
@@ -168,14 +183,11 @@ impl Pace {
         work: impl FnOnce(Run) -> Result<T> + Send,
     ) -> PyResult<Result<T>> {
         protect_thread();
-        if self.brief_job.load(SeqCst) == job || !is_main_thread(py)? || !raises_keyboard_interrupt(py)? {
+        if self.brief_job.load(SeqCst) == job || !hears_interrupts(py)? {
             return Ok(released(py, || work(Interpreter::run)));
         }
-        py.check_signals()?;
-        let (listening, started) = (Listening::start(), Instant::now());
-        let outcome = released(py, || work(run_until_interrupted));
-        drop(listening);
-        py.check_signals()?;
+        let started = Instant::now();
+        let outcome = listening(py, || work(run_until_interrupted))?;
         let is_brief = outcome.is_ok() && self.is_steady.load(SeqCst) && started.elapsed() < BRIEF;
         self.brief_job.store(if is_brief { job } else { NO_JOB }, SeqCst);
         Ok(outcome)

@@ -1,6 +1,9 @@
 //! `tensorite._native`: what the Python package cannot do in Python. Its stub, `_native.pyi`, lists the surface.
 
 mod arrays;
+#[cfg(feature = "chat")]
+mod chat;
+mod compiled;
 mod dlpack;
 mod error;
 mod exit;
@@ -9,14 +12,19 @@ mod handle;
 mod interrupt;
 mod lite;
 mod model;
+mod recycle;
 mod tensors;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    #[cfg(feature = "chat")]
+    #[pymodule_export]
+    use crate::chat::{BaseConversation, BaseLanguageModel};
     #[pymodule_export]
     use crate::{
+        compiled::{Compiled, blank_bytes},
         dlpack::relabel,
         gate::{after_fork_in_child, after_fork_in_parent, before_fork},
         handle::Handle,

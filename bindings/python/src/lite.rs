@@ -19,6 +19,7 @@ use crate::exit::protect_thread;
 use crate::gate::{lock, lock_attached, released};
 use crate::interrupt::{Pace, Run};
 use crate::model::Loaded;
+use crate::recycle::Spare;
 
 fn value_error(message: impl Display) -> PyErr {
     PyValueError::new_err(message.to_string())
@@ -118,6 +119,8 @@ pub struct BaseInterpreter {
     state: Mutex<State>,
     /// By subgraph and index. Python is never called under either lock.
     sources: Mutex<BTreeMap<(usize, isize), Source>>,
+    /// By subgraph and index, for the tensors that are too large to copy through a view.
+    spares: Mutex<BTreeMap<(usize, isize), Spare>>,
     pace: Pace,
 }
 
@@ -140,15 +143,30 @@ impl BaseInterpreter {
         Ok((alias.or_raise()?, shape, true))
     }
 
-    /// An array of a tensor's elements, to read, and whether it has axes.
-    fn source<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<(Bound<'py, PyAny>, bool)> {
+    /// A copy of a tensor.
+    fn copy<'py>(&self, py: Python<'py>, subgraph: usize, index: isize) -> PyResult<Bound<'py, PyAny>> {
+        // LiteRT gives a NumPy scalar for a tensor without axes.
+        let copy = |view: Bound<'py, PyAny>, has_axes: bool| match has_axes {
+            true => view.call_method0(intern!(py, "copy")),
+            false => view.get_item(PyTuple::empty(py)),
+        };
         {
             let mut state = lock_attached(py, &self.state);
             let tensor = state.exposed(subgraph, index).map_err(value_error)?;
-            if let Some(Source { address, shape, view }) = lock(&self.sources).get(&(subgraph, index))
-                && (*address, &shape[..]) == (tensor.buffer().as_ptr().addr(), tensor.shape())
-            {
-                return Ok((view.bind(py).clone(), !shape.is_empty()));
+            if Spare::suits(tensor.buffer()) {
+                let spare = lock(&self.spares).entry((subgraph, index)).or_default().clone();
+                let (lease, shape) = (spare.copy(tensor.buffer()).or_raise()?, tensor.shape().to_vec());
+                drop(state);
+                return lease.into_array(py, &shape);
+            }
+            let is_current =
+                |it: &&Source| (it.address, &it.shape[..]) == (tensor.buffer().as_ptr().addr(), tensor.shape());
+            let view =
+                lock(&self.sources).get(&(subgraph, index)).filter(is_current).map(|it| it.view.bind(py).clone());
+            if let Some(view) = view {
+                let has_axes = !tensor.shape().is_empty();
+                drop(state);
+                return copy(view, has_axes);
             }
         }
         let (buffer, shape, _) = self.share(py, subgraph, index)?;
@@ -157,7 +175,7 @@ impl BaseInterpreter {
             let source = Source { address: buffer.as_ptr().addr(), shape, view: view.clone().unbind() };
             let _dropped_after_the_lock = lock(&self.sources).insert((subgraph, index), source);
         }
-        Ok((view, has_axes))
+        copy(view, has_axes)
     }
 }
 
@@ -168,7 +186,12 @@ impl BaseInterpreter {
     #[pyo3(signature = (*_args, **_kwargs), text_signature = "(*args, **kwargs)")]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> BaseInterpreter {
         let state = State { interpreter: Err(Error::invalid("the interpreter has no model")), entries: Vec::new() };
-        BaseInterpreter { state: Mutex::new(state), sources: Mutex::default(), pace: Pace::default() }
+        BaseInterpreter {
+            state: Mutex::new(state),
+            sources: Mutex::default(),
+            spares: Mutex::default(),
+            pace: Pace::default(),
+        }
     }
 
     fn _open(&self, py: Python<'_>, model: &Bound<'_, Loaded>, threads: usize, keep_all: bool) {
@@ -286,9 +309,7 @@ impl BaseInterpreter {
     ) -> PyResult<Bound<'py, PyAny>> {
         protect_thread();
         let missing = |_| value_error(format_args!("there is no subgraph {subgraph_index}"));
-        let (source, has_axes) = self.source(py, usize::try_from(subgraph_index).map_err(missing)?, tensor_index)?;
-        // LiteRT gives a NumPy scalar for a tensor without axes.
-        if has_axes { source.call_method0(intern!(py, "copy")) } else { source.get_item(PyTuple::empty(py)) }
+        self.copy(py, usize::try_from(subgraph_index).map_err(missing)?, tensor_index)
     }
 
     /// Unlike LiteRT's, a view without axes stays an array, so that it can be written.

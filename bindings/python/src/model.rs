@@ -95,6 +95,12 @@ impl Loaded {
         (indices(self.0.inputs()), indices(self.0.outputs()))
     }
 
+    /// The main graph, with its tensors under their own names.
+    fn main(&self) -> EntryPoint {
+        let of = |tensors: &[TensorInfo]| named(tensors.iter().map(|info| &info.name), tensors);
+        EntryPoint { subgraph: 0, inputs: of(self.0.inputs()), outputs: of(self.0.outputs()) }
+    }
+
     fn subgraphs(&self) -> Vec<Vec<Declared>> {
         self.0.subgraphs().map(|tensors| tensors.iter().map(Declared::from).collect()).collect()
     }

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-import tensorite
+import tensorite.chat
+import tensorite.compiled_model
 from support import ROOT
 
 
@@ -20,8 +21,8 @@ def test_an_example_of_the_manual_runs(code):
     exec(code, {})
 
 
-@pytest.mark.parametrize("module", [tensorite, tensorite.lite, tensorite._dtype, tensorite._model, tensorite._tensor])
-def test_the_docstrings_examples_run(module):
-    failed, attempted = doctest.testmod(module)
+@pytest.mark.parametrize("name", ["", "chat", "compiled_model", "lite", "_dtype", "_model", "_tensor"])
+def test_the_docstrings_examples_run(name):
+    failed, attempted = doctest.testmod(getattr(tensorite, name, tensorite))
     assert attempted
     assert not failed

@@ -5,6 +5,8 @@
 
 #[macro_use]
 mod boundary;
+#[cfg(feature = "chat")]
+mod chat;
 mod files;
 mod interpreter;
 mod memory;

@@ -85,4 +85,4 @@ macro_rules! groups {
         }
     )*};
 }
-groups!(arithmetic movement layers recurrent programs custom quantization right_values converted flex_graphs);
+groups!(arithmetic movement layers recurrent programs custom genai quantization right_values converted flex_graphs);

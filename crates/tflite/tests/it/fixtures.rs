@@ -13,13 +13,14 @@ use tensorite_graph::{Array, Program, Result};
 use tensorite_runtime::{InferenceSession, LoadedProgram};
 use tensorite_tflite::{Options, import};
 
-pub const GROUPS: [&str; 10] = [
+pub const GROUPS: [&str; 11] = [
     "arithmetic",
     "movement",
     "layers",
     "recurrent",
     "programs",
     "custom",
+    "genai",
     "quantization",
     "right_values",
     "converted",

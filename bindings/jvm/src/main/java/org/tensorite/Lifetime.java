@@ -4,6 +4,7 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 
 /**
  * Frees a resource once it is closed, or unreachable, and the last use of it has ended.
@@ -97,6 +98,16 @@ final class Lifetime {
 
     void release() {
         state.release();
+    }
+
+    /** The result of one use. */
+    <T> T during(Supplier<T> use) {
+        retain();
+        try {
+            return use.get();
+        } finally {
+            release();
+        }
     }
 
     /** Keeps the resource valid, even if it is closed, for as long as {@code holder} is reachable. */

@@ -15,8 +15,7 @@ public final class Model implements AutoCloseable {
     }
 
     /**
-     * Loads a .tflite file, a TensorFlow.js {@code model.json}, or the folder that holds one. Files are mapped, so they
-     * must not change while the model is in use.
+     * Loads a .tflite or .litertlm file, a TensorFlow.js {@code model.json}, or the folder that holds one.
      *
      * @throws IllegalArgumentException if the file is missing or is no model, as in TFLite
      */
@@ -39,12 +38,7 @@ public final class Model implements AutoCloseable {
     }
 
     long newInterpreter(int threads) {
-        lifetime.retain();
-        try {
-            return Native.newInterpreter(handle, threads);
-        } finally {
-            lifetime.release();
-        }
+        return lifetime.during(() -> Native.newInterpreter(handle, threads));
     }
 
     @Override

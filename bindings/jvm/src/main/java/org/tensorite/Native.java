@@ -134,4 +134,29 @@ final class Native {
     static native void reset(long interpreter);
 
     static native void cancel(long interpreter);
+
+    static native long loadLanguageModel(String path) throws IOException;
+
+    static native long[] tokenize(long model, String text);
+
+    static native String detokenize(long model, long[] tokens);
+
+    /** The counts are the most tokens, top-k and threads. A count below 0 and a real that is NaN are not set. */
+    static native long newConversation(
+            long model, String system, long[] counts, float temperature, float topP, long[] seed);
+
+    static native void send(long conversation, String message);
+
+    /** Null after the last. */
+    static native String nextPiece(long conversation);
+
+    /** The context's length, the tokens of the prompt and of the reply, and the bits of the two rates. */
+    static native long[] figures(long conversation);
+
+    /** Null while a reply goes on. */
+    static native String finish(long conversation);
+
+    static native void resetConversation(long conversation);
+
+    static native void cancelReply(long conversation);
 }
