@@ -34,7 +34,9 @@ try {
   fs.writeFileSync(path.join(project, 'package.json'), '{}');
   install(`./${filename}`);
   assert(!fs.existsSync(path.join(project, 'node_modules', '@tensorflow')));
-  fs.copyFileSync(path.join(root, '../../crates/tensorite/tests/models/dense.tflite'), path.join(project, 'dense.tflite'));
+  for (const model of ['tensorite/tests/models/dense.tflite', 'tensorite/tests/models/cache.tflite', 'chat/tests/models/tiny.litertlm']) {
+    fs.copyFileSync(path.join(root, '../../crates', model), path.join(project, path.basename(model)));
+  }
   const alone = `import { loadModel } from 'tensorite';
     console.log(loadModel('dense.tflite').predict(Float32Array.of(1, 1)).join());`;
   assert.equal(run('node', ['--input-type=module', '--eval', alone]), '3.5,7.5,11.5\n');
@@ -43,6 +45,7 @@ try {
   console.log(`installed ${filename} (${(size / 1e6).toFixed(1)} MB) outside the checkout`);
   runExamples('README.md');
   runExamples('../../docs/node.md');
+  runExamples('../../docs/chat.md');
 } finally {
   fs.rmSync(project, { recursive: true });
 }

@@ -21,6 +21,12 @@ def test_an_example_of_the_manual_runs(code):
     exec(code, {})
 
 
+def test_the_example_of_a_conversation_runs(monkeypatch):
+    (code,) = examples("docs/chat.md")
+    monkeypatch.chdir(ROOT / "crates/chat/tests/models")
+    exec(code, {})
+
+
 @pytest.mark.parametrize("name", ["", "chat", "compiled_model", "lite", "_dtype", "_model", "_tensor"])
 def test_the_docstrings_examples_run(name):
     failed, attempted = doctest.testmod(getattr(tensorite, name, tensorite))
