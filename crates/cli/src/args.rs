@@ -76,6 +76,9 @@ pub struct LimitArgs {
     /// Stops loading a model, or a run of it, that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = Limits::parse_seconds)]
     timeout: Option<Duration>,
+    /// The folder in which a model that trains may save and restore checkpoints
+    #[arg(long, value_name = "FOLDER")]
+    checkpoints: Option<PathBuf>,
 }
 
 /// What holds where no flag is given. `main` reports a bad variable.
@@ -95,7 +98,7 @@ impl LimitArgs {
     }
 
     pub fn for_models(&self) -> LoadOptions {
-        LoadOptions::default().limits(self.for_files().limits)
+        self.checkpoints.iter().fold(LoadOptions::default().limits(self.for_files().limits), LoadOptions::checkpoints)
     }
 }
 

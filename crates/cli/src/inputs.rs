@@ -117,7 +117,7 @@ fn shape_for(port: &Port, tensor: Tensor) -> Result<Tensor> {
     Ok(Tensor::from_buffer(tensor.into_buffer()?, &shape)?)
 }
 
-/// Narrows the types that NumPy and CSV files have by default. Any other difference is likely a mistake.
+/// Converts the types that NumPy, CSV files and tokens have by default. Any other difference is likely a mistake.
 fn convert(port: &Port, wanted: DType, tensor: Tensor, preparation: &Preparation) -> Result<Tensor> {
     let (name, given, data) = (&port.name, tensor.dtype(), tensor.buffer()?);
     if preparation.quantize && (given == wanted || port.info.quantization.is_none()) {
@@ -137,7 +137,7 @@ fn convert(port: &Port, wanted: DType, tensor: Tensor, preparation: &Preparation
             ensure!(gap.is_none(), "element {} is missing or NaN, which cannot be quantized", gap.unwrap_or(0));
             data.quantize(wanted, tensor.shape(), quantization)?
         }
-        _ if given == DType::I64 || (given == DType::F64 && wanted.is_float()) => {
+        _ if given == DType::I64 || (matches!(given, DType::F64 | DType::I32) && wanted.is_float()) => {
             note(format_args!("input {name:?}: converted {given} to {wanted}"));
             data.cast(wanted, CastMode::Checked)?
         }

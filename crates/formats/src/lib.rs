@@ -1,10 +1,11 @@
-//! Tensor files: NumPy, safetensors, ND4J, TF.js weights, CSV and raw bytes.
+//! Tensor files: NumPy, safetensors, ND4J, TF.js weights, CSV, raw bytes, and the checkpoints of models that train.
 //!
 //! Internal to Tensorite: use `tensorite::io` instead.
 
 #![forbid(unsafe_code)]
 
 mod atomic;
+pub mod checkpoint;
 mod csv;
 mod entry;
 mod error;

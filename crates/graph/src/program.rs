@@ -22,7 +22,7 @@ pub struct Program {
     pub metadata: Metadata,
     /// The name of each op that stands for a function of simpler ones.
     pub composites: Vec<String>,
-    /// Each op that cannot run, with the reason. Such a program can be inspected but not run.
+    /// Each op that cannot run, with the reason.
     pub unsupported: Vec<String>,
 }
 
@@ -54,6 +54,8 @@ pub struct Function {
     pub outputs: Vec<usize>,
     /// State that lasts between runs, at no cost to the plan.
     pub carried: Vec<Carried>,
+    /// For an entry point, the ops that it or a function under it needs and that cannot run.
+    pub unsupported: Vec<String>,
 }
 
 /// A value that one run leaves for the next.

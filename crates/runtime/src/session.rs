@@ -32,16 +32,17 @@ pub struct InferenceSession {
 }
 
 impl InferenceSession {
-    /// Fails, naming them all, if the program has ops that cannot run. Plans are made on first use.
+    /// Fails, naming them all, if every entry point has ops that cannot run. Plans are made on first use.
     pub fn new(program: Arc<LoadedProgram>, options: Options) -> Result<InferenceSession> {
         let executor = Executor::new(program, options.threads);
         let program = executor.program.program();
-        if !program.unsupported.is_empty() {
+        let entry_points = program.signatures.iter().map(|signature| signature.function).chain([0]);
+        if entry_points.clone().all(|index| !program.functions[index].unsupported.is_empty()) {
             let ops = program.unsupported.join("; ");
             return Err(Error::unsupported(format_args!("the model has ops that Tensorite cannot run: {ops}")));
         }
         let mut entries: Vec<_> = program.functions.iter().map(|_| None).collect();
-        for index in program.signatures.iter().map(|signature| signature.function).chain([0]) {
+        for index in entry_points {
             if entries[index].is_none() {
                 let frame = executor.budget.within(|| Frame::entry(index, &program.functions[index], options.keep_all));
                 entries[index] = Some(Entry::new(frame?));
@@ -200,6 +201,10 @@ impl InferenceSession {
 
     /// Plans for the present input shapes and sizes the outputs, as far as shapes do not depend on data.
     pub fn allocate(&mut self, function: usize) -> Result<()> {
+        // LiteRT's users allocate the main graph before they choose a signature, so only a run is refused.
+        if self.require_supported(function).is_err() {
+            return Ok(());
+        }
         self.on_entry(function, |executor, function, entry| entry.allocate(executor, function))
     }
 
@@ -220,7 +225,18 @@ impl InferenceSession {
         self.run_timed(function, Some(&mut timings)).map(|()| timings)
     }
 
+    fn require_supported(&self, function: usize) -> Result<()> {
+        let ops = &self.executor.program.function(function)?.unsupported;
+        if ops.is_empty() {
+            return Ok(());
+        }
+        let signature = self.executor.program.program().signatures.iter().find(|own| own.function == function);
+        let name = signature.map_or("the main graph".into(), |own| format!("signature {:?}", own.name));
+        Err(Error::unsupported(format_args!("{name} has ops that Tensorite cannot run: {}", ops.join("; "))))
+    }
+
     fn run_timed(&mut self, function: usize, timings: Option<&mut Vec<Timing>>) -> Result<()> {
+        self.require_supported(function)?;
         if self.executor.program.function(function)?.carried.iter().any(|carried| carried.variable.is_some()) {
             self.entries.iter_mut().flatten().for_each(Entry::outdate);
         }

@@ -14,13 +14,17 @@ mod boxes;
 mod call;
 mod containers;
 mod create;
+mod ctc;
 mod elementwise;
+mod gradients;
 mod image;
 mod neural;
+mod ragged;
 pub mod random;
 mod shape;
 mod sparse;
 mod text;
+mod unicode;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -103,7 +107,11 @@ pub const GROUPS: &[Group] = &[
     Group { title: "Images", ops: image::OPS },
     Group { title: "Boxes", ops: boxes::OPS },
     Group { title: "Sparse tensors and sets", ops: sparse::OPS },
+    Group { title: "Ragged tensors", ops: ragged::OPS },
     Group { title: "Strings", ops: text::OPS },
+    Group { title: "Characters", ops: unicode::OPS },
+    Group { title: "Sequence decoders", ops: ctc::OPS },
+    Group { title: "Gradients and losses", ops: gradients::OPS },
 ];
 
 /// Ops by name. Not a hash map: valgrind takes a static one for a leak in the programs that link us.

@@ -75,14 +75,21 @@ pub fn per_channel(c: &OpCall, vector: &Value) -> Result<Value> {
     c.b.with_shape(vector, &[vector.shape(), &vec![1; rank - 2]].concat())
 }
 
+/// The axes of the first operand, but for that of its channels.
+pub(crate) fn other_axes(c: &OpCall) -> Result<Vec<i64>> {
+    let rank = c.input(0)?.rank() as i64;
+    let channels = if is_channels_first(c) { 1 } else { rank - 1 };
+    Ok((0..rank).filter(|&axis| axis != channels).collect())
+}
+
 /// The entries for the spatial axes, out of a list that has them for the batch and the channels too.
-fn spatial<const N: usize>(c: &OpCall, all: &[i64], what: &str) -> Result<[usize; N]> {
+pub(crate) fn spatial<const N: usize>(c: &OpCall, all: &[i64], what: &str) -> Result<[usize; N]> {
     ensure!(all.len() == N + 2, "{what} must have {} entries, but is {all:?}", N + 2);
     let sizes = sizes_of(&all[if is_channels_first(c) { 2 } else { 1 }..][..N])?;
     Ok(std::array::from_fn(|axis| sizes[axis]))
 }
 
-fn steps<const N: usize>(c: &OpCall, name: &str) -> Result<[usize; N]> {
+pub(crate) fn steps<const N: usize>(c: &OpCall, name: &str) -> Result<[usize; N]> {
     let all = c.attrs.ints(name);
     if all.is_empty() {
         return Ok([1; N]);
@@ -133,8 +140,7 @@ fn fused_batch_norm(c: &OpCall) -> Result<Vec<Value>> {
     let (mut mean, mut variance) = (c.input(3)?.clone(), c.input(4)?.clone());
     let mut running = [mean.clone(), variance.clone()];
     if c.attrs.flag_or("is_training", true) {
-        let channels = if is_channels_first(c) { 1 } else { x.rank() as i64 - 1 };
-        let axes: Vec<i64> = (0..x.rank() as i64).filter(|&axis| axis != channels).collect();
+        let axes = other_axes(c)?;
         mean = c.b.reduce(Reduce::Mean, x, &axes, false)?;
         variance = c.b.reduce(Reduce::Mean, &c.b.square(&c.b.sub(x, &per_channel(c, &mean)?)?)?, &axes, false)?;
         let samples = (x.count() / mean.count().max(1)) as f64;

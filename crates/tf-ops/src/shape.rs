@@ -56,17 +56,7 @@ pub const OPS: &[Definition] = &[
     op("Split", &[], |c| c.b.split(c.input(1)?, size_of(c.attrs.int("num_split", 1))?, c.int(0)?)),
     op("SplitV", &[], |c| c.b.split_sizes(c.input(0)?, &c.ints(1)?, c.int(2)?)),
     op("Slice", &[], |c| one(c.b.dynamic_slice(c.input(0)?, c.input(1)?, &c.ints(2)?))),
-    op("StridedSlice", &[], |c| {
-        let mask = |name| c.attrs.int(name, 0) as u64;
-        let masks = SliceMasks {
-            begin: mask("begin_mask"),
-            end: mask("end_mask"),
-            ellipsis: mask("ellipsis_mask"),
-            new_axis: mask("new_axis_mask"),
-            shrink_axis: mask("shrink_axis_mask"),
-        };
-        one(c.b.strided_slice(c.input(0)?, &c.ints(1)?, &c.ints(2)?, &c.ints(3)?, masks))
-    }),
+    op("StridedSlice", &[], |c| one(strided_slice(c, c.input(0)?))),
     op("Gather", &[Any, Index], |c| one(c.b.gather(c.input(0)?, c.input(1)?, 0, 0))),
     op("GatherV2", &[Any, Index], |c| {
         one(c.b.gather(c.input(0)?, c.input(1)?, c.int(2)?, c.attrs.int("batch_dims", 0)))
@@ -77,6 +67,19 @@ pub const OPS: &[Definition] = &[
     op("TensorScatterAdd", &[Number, Index, Number], |c| scatter_into(c, Some(Reduce::Sum))),
     op("Where", &[], |c| one(c.positions(&c.b.nonzero(c.input(0)?)?))),
 ];
+
+/// Slices `x` by the operands after the first.
+pub(crate) fn strided_slice(c: &OpCall, x: &Value) -> Result<Value> {
+    let mask = |name| c.attrs.int(name, 0) as u64;
+    let masks = SliceMasks {
+        begin: mask("begin_mask"),
+        end: mask("end_mask"),
+        ellipsis: mask("ellipsis_mask"),
+        new_axis: mask("new_axis_mask"),
+        shrink_axis: mask("shrink_axis_mask"),
+    };
+    c.b.strided_slice(x, &c.ints(1)?, &c.ints(2)?, &c.ints(3)?, masks)
+}
 
 fn ensure_shape(c: &OpCall) -> Result<Vec<Value>> {
     let x = c.input(0)?;

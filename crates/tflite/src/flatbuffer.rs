@@ -206,8 +206,12 @@ impl<'a> Table<'a> {
     }
 
     pub fn get<T: Scalar>(&self, field: Field<T>) -> T {
-        let value = self.field(field.number).and_then(|at| T::read(self.bytes, at));
-        value.unwrap_or_else(|| T::from_default(field.default))
+        self.optional(field).unwrap_or_else(|| T::from_default(field.default))
+    }
+
+    /// `None` if the field was left out.
+    pub fn optional<T: Scalar>(&self, field: Field<T>) -> Option<T> {
+        self.field(field.number).and_then(|at| T::read(self.bytes, at))
     }
 
     pub fn table(&self, field: Field<Nested>) -> Result<Table<'a>> {

@@ -2,6 +2,8 @@
 //!
 //! The `flexbuffers` crate indexes with offsets from the data, so a damaged file could make it panic.
 
+use std::ffi::CStr;
+
 use tensorite_graph::{Error, Result};
 
 const INT: u8 = 1;
@@ -12,7 +14,7 @@ const STRING: u8 = 5;
 const MAP: u8 = 9;
 const VECTOR: u8 = 10;
 /// Vectors of one type follow `VECTOR` in the order of their elements' codes.
-const LAST_TYPED_VECTOR: u8 = VECTOR + KEY;
+const LAST_TYPED_VECTOR: u8 = VECTOR + STRING;
 const BLOB: u8 = 25;
 const BOOL: u8 = 26;
 
@@ -59,7 +61,8 @@ impl<'a> FlexValue<'a> {
         let (start, count) = self.contents().filter(|&(_, count)| index < count)?;
         let tag = match self.kind {
             MAP | VECTOR => *self.bytes.get(start + count * self.inner_width + index)?,
-            kind if (VECTOR..=LAST_TYPED_VECTOR).contains(&kind) => (kind - VECTOR) << 2,
+            // A typed vector lacks the widths of its strings' lengths, so they end at a zero as keys do.
+            kind if (VECTOR..=LAST_TYPED_VECTOR).contains(&kind) => (kind - VECTOR).min(KEY) << 2,
             _ => return None,
         };
         Some(FlexValue::tagged(self.bytes, start + index * self.inner_width, self.inner_width, tag))
@@ -82,19 +85,35 @@ impl<'a> FlexValue<'a> {
         self.element(keys.elements().position(is_wanted)?)
     }
 
-    pub fn number(&self) -> Option<f64> {
-        let bits = unsigned(self.bytes, self.at, self.width)?;
+    pub fn is_map(&self) -> bool {
+        self.kind == MAP
+    }
+
+    /// An unsigned one wraps.
+    pub fn integer(&self) -> Option<i64> {
+        let bits = unsigned(self.bytes, self.at, self.width)?.cast_signed();
         let spare = 64 - 8 * self.width;
-        match (self.kind, self.width) {
-            (INT, _) => Some(((bits << spare) as i64 >> spare) as f64),
-            (UINT | BOOL, _) => Some(bits as f64),
-            (FLOAT, 4) => Some(f32::from_bits(bits as u32).into()),
-            (FLOAT, 8) => Some(f64::from_bits(bits)),
+        match self.kind {
+            INT => Some(bits << spare >> spare),
+            UINT | BOOL => Some(bits),
             _ => None,
         }
     }
 
+    pub fn number(&self) -> Option<f64> {
+        let bits = unsigned(self.bytes, self.at, self.width)?;
+        match (self.kind, self.width) {
+            (UINT, _) => Some(bits as f64),
+            (FLOAT, 4) => Some(f32::from_bits(bits as u32).into()),
+            (FLOAT, 8) => Some(f64::from_bits(bits)),
+            _ => Some(self.integer()? as f64),
+        }
+    }
+
     pub fn data(&self) -> Option<&'a [u8]> {
+        if self.kind == KEY {
+            return Some(CStr::from_bytes_until_nul(self.bytes.get(self.start()?..)?).ok()?.to_bytes());
+        }
         let (start, count) = self.contents().filter(|_| matches!(self.kind, STRING | BLOB))?;
         self.bytes.get(start..start + count)
     }

@@ -57,7 +57,7 @@ impl Node {
         let results = match definition.lowering {
             Lowering::One(lower) => lower(b, &call).map(|result| vec![result]),
             Lowering::Many(lower) => lower(b, &call),
-            Lowering::Flex(lower) => flex::apply(lower, b, &call),
+            Lowering::TensorFlow(lower, form) => flex::apply(lower, form, b, &call),
         };
         let mut results = results.map_err(|error| self.explain_resize(error, inputs))?;
         let state = (definition.state)(self.inputs.len());

@@ -15,6 +15,7 @@ mod invocation;
 mod metadata;
 mod node_def;
 mod ops;
+mod option_map;
 mod quantization;
 mod schema;
 mod sparse;
@@ -22,7 +23,7 @@ mod subgraph;
 mod tensor;
 mod variables;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tensorite_graph::{Function, Program, Recipe, Result, Signature};
@@ -68,8 +69,12 @@ pub fn import(contents: impl Into<Contents>, options: &Options) -> Result<Progra
         let subgraph = subgraph::read(&file, table, options);
         subgraphs.push(subgraph.map_err(|error| error.within(format_args!("subgraph {index}")))?);
     }
-    program.unsupported = subgraph::unsupported(&subgraphs);
+    program.unsupported = subgraph::unsupported(subgraphs.iter());
     program.signatures = signatures(&file)?;
+    if !program.unsupported.is_empty() {
+        let entries: BTreeSet<_> = program.signatures.iter().map(|signature| signature.function).chain([0]).collect();
+        entries.into_iter().try_for_each(|entry| subgraph::note_unsupported(&file, &mut subgraphs, entry))?;
+    }
     program.composites = subgraphs.iter_mut().flat_map(|subgraph| std::mem::take(&mut subgraph.composites)).collect();
     let handles: Vec<_> = subgraphs.iter_mut().map(|subgraph| std::mem::take(&mut subgraph.handles)).collect();
     program.functions = subgraphs.into_iter().map(|subgraph| subgraph.function).collect();

@@ -1,6 +1,6 @@
 //! Turns a subgraph into a function.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value, ensure};
@@ -21,6 +21,7 @@ pub struct Subgraph {
     pub composites: Vec<String>,
     /// Why each op that cannot run cannot.
     refusals: Vec<String>,
+    callees: Vec<usize>,
 }
 
 /// A function under construction. Ops may overwrite tensors, but a slot is set once, so a rewrite gets a new one.
@@ -31,6 +32,7 @@ struct Wiring {
     latest: Vec<Option<usize>>,
     absent: Option<usize>,
     composites: Vec<String>,
+    callees: Vec<usize>,
 }
 
 impl Wiring {
@@ -111,6 +113,7 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
         tensors: tensors.into(),
         absent: None,
         composites: Vec::new(),
+        callees: Vec::new(),
     };
     wiring.function.inputs =
         wiring.indices(file, table, subgraph::INPUTS)?.into_iter().map(|input| wiring.write(input)).collect();
@@ -127,7 +130,7 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
         let slot = wiring.read(output, false)?;
         wiring.function.outputs.push(slot);
     }
-    let Wiring { mut function, latest, tensors, composites, .. } = wiring;
+    let Wiring { mut function, latest, tensors, composites, callees, .. } = wiring;
     for carried in function.carried.iter_mut().filter(|carried| carried.variable.is_none()) {
         carried.write = latest[carried.read].unwrap_or(carried.read);
     }
@@ -135,7 +138,7 @@ pub fn read(file: &File, table: Table, options: &Options) -> Result<Subgraph> {
     for ((slot, tensor), _) in function.slots.iter_mut().zip(&*tensors).zip(latest).filter(|(_, used)| used.is_none()) {
         slot.constant = tensor.constant.clone();
     }
-    Ok(Subgraph { function, handles, composites, refusals })
+    Ok(Subgraph { function, handles, composites, refusals, callees })
 }
 
 /// An op's options, which are in one of two unions, and their layout.
@@ -173,8 +176,12 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
         .ok()
         .filter(|_| users.is_none())
         .map_or(&[][..], |definition| (definition.state)(node.inputs.len()));
-    let inputs = node.inputs.iter().enumerate().map(|(index, &input)| wiring.read(input, state.contains(&index)));
+    // An op that cannot run may name tensors that nothing sets, as an accelerator's working memory.
+    let mut read: Vec<_> = node.inputs.iter().copied().enumerate().collect();
+    read.retain(|(_, input)| users.is_some() || ours.is_ok() || input.is_some_and(|at| wiring.latest[at].is_some()));
+    let inputs = read.into_iter().map(|(index, input)| wiring.read(input, state.contains(&index)));
     let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
+    wiring.callees.extend(ops::callees(file, layout, builtin_options)?);
     let outputs: Vec<_> = node.results(state).map(|output| wiring.write(output)).collect();
     if kind == genai::OWN_CACHE && users.is_none() {
         inputs.extend(wiring.carry_cache(&node, &outputs).map_err(|error| error.within(&kind))?);
@@ -199,11 +206,27 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
 }
 
 /// One line for each kind of op that cannot run, in order of first use.
-pub fn unsupported(subgraphs: &[Subgraph]) -> Vec<String> {
+pub fn unsupported<'a>(subgraphs: impl Iterator<Item = &'a Subgraph>) -> Vec<String> {
     let mut first_uses = HashMap::new();
-    for (index, refusal) in subgraphs.iter().flat_map(|subgraph| &subgraph.refusals).enumerate() {
+    for (index, refusal) in subgraphs.flat_map(|subgraph| &subgraph.refusals).enumerate() {
         first_uses.entry(refusal).or_insert(index);
     }
     let in_order: BTreeMap<_, _> = first_uses.into_iter().map(|(refusal, index)| (index, refusal.clone())).collect();
     in_order.into_values().collect()
+}
+
+/// Tells an entry point's function which ops, of all that it may reach, cannot run.
+pub fn note_unsupported(file: &File, subgraphs: &mut [Subgraph], entry: usize) -> Result<()> {
+    let (mut reached, mut pending) = (BTreeSet::new(), vec![entry]);
+    while let Some(index) = pending.pop() {
+        if let Some(Subgraph { callees, refusals, .. }) = subgraphs.get(index).filter(|_| !reached.contains(&index)) {
+            // Many entry points may share many subgraphs.
+            file.charge(1, size_of_val(&callees[..]) + refusals.iter().map(String::len).sum::<usize>() + 1)?;
+            reached.insert(index);
+            pending.extend(callees);
+        }
+    }
+    let needed = unsupported(reached.iter().map(|&index| &subgraphs[index]));
+    subgraphs.get_mut(entry).into_iter().for_each(|subgraph| subgraph.function.unsupported.clone_from(&needed));
+    Ok(())
 }

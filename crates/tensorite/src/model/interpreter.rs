@@ -7,8 +7,8 @@ use std::time::Duration;
 use tensorite_graph::ensure;
 use tensorite_runtime::InferenceSession;
 
-use super::{InterpreterOptions, Key, Model, Signature, TensorView, input};
-use crate::{Buffer, Element, Error, Result, Tensor};
+use super::{InterpreterOptions, Key, Model, ModelFormat, Signature, TensorView, input};
+use crate::{Buffer, DType, Element, Error, Result, Tensor};
 
 /// Runs a [`Model`]. It holds the inputs, outputs, working memory and state; the weights stay with the model.
 ///
@@ -88,7 +88,7 @@ pub struct OpProfile {
 }
 
 impl Interpreter {
-    /// An interpreter with zeros in its inputs. Fails, naming them all, if the model has ops that cannot run.
+    /// An interpreter with zeros in its inputs. Fails, naming them all, if every entry point has ops that cannot run.
     ///
     /// ```
     /// # use tensorite::*;
@@ -174,7 +174,12 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn set_input<'k>(&mut self, key: impl Into<Key<'k>>, tensor: &Tensor) -> Result<()> {
-        let (info, array) = (self.signature().input(key)?, tensor.array()?);
+        let info = self.signature().input(key)?;
+        // Keras declares tokens as floats, and TF.js converts the integers that it is given.
+        let is_tokens =
+            (self.model.format(), info.dtype, tensor.dtype()) == (ModelFormat::Tfjs, Some(DType::F32), DType::I32);
+        let converted = is_tokens.then(|| tensor.to_float()).transpose()?;
+        let array = converted.as_ref().unwrap_or(tensor).array()?;
         input::check(info, self.tensor(info.index)?.array, array)?;
         self.session.set_input(self.function(), info.index, array)
     }

@@ -167,7 +167,7 @@ impl ModelFile {
 
 pub(super) fn tflite(contents: Contents, options: &LoadOptions) -> Result<Model> {
     Budget::new(options.limits_in_force()?.memory).within(|| {
-        Model::from_program(tensorite_tflite::import(contents.clone(), &options.import)?, Some(contents), options)
+        Model::from_program(tensorite_tflite::import(contents.clone(), &options.for_import())?, Some(contents), options)
     })
 }
 

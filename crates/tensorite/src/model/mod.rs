@@ -1,6 +1,7 @@
 //! Whole models: loading, describing and running them.
 
 mod bundle;
+mod checkpoint;
 mod custom;
 mod info;
 mod input;
@@ -256,7 +257,7 @@ impl Model {
         total
     }
 
-    /// Each op that cannot run, with the reason. A model that has any can be inspected, but not run.
+    /// Each op that cannot run, with the reason. A signature that needs one is refused, and the others run.
     ///
     /// ```
     /// # use tensorite::*;

@@ -1,11 +1,13 @@
 //! Choices made when a model is loaded, and when an interpreter is made.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tensorite_backend_cpu::CpuBackend;
 use tensorite_tflite::CustomUse;
 
+use super::checkpoint;
 use super::custom::{self, CustomNode, CustomOp};
 use crate::{Limits, Result, Tensor};
 
@@ -22,6 +24,7 @@ pub struct LoadOptions {
     pub(super) import: tensorite_tflite::Options,
     pub(super) backend: Option<CpuBackend>,
     limits: Option<Limits>,
+    checkpoints: Option<PathBuf>,
 }
 
 impl LoadOptions {
@@ -47,6 +50,28 @@ impl LoadOptions {
     pub fn backend(mut self, backend: CpuBackend) -> LoadOptions {
         self.backend = Some(backend);
         self
+    }
+
+    /// Lets a model that trains save and restore checkpoints in this folder, and touch no other file.
+    ///
+    /// The default is the variable `TENSORITE_CHECKPOINTS`. With neither, signatures that need a file are refused.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// assert!(!Model::load("tests/models/trainable.tflite")?.unsupported_ops().is_empty());
+    /// let options = LoadOptions::default().checkpoints(std::env::temp_dir());
+    /// assert!(Model::load_with("tests/models/trainable.tflite", &options)?.unsupported_ops().is_empty());
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn checkpoints(mut self, folder: impl Into<PathBuf>) -> LoadOptions {
+        self.checkpoints = Some(folder.into());
+        self
+    }
+
+    pub(super) fn for_import(&self) -> tensorite_tflite::Options {
+        let named = || std::env::var_os("TENSORITE_CHECKPOINTS").filter(|name| !name.is_empty()).map(PathBuf::from);
+        self.checkpoints.clone().or_else(named).into_iter().fold(self.clone(), checkpoint::allow).import
     }
 
     pub(super) fn limits_in_force(&self) -> Result<Limits> {
@@ -102,6 +127,7 @@ impl fmt::Debug for LoadOptions {
         f.debug_struct("LoadOptions")
             .field("custom_ops", &self.import.custom_ops.keys())
             .field("limits", &self.limits)
+            .field("checkpoints", &self.checkpoints)
             .finish()
     }
 }

@@ -10,5 +10,6 @@ mod methods;
 mod models;
 mod properties;
 mod tensors;
+mod training;
 mod weights;
 mod writer;

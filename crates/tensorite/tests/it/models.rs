@@ -223,3 +223,16 @@ fn bytes_at_any_address_load() -> Result<()> {
     assert_eq!(model.interpreter()?.predict(&[&Tensor::new([[1f32, 1.0]])?])?[0].to_vec::<f32>()?, [3.5, 7.5, 11.5]);
     Ok(())
 }
+
+#[test]
+fn an_embedding_that_declares_floats_takes_integer_tokens() -> Result<()> {
+    let model = serde_json::json!({
+        "modelTopology": {"class_name": "Sequential", "config": {"layers": [
+            {"class_name": "Embedding", "config": {"name": "words", "batch_input_shape": [null, 2], "dtype": "float32"}},
+        ]}},
+        "weightsManifest": [{"paths": ["w"], "weights": [{"name": "words/embeddings", "shape": [3, 1], "dtype": "float32"}]}],
+    });
+    let model = Model::from_tfjs(model.to_string().as_bytes(), [5f32, 6.0, 7.0].map(f32::to_le_bytes).as_flattened())?;
+    assert_eq!(model.interpreter()?.predict(&[&Tensor::new([[2, 0]])?])?[0].to_vec::<f32>()?, [7.0, 5.0]);
+    Ok(())
+}

@@ -92,9 +92,10 @@ fn schedule(net: &Net, body: &Body) -> Result<(Vec<usize>, HashMap<usize, usize>
 }
 
 /// Makes `recipe` skip its work in a branch not taken. Inputs past the first `operands` only say whether it is taken.
+/// A `Merge` waits for those, but goes by its operands alone.
 fn skippable(recipe: Recipe, node: &Node, operands: usize, outputs: usize) -> Recipe {
-    let merges = if node.op == "Merge" { operands } else { 0 };
-    Arc::new(move |b, inputs| match inputs[merges..].iter().all(|input| input.present().is_some()) {
+    let merges = node.op == "Merge";
+    Arc::new(move |b, inputs| match merges || inputs.iter().all(|input| input.present().is_some()) {
         true => recipe(b, &inputs[..operands]),
         false => Ok(vec![Value::Absent; outputs]),
     })

@@ -158,6 +158,7 @@ pub fn import(model: &Json, weights: &Weights) -> Result<Program> {
     let signatures = vec![Signature { name: "serving_default".into(), function: 0, inputs, outputs }];
     linker.unsupported.sort();
     linker.unsupported.dedup();
+    functions[0].unsupported.clone_from(&linker.unsupported);
     Ok(Program { functions, signatures, unsupported: linker.unsupported, ..Program::default() })
 }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use tensorite_buffer::Charge;
-use tensorite_graph::{Array, Builder, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
+use tensorite_graph::{Builder, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
 
 use super::class::{self, Class, LayerCall, Masking};
-use super::config::{Config, field};
+use super::config::{Config, field, sequence};
 use super::dialect::Dialect;
 use super::parameters::{Parameters, Scope};
-use super::{activation, attention, merge, recurrent, topology};
+use super::{activation, attention, merge, recurrent, simple_attention, topology};
 use crate::{ENTRY_BYTES, Weights, constant_slot};
 
 /// Models that share nested models can name far more calls than their file has layers.
@@ -118,13 +118,6 @@ impl<'a> Assembler<'a> {
         self.function.slots.len() - 1
     }
 
-    /// A number that is passed as a layer's input.
-    pub fn number(&mut self, number: f64) -> Result<Tensor> {
-        self.charge.add(1, ENTRY_BYTES)?;
-        self.function.slots.push(constant_slot("", &Array::from_vec(vec![number as f32], &[])?));
-        Ok(Tensor { slot: self.function.slots.len() - 1, mask: None })
-    }
-
     /// A copy of a layer's options that a recipe can keep.
     pub fn keep(&mut self, config: Config<'a>) -> Arc<Json> {
         self.configs.entry(config.0).or_insert_with(|| Arc::new(config.0.clone())).clone()
@@ -193,8 +186,8 @@ impl<'a> Assembler<'a> {
         mask.unwrap_or(ABSENT)
     }
 
-    /// Appends the steps of one call of a layer or a model.
-    pub fn apply(&mut self, layer: Layer<'a>, mut inputs: Vec<Tensor>, options: Options<'a>) -> Result<Vec<Tensor>> {
+    /// Holds one more call, which takes `bytes`, to the limits.
+    pub fn count_call(&mut self, bytes: usize) -> Result<()> {
         self.calls += 1;
         if self.calls > MAX_CALLS {
             return Err(Error::new(
@@ -202,8 +195,19 @@ impl<'a> Assembler<'a> {
                 format_args!("the model is past the limit of {MAX_CALLS} layer calls"),
             ));
         }
-        self.charge.add(1, std::mem::take(&mut self.uncharged) + size_of_val(&inputs[..]))?;
-        inputs.iter_mut().zip(options.all("mask")).for_each(|(input, mask)| input.mask = Some(mask.slot));
+        Ok(self.charge.add(1, std::mem::take(&mut self.uncharged) + bytes)?)
+    }
+
+    /// Appends the steps of one call of a layer or a model.
+    pub fn apply(&mut self, layer: Layer<'a>, mut inputs: Vec<Tensor>, options: Options<'a>) -> Result<Vec<Tensor>> {
+        self.count_call(size_of_val(&inputs[..]))?;
+        let given = options.json.map_or(&[][..], |json| sequence(&json["mask"]));
+        let unmasked = given.iter().take_while(|mask| mask.is_null()).count();
+        inputs
+            .iter_mut()
+            .skip(unmasked)
+            .zip(options.all("mask"))
+            .for_each(|(input, mask)| input.mask = Some(mask.slot));
         if inputs.iter().any(|input| input.mask.is_some()) {
             self.lingering = Some(Lingering { mask: inputs[0].mask });
         }
@@ -212,6 +216,9 @@ impl<'a> Assembler<'a> {
             _ if layer.is_model() => this.apply_model(layer, inputs),
             "InputLayer" => Ok(inputs),
             "MultiHeadAttention" => attention::apply(this, layer, inputs, &options),
+            _ if simple_attention::CLASSES.contains(&layer.class) => {
+                simple_attention::apply(this, layer, &inputs, &options)
+            }
             _ if inputs.is_empty() => bail!("it has no inputs"),
             "TimeDistributed" => this.distribute(layer, inputs[0]),
             "Bidirectional" => recurrent::apply_both_ways(this, layer, &inputs, &options),

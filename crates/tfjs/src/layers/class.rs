@@ -5,7 +5,7 @@ use tensorite_graph::{Builder, Result, Value, ensure};
 
 use super::config::Config;
 use super::dialect::Dialect;
-use super::{activation, basic, convolution, merge, preprocessing, recurrent};
+use super::{activation, basic, convolution, merge, operations, preprocessing, recurrent, simple_attention};
 
 pub const MODELS: [&str; 3] = ["Sequential", "Functional", "Model"];
 
@@ -92,7 +92,9 @@ pub fn names() -> Vec<(&'static str, Vec<&'static str>)> {
     let mut groups =
         vec![("Models and wrappers", [&MODELS[..], &["InputLayer", "TimeDistributed", "Bidirectional"]].concat())];
     groups.extend(GROUPS.iter().map(|(title, classes)| (*title, names(classes))));
-    groups.push(("Recurrent and attention", [recurrent::CLASSES, recurrent::CELLS, &["MultiHeadAttention"]].concat()));
+    groups.push(("Recurrent", [recurrent::CLASSES, recurrent::CELLS].concat()));
+    groups.push(("Attention", [&simple_attention::CLASSES[..], &["MultiHeadAttention"]].concat()));
+    groups.push(("Functions", operations::CLASSES.into_iter().chain(operations::names()).collect()));
     groups.iter_mut().for_each(|(_, names)| names.sort_unstable());
     groups
 }

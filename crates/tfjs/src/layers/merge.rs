@@ -11,7 +11,6 @@ const fn merging(names: &'static str, run: Forward) -> Class {
     Class::new(names, run).masking(Masking::Combines)
 }
 
-/// Keras 3 saves arithmetic on tensors under these class names too, perhaps with a number as an operand.
 pub const CLASSES: &[Class] = &[
     merging("Add", |c| combine(c, Binary::Add, c.inputs)),
     merging("Subtract", |c| combine(c, Binary::Sub, c.inputs)),
@@ -21,8 +20,6 @@ pub const CLASSES: &[Class] = &[
     merging("Average", |c| {
         c.b.mul_scalar(&c.b.cast(&combine(c, Binary::Add, c.inputs)?, DType::F32)?, 1.0 / c.inputs.len() as f64)
     }),
-    Class::new("Divide TrueDivide", |c| combine(c, Binary::Div, &[&[c.float()?], &c.inputs[1..]].concat())),
-    Class::new("NotEqual", |c| combine(c, Binary::NotEqual, c.inputs)),
     Class::new("Concatenate", |c| c.b.concat(&promote(c.b, c.inputs)?, c.config.int("axis", -1)?))
         .masking(Masking::Joins),
     Class::new("Dot", dot),

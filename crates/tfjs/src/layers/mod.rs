@@ -10,9 +10,11 @@ mod config;
 mod convolution;
 mod dialect;
 mod merge;
+mod operations;
 mod parameters;
 mod preprocessing;
 mod recurrent;
+mod simple_attention;
 mod topology;
 
 use serde_json::Value as Json;
@@ -60,16 +62,21 @@ pub fn import(model: &Json, weights: &Weights) -> Result<Program> {
     };
     unsupported.sort();
     unsupported.dedup();
+    function.unsupported.clone_from(&unsupported);
     let mut program =
         Program { functions: vec![function], signatures: vec![signature], unsupported, ..Program::default() };
     program.metadata.name = Some(root.name.to_owned()).filter(|name| !name.is_empty());
     Ok(program)
 }
 
-/// The type that TF.js computes in for the one that an input declares.
 fn input_type(layer: Config) -> DType {
     let declared = [layer.get("dtype"), layer.get("input_dtype"), &layer.get("dtype")["config"]["name"]];
-    match declared.into_iter().find_map(Json::as_str).unwrap_or_default() {
+    narrow_type(declared.into_iter().find_map(Json::as_str).unwrap_or_default())
+}
+
+/// The type that TF.js computes in for one of Keras's.
+fn narrow_type(name: &str) -> DType {
+    match name {
         "bool" => DType::Bool,
         "string" => DType::String,
         name if name.contains("int") => DType::I32,

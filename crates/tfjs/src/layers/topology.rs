@@ -7,6 +7,7 @@ use tensorite_graph::{Result, bail, ensure};
 
 use super::assembler::{Assembler, Layer, Options, Tensor};
 use super::config::{field, sequence};
+use super::operations;
 use crate::json::items;
 
 /// A result of one call of a layer.
@@ -17,45 +18,36 @@ struct Reference<'a> {
     output: usize,
 }
 
-enum Argument<'a> {
-    Tensor(Reference<'a>),
-    Number(f64),
-}
+/// No call has more results.
+const MOST_OUTPUTS: usize = 1 << 16;
 
 /// Keras 3 spells out the masks that it passes along with these ops. The assembler derives the same masks.
 const MASK_OPS: [&str; 6] = ["NotEqual", "Any", "All", "LogicalOr", "LogicalAnd", "ConvertToTensor"];
 
-/// Collects the tensors and numbers in any nesting of lists and dictionaries.
-fn flatten<'a>(json: &'a Json, found: &mut Vec<Argument<'a>>) {
-    match (json, items(json)) {
-        (_, [Json::String(layer), call, output, ..]) => {
-            let index = |json: &Json| json.as_u64().map_or(usize::MAX, |index| index as usize);
-            found.push(Argument::Tensor(Reference { layer, call: index(call), output: index(output) }));
-        }
-        (Json::Array(list), _) => list.iter().for_each(|item| flatten(item, found)),
-        (Json::Object(_), _) if json["class_name"] == "__keras_tensor__" => {
-            flatten(&json["config"]["keras_history"], found)
-        }
-        (Json::Object(fields), _) => fields.values().for_each(|item| flatten(item, found)),
-        (Json::Number(number), _) => found.extend(number.as_f64().map(Argument::Number)),
-        _ => {}
-    }
+fn reference(json: &Json) -> Option<Reference<'_>> {
+    let history = if json["class_name"] == "__keras_tensor__" { &json["config"]["keras_history"] } else { json };
+    let [Json::String(layer), call, output, ..] = sequence(history) else { return None };
+    let index = |json: &Json| json.as_u64().map_or(usize::MAX, |index| index as usize);
+    (layer != "_CONSTANT_VALUE").then(|| Reference { layer, call: index(call), output: index(output) })
 }
 
-fn arguments(json: &Json) -> Vec<Argument<'_>> {
-    let mut found = Vec::new();
-    flatten(json, &mut found);
-    found
-}
-
+/// The tensors in any nesting of lists and dictionaries.
 fn references(json: &Json) -> Vec<Reference<'_>> {
-    let tensor = |argument| if let Argument::Tensor(reference) = argument { Some(reference) } else { None };
-    arguments(json).into_iter().filter_map(tensor).collect()
+    match (reference(json), json) {
+        (Some(found), _) => vec![found],
+        (_, Json::Object(fields)) => fields.values().flat_map(references).collect(),
+        _ if json[0] == "_CONSTANT_VALUE" => Vec::new(),
+        _ => items(json).iter().flat_map(references).collect(),
+    }
 }
 
 /// The positional and keyword arguments of an entry of `inbound_nodes`, in Keras 3's form or the older one.
 fn split_call(call: &Json) -> (&Json, &Json) {
-    if call.get("args").is_some() { (&call["args"], &call["kwargs"]) } else { (call, &call[0][3]) }
+    match call.get("args") {
+        Some(positional) => (positional, &call["kwargs"]),
+        // A function of one tensor is saved without the list around it.
+        None => (call, if call[0].is_string() { &call[3] } else { &call[0][3] }),
+    }
 }
 
 fn layers_of<'a>(model: Layer<'a>) -> Result<Vec<Layer<'a>>> {
@@ -95,12 +87,15 @@ pub fn apply_model<'a>(assembler: &mut Assembler<'a>, model: Layer<'a>, inputs: 
     ensure!(!outputs.is_empty(), "the model has no outputs");
     let calls = layers.iter().flat_map(|layer| items(field(layer.json, "inbound_nodes")));
     let all_references = calls.map(split_call).flat_map(|(positional, named)| [positional, named]).flat_map(references);
+    let all_references: Vec<_> = all_references.chain(outputs.iter().copied()).collect();
+    let mut last_outputs = HashMap::new();
+    for to in &all_references {
+        let last = last_outputs.entry(to.layer).or_insert(0);
+        *last = to.output.clamp(*last, MOST_OUTPUTS);
+    }
     let mut graph = Functional {
-        counted_from_zero: all_references
-            .chain(outputs.iter().copied())
-            .filter(|to| to.call == 0)
-            .map(|to| to.layer)
-            .collect(),
+        counted_from_zero: all_references.iter().filter(|to| to.call == 0).map(|to| to.layer).collect(),
+        last_outputs,
         layers: layers.into_iter().map(|layer| (layer.name, layer)).collect(),
         results: declared.iter().zip(inputs).map(|(input, tensor)| ((input.layer, input.call), vec![tensor])).collect(),
     };
@@ -119,6 +114,8 @@ struct Functional<'a> {
     layers: HashMap<&'a str, Layer<'a>>,
     /// Some versions count the making of a nested model as its first call, which they leave out of the file.
     counted_from_zero: HashSet<&'a str>,
+    /// The last result of each layer that anything reads, since a function does not say how many it has.
+    last_outputs: HashMap<&'a str, usize>,
     results: HashMap<(&'a str, usize), Vec<Tensor>>,
 }
 
@@ -157,19 +154,16 @@ impl<'a> Functional<'a> {
                 pending.extend(missing.into_iter().map(|source| (source, false)));
                 continue;
             }
-            let mut inputs = Vec::new();
-            for argument in arguments(positional) {
-                inputs.extend(match argument {
-                    Argument::Tensor(source) => self.tensor(source),
-                    Argument::Number(number) => Some(assembler.number(number)?),
-                });
-            }
-            let tensors =
-                named_tensors.into_iter().filter_map(|(name, source)| Some((name, self.tensor(source)?))).collect();
-            self.results.insert(
-                (next.layer, next.call),
-                assembler.apply(layer, inputs, Options { tensors, json: Some(named) })?,
-            );
+            let results = if let Some(name) = operations::name_of(layer, assembler) {
+                let count = self.last_outputs.get(next.layer).map_or(1, |last| last + 1);
+                operations::apply(assembler, (layer, &name), call, count, &|json| self.tensor(reference(json)?))?
+            } else {
+                let inputs = references(positional).into_iter().filter_map(|source| self.tensor(source)).collect();
+                let tensors =
+                    named_tensors.into_iter().filter_map(|(name, source)| Some((name, self.tensor(source)?))).collect();
+                assembler.apply(layer, inputs, Options { tensors, json: Some(named) })?
+            };
+            self.results.insert((next.layer, next.call), results);
         }
         let Some(tensor) = self.tensor(target) else {
             bail!("layer {:?} has no output {}", target.layer, target.output)

@@ -60,7 +60,7 @@ fn layers_match_keras_3() {
 }
 
 fn collect_kinds(json: &Json, kinds: &mut HashSet<String>) {
-    kinds.extend(["op", "class_name"].iter().filter_map(|key| Some(json[key].as_str()?.to_owned())));
+    kinds.extend(["op", "class_name", "function"].iter().filter_map(|key| Some(json[key].as_str()?.to_owned())));
     let fields = json.as_object().into_iter().flat_map(|fields| fields.values());
     fields.chain(json.as_array().into_iter().flatten()).for_each(|inner| collect_kinds(inner, kinds));
 }
@@ -70,7 +70,14 @@ fn every_op_and_layer_has_a_case() {
     let mut covered = HashSet::new();
     cases::FILES.into_iter().flat_map(cases::load).for_each(|case| collect_kinds(&case.model, &mut covered));
     covered.extend(crate::graphs::TESTED_WITHOUT_A_PEER.split(' ').map(String::from));
+    // The tests of Flex ops hold each of these to TensorFlow's answers.
+    covered.extend(tensorite_tf_ops::all().keys().map(|name| name.to_string()));
+    let mut covered: HashSet<_> = covered.iter().map(|name| name.replace('_', "").to_lowercase()).collect();
+    covered.extend(covered.clone().iter().filter_map(|name| Some(name.rsplit_once('.')?.1.to_owned())));
     let groups = tensorite_tfjs::ops::names().into_iter().chain(tensorite_tfjs::layer_names());
-    let missing: Vec<_> = groups.flat_map(|(_, names)| names).filter(|name| !covered.contains(*name)).collect();
+    let missing: Vec<_> = groups
+        .flat_map(|(_, names)| names)
+        .filter(|name| !covered.contains(&name.replace('_', "").to_lowercase()))
+        .collect();
     assert_eq!(missing, [""; 0]);
 }

@@ -6,8 +6,7 @@ use tensorite_graph::{Array, ErrorKind, Program, Result};
 
 use crate::cases::{run, start};
 
-pub const TESTED_WITHOUT_A_PEER: &str = "RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal Multinomial \
-    PlaceholderWithDefault NoOp Assert TensorArrayCloseV3 RandomWidth RandomHeight";
+pub const TESTED_WITHOUT_A_PEER: &str = "PlaceholderWithDefault NoOp Assert RandomWidth RandomHeight";
 
 fn import(model: &Json, weights: &[u8]) -> Result<Program> {
     tensorite_tfjs::import_from_memory(model.to_string().as_bytes(), weights, &Default::default())
@@ -202,4 +201,31 @@ fn a_long_chain_does_not_overflow_the_stack() {
     for model in [chain, json!({"modelTopology": {"class_name": "Functional", "config": config}})] {
         assert_eq!(import(&model, &[]).unwrap().functions[0].steps.len(), 10_000);
     }
+}
+
+#[test]
+fn a_merge_does_not_wait_for_the_branch_not_taken() {
+    let model = graph(json!([
+        input("x"),
+        {"name": "test", "op": "Equal", "input": ["x", "x"]},
+        {"name": "fork", "op": "Switch", "input": ["x", "test"]},
+        {"name": "complaint", "op": "Neg", "input": ["fork"]},
+        {"name": "passed", "op": "Merge", "input": ["fork:1", "fork", "^complaint"]},
+        {"name": "y", "op": "Square", "input": ["x", "^passed"]},
+    ]));
+    let outputs = run(&mut start(import(&model, &[]).unwrap()).unwrap(), &[vector(&[3f32])]).unwrap();
+    assert_eq!(outputs[0].buffer().to_vec::<f32>().unwrap(), [9.0]);
+}
+
+#[test]
+fn a_function_that_cannot_run_is_named() {
+    let model = json!({"modelTopology": {"class_name": "Functional", "config": {
+        "layers": [
+            {"class_name": "InputLayer", "name": "x", "config": {}},
+            {"class_name": "TFOpLambda", "name": "y", "config": {"function": "linalg.det"}, "inbound_nodes": [["x", 0, 0, {}]]},
+        ],
+        "input_layers": [["x", 0, 0]],
+        "output_layers": [["y", 0, 0]],
+    }}});
+    assert!(failure(&model).contains("TFOpLambda \"linalg.det\" (a function that is not supported)"));
 }

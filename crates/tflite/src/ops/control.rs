@@ -7,6 +7,8 @@ use tensorite_graph::compose::size_of;
 use tensorite_graph::{Array, Builder, Error, Result, Value};
 
 use super::{Definition, Many, Operands, many, stored};
+use crate::file::File;
+use crate::flatbuffer::{Layout, Table};
 use crate::invocation::Invocation;
 use crate::schema::{call_once, hlo_case, hlo_composite, if_else, var_handle, while_loop};
 use crate::variables::Name;
@@ -42,6 +44,24 @@ pub const OPS: &[Definition] = &[
     stored(143, "READ_VARIABLE", read_variable),
     flow(144, "ASSIGN_VARIABLE", assign_variable),
 ];
+
+/// The subgraphs that an op with these options may call.
+pub fn callees(file: &File, layout: &Layout, options: Table) -> Result<Vec<usize>> {
+    let is = |other: Layout| layout.name == other.name;
+    let indices = match () {
+        () if is(if_else::LAYOUT) => {
+            [if_else::THEN_SUBGRAPH_INDEX, if_else::ELSE_SUBGRAPH_INDEX].map(|at| options.get(at)).into()
+        }
+        () if is(while_loop::LAYOUT) => {
+            [while_loop::COND_SUBGRAPH_INDEX, while_loop::BODY_SUBGRAPH_INDEX].map(|at| options.get(at)).into()
+        }
+        () if is(hlo_composite::LAYOUT) => vec![options.get(hlo_composite::DECOMPOSITION_SUBGRAPH_INDEX)],
+        () if is(call_once::LAYOUT) => vec![options.get(call_once::INIT_SUBGRAPH_INDEX)],
+        () if is(hlo_case::LAYOUT) => file.numbers(options, hlo_case::BRANCH_SUBGRAPH_INDICES)?,
+        () => Vec::new(),
+    };
+    Ok(indices.into_iter().filter_map(|index| usize::try_from(index).ok()).collect())
+}
 
 /// An index out of range takes the last branch.
 fn case(b: &dyn Builder, c: &Invocation) -> Result<Vec<Value>> {

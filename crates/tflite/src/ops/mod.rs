@@ -11,11 +11,14 @@ mod lookup;
 mod lstm;
 mod mediapipe;
 mod movement;
+mod posenet;
 mod quant_spec;
 mod random;
 mod recurrent;
 mod reduction;
+mod sentencepiece;
 mod stablehlo;
+mod text;
 mod weights;
 
 use std::collections::BTreeMap;
@@ -23,6 +26,7 @@ use std::sync::LazyLock;
 
 use tensorite_graph::{Builder, Error, Result, Value};
 
+pub use self::control::callees;
 use self::quant_spec::QuantSpec;
 use crate::flatbuffer::{Layout, Table};
 use crate::invocation::Invocation;
@@ -38,7 +42,8 @@ type Many = fn(&dyn Builder, &Invocation) -> Result<Vec<Value>>;
 pub enum Lowering {
     One(One),
     Many(Many),
-    Flex(tensorite_tf_ops::Lowering),
+    /// A TensorFlow op, with the form that its attributes have.
+    TensorFlow(tensorite_tf_ops::Lowering, flex::Form),
 }
 
 /// The form in which a lowering gets its operands. Whatever it gives is converted to the declared types.
@@ -124,10 +129,13 @@ const FAMILIES: &[&[Definition]] = &[
     lstm::OPS,
     mediapipe::OPS,
     movement::OPS,
+    posenet::OPS,
     random::OPS,
     recurrent::OPS,
     reduction::OPS,
+    sentencepiece::OPS,
     stablehlo::OPS,
+    text::OPS,
 ];
 
 /// The builtin codes that LiteRT's default resolver has no kernel for either, in runs from a first code.
@@ -185,13 +193,17 @@ fn definition(code: i32, name: &str) -> Option<Definition> {
     if code != CUSTOM {
         return builtin(code).copied();
     }
-    flex::find(name).or_else(|| definitions().find(|custom| custom.code == CUSTOM && custom.name == name).copied())
+    definitions().find(|custom| custom.code == CUSTOM && custom.name == name).copied().or_else(|| flex::find(name))
 }
 
 fn why_unsupported(code: i32, name: &str) -> &'static str {
     match (code, name) {
         (CUSTOM, "edgetpu-custom-op") => "the model was compiled for the Edge TPU; use the file from before that step",
-        (CUSTOM, "ethos-u" | "DISPATCH_OP") => "the model was compiled for an NPU; use the file from before that step",
+        (CUSTOM, "ethos-u") => "the model was compiled by Vela for an Ethos-U; use the file from before Vela",
+        (CUSTOM, "FlexSave" | "FlexRestore") => {
+            "it touches files, so it runs only if a folder for checkpoints is named, as by TENSORITE_CHECKPOINTS"
+        }
+        (CUSTOM, "DISPATCH_OP") => "the model was compiled for an NPU; use the file from before that step",
         (CUSTOM, _) if name.starts_with(flex::PREFIX) => {
             "a TensorFlow op that is not built in; register it as a custom op"
         }

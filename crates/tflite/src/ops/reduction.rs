@@ -36,14 +36,19 @@ pub const OPS: &[Definition] = &[
     real(13, "LOCAL_RESPONSE_NORMALIZATION", local_response_normalization),
 ];
 
+/// A scalar reduces to itself, whatever the axes.
+fn axes(c: &Invocation) -> Result<Vec<i64>> {
+    if c[0].rank() == 0 { Ok(Vec::new()) } else { c.ints(1) }
+}
+
 fn reduce(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {
-    b.reduce(kind, &c[0], &c.ints(1)?, c.options.get(reducer::KEEP_DIMS))
+    b.reduce(kind, &c[0], &axes(c)?, c.options.get(reducer::KEEP_DIMS))
 }
 
 /// Quantization keeps order, so the stored values serve unless the output has another.
 fn extreme(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {
     let x = if c.input(0).quantization == c.output(0).quantization { c[0].clone() } else { c.real(b, 0)? };
-    b.reduce(kind, &x, &c.ints(1)?, c.options.get(reducer::KEEP_DIMS))
+    b.reduce(kind, &x, &axes(c)?, c.options.get(reducer::KEEP_DIMS))
 }
 
 fn unsorted_segments(b: &dyn Builder, c: &Invocation, kind: Reduce) -> Result<Value> {

@@ -85,4 +85,5 @@ macro_rules! groups {
         }
     )*};
 }
-groups!(arithmetic movement layers recurrent programs custom genai quantization right_values converted flex_graphs);
+groups!(arithmetic movement layers recurrent programs custom genai quantization right_values text_and_poses);
+groups!(converted flex_graphs flex_families);

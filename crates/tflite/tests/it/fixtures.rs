@@ -13,7 +13,7 @@ use tensorite_graph::{Array, Program, Result};
 use tensorite_runtime::{InferenceSession, LoadedProgram};
 use tensorite_tflite::{Options, import};
 
-pub const GROUPS: [&str; 11] = [
+pub const GROUPS: [&str; 13] = [
     "arithmetic",
     "movement",
     "layers",
@@ -24,7 +24,9 @@ pub const GROUPS: [&str; 11] = [
     "quantization",
     "right_values",
     "converted",
+    "text_and_poses",
     "flex_graphs",
+    "flex_families",
 ];
 
 pub struct Case {
