@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
+from ai_edge_litert import pywrap_genai_ops
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from support import CLASSIFIER_I8, COUNTDOWN, COUNTER, CUSTOM, DENSE, ROOT, dense, identity_model
@@ -315,8 +316,20 @@ def test_a_huge_resize_is_an_error():
         ready().resize_tensor_input(0, [2**31 - 1] * 3)
 
 
-def test_delegates_are_refused():
-    with pytest.raises(ValueError, match=r"libedgetpu\.so\.1.*no delegates"):
+@pytest.mark.parametrize("registerers", [None, [], ["GenAIOpsRegisterer"], [pywrap_genai_ops.GenAIOpsRegisterer]])
+def test_registerers_of_built_in_ops_are_taken(registerers):
+    interpreter = lite.InterpreterWithCustomOps(custom_op_registerers=registerers, model_path=DENSE)
+    assert interpreter.get_signature_runner()(x=np.ones((1, 2), np.float32))["y"].tolist() == [[3.5, 7.5, 11.5]]
+
+
+def test_another_registerer_is_refused():
+    with pytest.raises(ValueError, match="registerer 'AddMine'"):
+        lite.InterpreterWithCustomOps(["AddMine"], model_path=DENSE)
+
+
+@pytest.mark.parametrize("caught", [OSError, ValueError])
+def test_delegates_are_refused(caught):
+    with pytest.raises(caught, match=r"libedgetpu\.so\.1.*no delegates"):
         lite.load_delegate("libedgetpu.so.1")
     with pytest.raises(ValueError, match="no delegates"):
         lite.Interpreter(DENSE, experimental_delegates=[object()])

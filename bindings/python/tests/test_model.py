@@ -9,7 +9,8 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from numpy.testing import assert_allclose, assert_array_equal
 
-from support import CACHE, (
+from support import (
+    CACHE,
     CLASSIFIER_I8,
     COUNTER,
     CUSTOM,
@@ -202,7 +203,10 @@ def test_an_input_is_updated_in_place():
     assert model(row=[[1, 2]], start=[0, 0]) == ()
     early = model.output("updated")
     model([[3, 4]], [2, 0])
-    assert (early.ravel().tolist(), model.output("updated").ravel().tolist()) == ([1, 2] + [0] * 6, [1, 2, 0, 0, 3, 4, 0, 0])
+    assert (early.ravel().tolist(), model.output("updated").ravel().tolist()) == (
+        [1, 2] + [0] * 6,
+        [1, 2, 0, 0, 3, 4, 0, 0],
+    )
     start = np.full((4, 2), 9, np.float32)
     model(cache=start, row=[[5, 5]], start=[1, 0])
     assert (model.output("updated")[:, 0].tolist(), start[1, 0]) == ([9, 5, 9, 9], 9)

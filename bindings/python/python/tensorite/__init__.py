@@ -1,6 +1,7 @@
 """Tensors, and a fast runtime for .tflite and TensorFlow.js models.
 
 `Model` runs a model in one call, `tensorite.lite` stands in for LiteRT's interpreter, and `Tensor` has chained ops.
+`switch` moves a program's LiteRT imports over.
 
 >>> Tensor([[-1.5, 0.75], [2.0, 3.25]]).mul(2).relu().to_int().tolist()
 [[0, 1], [4, 6]]
@@ -11,6 +12,7 @@ import os as _os
 from . import _native, lite
 from ._description import Quantization, TensorInfo
 from ._dtype import DType
+from ._imports import switch
 from ._model import Model, Outputs
 from ._tensor import Memory, Tensor, einsum, load, memory, save
 
@@ -27,6 +29,7 @@ __all__ = [
     "load",
     "memory",
     "save",
+    "switch",
 ]
 __version__ = _native.VERSION
 

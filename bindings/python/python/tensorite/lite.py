@@ -21,7 +21,16 @@ from numpy.typing import ArrayLike, NDArray
 from ._description import Declared
 from ._native import BaseInterpreter, Loaded
 
-__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
+__all__ = [
+    "Delegate",
+    "DelegateError",
+    "GenAIOpsRegisterer",
+    "Interpreter",
+    "InterpreterWithCustomOps",
+    "OpResolverType",
+    "SignatureRunner",
+    "load_delegate",
+]
 
 _NO_DELEGATES = "Tensorite runs every op on its own CPU kernels, and takes no delegates"
 # Tensors without a type are resources and lists.
@@ -37,9 +46,24 @@ class OpResolverType(enum.Enum):
     BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
 
 
+class DelegateError(OSError, ValueError):
+    """LiteRT raises the first for a library that is missing and the second for one that fails, so this is both."""
+
+
 def load_delegate(library: str, options: Mapping[str, object] | None = None) -> NoReturn:
-    """Raises `ValueError`, which programs take as the sign to run on the CPU."""
-    raise ValueError(f"Failed to load delegate from {library}: {_NO_DELEGATES}")
+    """Raises `DelegateError`, which programs take as the sign to run on the CPU."""
+    raise DelegateError(f"Failed to load delegate from {library}: {_NO_DELEGATES}")
+
+
+class Delegate:
+    """Cannot be made: see `load_delegate`."""
+
+    def __init__(self, library: str, options: Mapping[str, object] | None = None) -> None:
+        load_delegate(library, options)
+
+
+def GenAIOpsRegisterer(resolver: int) -> None:
+    """Stands for LiteRT's ops for language models, which are built in."""
 
 
 def _scalar_type(dtype: str | None) -> Any:
@@ -217,6 +241,19 @@ class Interpreter(BaseInterpreter):
         ]
 
 
+class InterpreterWithCustomOps(Interpreter):
+    """An `Interpreter` that takes the registerer of ops that are built in here: `GenAIOpsRegisterer`, or its name."""
+
+    def __init__(self, custom_op_registerers: Sequence[object] | None = None, **arguments: Any) -> None:
+        for registerer in custom_op_registerers or ():
+            if (name := getattr(registerer, "__name__", registerer)) != GenAIOpsRegisterer.__name__:
+                raise ValueError(
+                    f"the registerer {name!r} would add kernels to LiteRT, which Tensorite cannot call; "
+                    "leave it out, since many custom ops are built in and any other is refused by name"
+                )
+        super().__init__(**arguments)
+
+
 class SignatureRunner:
     """Runs one signature on arrays given by keyword, resizing and allocating as needed."""
 
@@ -227,14 +264,14 @@ class SignatureRunner:
         if signature_key is None or signature_key not in signatures:
             raise ValueError(f"there is no signature {signature_key!r}; the model has {list(signatures)}")
         self._interpreter = interpreter
-        self._subgraph = interpreter._signatures[signature_key]["subgraph"]
+        self._subgraph_index = interpreter._signatures[signature_key]["subgraph"]
         self._inputs, self._outputs = signatures[signature_key]["inputs"], signatures[signature_key]["outputs"]
 
     def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
         """A copy of each output, by name."""
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"the signature takes the inputs {list(self._inputs)}, but got {list(inputs)}")
-        interpreter, subgraph = self._interpreter, self._subgraph
+        interpreter, subgraph = self._interpreter, self._subgraph_index
         for name, value in inputs.items():
             interpreter._resize(subgraph, self._inputs[name], np.shape(value))
         interpreter._allocate(subgraph)
@@ -252,4 +289,5 @@ class SignatureRunner:
         return self._details(self._outputs)
 
     def _details(self, indices: Mapping[str, int]) -> dict[str, dict[str, Any]]:
-        return {name: self._interpreter._get_tensor_details(index, self._subgraph) for name, index in indices.items()}
+        describe = self._interpreter._get_tensor_details
+        return {name: describe(index, self._subgraph_index) for name, index in indices.items()}
