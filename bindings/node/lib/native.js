@@ -3,15 +3,26 @@
 /** @import { TypedArray } from '../index' */
 /** @import { Addon } from './types' */
 const fs = require('node:fs');
+const { createRequire } = require('node:module');
 const path = require('node:path');
 
-const addonPath = path.join(__dirname, '..', `tensorite.${process.platform}-${process.arch}.node`);
-if (!fs.existsSync(addonPath)) {
-  throw new Error(`${addonPath} is missing: run "npm run build" in Tensorite's bindings/node on this platform`);
+/**
+ * In a bundle this code has left its package, so the addon may lie beside the bundle or in the installed package.
+ * @returns {Addon}
+ */
+function loadAddon() {
+  const name = `tensorite.${process.platform}-${process.arch}.node`;
+  const here = typeof __dirname === 'string' ? __dirname : path.dirname(process.argv[1]);
+  const load = createRequire(path.join(here, name));
+  const installed = (load.resolve.paths('tensorite') ?? []).map((folder) => path.join(folder, 'tensorite'));
+  const file = [path.dirname(here), here, ...installed].map((folder) => path.join(folder, name)).find(fs.existsSync);
+  if (file) return load(file);
+  throw new Error(
+    `${name} is missing: run "npm run build" in Tensorite's bindings/node on this platform, or copy it beside the bundle in ${here}`,
+  );
 }
-/** @type {Addon} */
-const addon = require(addonPath);
 
+const addon = loadAddon();
 const DTYPE_NAMES = addon.dtypeNames();
 const DTYPE_CODES = Object.fromEntries(DTYPE_NAMES.map((name, code) => [name, code]));
 

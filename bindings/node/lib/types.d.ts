@@ -1,4 +1,4 @@
-// The types of the package's own code. Its users see only index.d.ts and tfjs.d.ts.
+// The types of the package's own code. Its users see only the declarations in the folder above.
 import type { DataType, TensorInfo } from '@tensorflow/tfjs-core';
 import type { ChatOptions, Limits, Port, Statistics } from '../index';
 
@@ -80,4 +80,6 @@ export interface Addon {
   free(handle: number): void;
   liveBytes(): number;
   decodeImage(bytes: Uint8Array, channels: number, sixteenBits: boolean, animated: boolean): Stored;
+  encodePng(samples: Uint8Array, shape: number[], compression: number): Uint8Array;
+  encodeJpeg(samples: Uint8Array, shape: number[], quality: number, density: number[], perCentimetre: boolean): Uint8Array;
 }

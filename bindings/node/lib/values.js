@@ -107,9 +107,18 @@ function toArray({ handle, dtype }) {
 /** @param {Stored} output */
 const toShaped = (output) => ({ data: toArray(output), shape: output.shape, dtype: output.dtype });
 
+function requireTfjs() {
+  // Bundlers take a `require` within `try` as optional.
+  try {
+    return require('@tensorflow/tfjs-core');
+  } catch (cause) {
+    throw new Error('giving tensors back takes @tensorflow/tfjs-core, which is not installed beside Tensorite', { cause });
+  }
+}
+
 /** @param {Stored} output */
 function toTensor({ handle, dtype: own, shape }) {
-  const tf = require('@tensorflow/tfjs-core');
+  const tf = requireTfjs();
   const dtype = tfjsType(own);
   addon.convert(handle, DTYPE_CODES[dtype]);
   const data = read(handle, dtype);

@@ -13,6 +13,8 @@ const run = (command, args, cwd = project) =>
   execFileSync(command, args, { cwd, encoding: 'utf8', env: { ...process.env, NODE_PATH: '' } });
 /** @param {string} name */
 const install = (name) => run('npm', ['install', '--prefer-offline', '--ignore-scripts', '--no-audit', '--no-fund', name]);
+/** @param {string} folder @returns {{ filename: string, size: number }} */
+const pack = (folder) => JSON.parse(run('npm', ['pack', '--json', '--pack-destination', project], folder))[0];
 
 /**
  * Runs each js block of a page. The text block after it is what it must print.
@@ -29,8 +31,45 @@ function runExamples(page) {
   }
 }
 
+const WHO = 'console.log(tf.getBackend(), tf.backend().binding.TF_Version.split(" ")[0], tf.scalar(2).square().arraySync());';
+
+/** A package that depends on tfjs-node must get ours: by a preload, with or without the real one, and by an override. */
+function tryInPlaceOfTfjsNode() {
+  /** @param {string} file @param {string} text */
+  const write = (file, text) => {
+    fs.mkdirSync(path.dirname(path.join(project, file)), { recursive: true });
+    fs.writeFileSync(path.join(project, file), text);
+  };
+  write('required.js', `const tf = require('@tensorflow/tfjs-node'); ${WHO}`);
+  write('imported.mjs', `import * as tf from '@tensorflow/tfjs-node'; import { node } from '@tensorflow/tfjs-node'; ${WHO}`);
+  /** @param {string[]} flags */
+  const tryBoth = (...flags) => {
+    for (const file of ['required.js', 'imported.mjs']) assert.equal(run('node', [...flags, file]), 'tensorflow tensorite 4\n');
+  };
+  tryBoth('--require', 'tensorite/tfjs');
+  write('node_modules/@tensorflow/tfjs-node/index.js', 'throw new Error("the installed tfjs-node was loaded");');
+  tryBoth('--require', 'tensorite/tfjs');
+  tryBoth('--import', 'tensorite/tfjs');
+
+  write('user/package.json', JSON.stringify({ name: 'user', version: '1.0.0', dependencies: { '@tensorflow/tfjs-node': '^4.11.0' } }));
+  const [user, alias] = [path.join(project, 'user'), path.join(root, 'alias')].map((folder) => path.join(project, pack(folder).filename));
+  const manifest = JSON.parse(fs.readFileSync(path.join(project, 'package.json'), 'utf8'));
+  write('package.json', JSON.stringify({ ...manifest, overrides: { '@tensorflow/tfjs-node': `file:${alias}` } }));
+  install(user);
+  tryBoth();
+  console.log('it took the place of tfjs-node, by a preload and by an override');
+}
+
+function tryBundle() {
+  fs.writeFileSync(path.join(project, 'entry.js'), `const tf = require('tensorite/tfjs-node'); ${WHO}`);
+  const outfile = path.join(project, 'dist', 'bundle.js');
+  require('esbuild').buildSync({ entryPoints: [path.join(project, 'entry.js')], bundle: true, platform: 'node', outfile });
+  assert.equal(run('node', [outfile]), 'tensorflow tensorite 4\n');
+  console.log('a bundle from esbuild found the addon');
+}
+
 try {
-  const [{ filename, size }] = JSON.parse(run('npm', ['pack', '--json', '--pack-destination', project], root));
+  const { filename, size } = pack(root);
   fs.writeFileSync(path.join(project, 'package.json'), '{}');
   install(`./${filename}`);
   assert(!fs.existsSync(path.join(project, 'node_modules', '@tensorflow')));
@@ -44,8 +83,11 @@ try {
   install(`@tensorflow/tfjs@${require('../package.json').devDependencies['@tensorflow/tfjs']}`);
   console.log(`installed ${filename} (${(size / 1e6).toFixed(1)} MB) outside the checkout`);
   runExamples('README.md');
+  runExamples('../../README.md');
   runExamples('../../docs/node.md');
   runExamples('../../docs/chat.md');
+  tryInPlaceOfTfjsNode();
+  tryBundle();
 } finally {
   fs.rmSync(project, { recursive: true });
 }

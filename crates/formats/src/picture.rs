@@ -1,9 +1,14 @@
-//! Decoding pictures to the samples that TensorFlow's `decode_image` gives.
+//! Decoding pictures to the samples that TensorFlow's `decode_image` gives, and encoding such samples.
 
 use std::io::Cursor;
 
 use image::codecs::gif::GifDecoder;
-use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::codecs::jpeg::{JpegEncoder, PixelDensity, PixelDensityUnit};
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{
+    AnimationDecoder, DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageError, ImageFormat,
+    ImageReader, Limits,
+};
 use tensorite_buffer::{Buffer, DType};
 
 use crate::error::bail;
@@ -54,6 +59,52 @@ pub fn decode(bytes: &[u8], wanted: Samples) -> Result<Entry> {
         samples = samples_of(DynamicImage::from_decoder(decoder)?, wanted, format);
     }
     Entry::new("", shape, Buffer::from_slice(DType::I32, &samples)?)
+}
+
+/// A file format with its settings, which are TensorFlow's.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Encoding {
+    /// The compression is zlib's level, or -1 for its default.
+    Png { compression: i32 },
+    /// The quality runs to 100, and the density is in pixels to an inch unless `per_centimetre` is set.
+    Jpeg { quality: i32, density: (u16, u16), per_centimetre: bool },
+}
+
+/// The file for 8-bit samples of shape `[height, width, channels]`.
+pub fn encode(samples: &[u8], shape: &[u32], encoding: Encoding) -> Result<Vec<u8>> {
+    let count = shape.iter().map(|&size| size as usize).fold(1, usize::saturating_mul);
+    let (&[height, width, channels], true) = (shape, count == samples.len() && count > 0) else {
+        bail!("{} samples of shape {shape:?} are no picture", samples.len());
+    };
+    let colour = match (channels, encoding) {
+        (1, _) => ExtendedColorType::L8,
+        (3, _) => ExtendedColorType::Rgb8,
+        (2, Encoding::Png { .. }) => ExtendedColorType::La8,
+        (4, Encoding::Png { .. }) => ExtendedColorType::Rgba8,
+        _ => bail!("it has {channels} channels, but a JPEG has 1 or 3, and a PNG 1 to 4"),
+    };
+    let mut file = Vec::new();
+    match encoding {
+        Encoding::Png { compression } => {
+            let compression = match compression {
+                -1 => CompressionType::Default,
+                0 => CompressionType::Uncompressed,
+                1..=9 => CompressionType::Level(compression as u8),
+                _ => bail!("the compression must be from -1 to 9, but is {compression}"),
+            };
+            PngEncoder::new_with_quality(&mut file, compression, FilterType::Adaptive)
+                .write_image(samples, width, height, colour)?;
+        }
+        Encoding::Jpeg { quality: quality @ 0..=100, density, per_centimetre } => {
+            let unit = if per_centimetre { PixelDensityUnit::Centimeters } else { PixelDensityUnit::Inches };
+            let mut encoder = JpegEncoder::new_with_quality(&mut file, quality as u8);
+            encoder.set_pixel_density(PixelDensity { density, unit });
+            encoder.write_image(samples, width, height, colour)?;
+        }
+        Encoding::Jpeg { quality, .. } => bail!("the quality must be from 0 to 100, but is {quality}"),
+    }
+    Ok(file)
 }
 
 fn check_size(shape: &[usize]) -> Result<()> {

@@ -11,7 +11,8 @@ const programs = {
   },
 
   async 'face-api'(image) {
-    const faceapi = require('@vladmandic/face-api/dist/face-api.node-wasm.js');
+    // The default entry needs tfjs-node.
+    const faceapi = require(tf.getBackend() === 'cpu' ? '@vladmandic/face-api/dist/face-api.node-wasm.js' : '@vladmandic/face-api');
     const models = path.join(path.dirname(require.resolve('@vladmandic/face-api/package.json')), 'model');
     for (const net of ['tinyFaceDetector', 'faceLandmark68Net', 'faceRecognitionNet', 'faceExpressionNet', 'ageGenderNet']) {
       await faceapi.nets[net].loadFromDisk(models);
@@ -31,6 +32,6 @@ const programs = {
 async function main([name, file, backend]) {
   await (backend ? tf.setBackend(backend) : tf.ready());
   const result = await programs[name](tf.tensor3d(JSON.parse(fs.readFileSync(file)), undefined, 'int32'));
-  console.log(JSON.stringify({ backend: tf.getBackend(), ...result }));
+  console.log(JSON.stringify({ backend: tf.backend().binding?.TF_Version.split(' ')[0] ?? tf.getBackend(), ...result }));
 }
 main(process.argv.slice(2));

@@ -1,0 +1,28 @@
+// Registers the back end and its kernels with TF.js.
+'use strict';
+const tf = require('@tensorflow/tfjs-core');
+const { TensoriteBackend } = require('./backend');
+
+const kernels = {
+  ...require('./kernels/image').kernels,
+  ...require('./kernels/irregular').kernels,
+  ...require('./kernels/math').kernels,
+  ...require('./kernels/shape').kernels,
+  ...require('./kernels/window').kernels,
+};
+
+/**
+ * Does nothing if the name is taken.
+ * @param {string} backendName @param {number} priority @param {object} [properties] What the back end has besides.
+ */
+function register(backendName, priority, properties) {
+  if (tf.findBackendFactory(backendName)) return;
+  tf.registerBackend(backendName, () => Object.assign(new TensoriteBackend(), properties), priority);
+  for (const [kernelName, kernel] of Object.entries(kernels)) {
+    /** @type {(call: any) => ReturnType<tf.KernelFunc>} */
+    const kernelFunc = ({ backend, inputs, attrs }) => kernel(backend, inputs, attrs ?? {});
+    tf.registerKernel({ kernelName, backendName, kernelFunc });
+  }
+}
+
+module.exports = { register };
