@@ -93,7 +93,7 @@
           <compilerArgs>
             <arg>-Xlint:all,-processing,-path,-classfile</arg>
             <arg>-Xdoclint:all,-missing</arg>
-            <arg>-Xdoclint/package:org.tensorite</arg>
+            <arg>-Xdoclint/package:org.tensorite,org.tensorite.lite</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>

@@ -134,11 +134,11 @@ public final class Interpreter implements AutoCloseable {
         runForMultipleInputsOutputs(new Object[] {input}, Collections.singletonMap(0, output));
     }
 
-    /** Sets every input in order, runs, and copies out the outputs at the positions given. */
+    /** Sets the first inputs in order, runs, and copies out the outputs given. Later inputs keep what they hold. */
     public void runForMultipleInputsOutputs(Object[] inputs, Map<Integer, Object> outputs) {
         NativeInterpreter.Entry entry = runner.main;
         runner.perform(() -> {
-            if (inputs.length != entry.inputs.length) {
+            if (inputs.length > entry.inputs.length || (inputs.length == 0 && entry.inputs.length > 0)) {
                 throw new IllegalArgumentException(
                         "the model takes the inputs " + entry.inputKeys + ", but got " + inputs.length);
             }

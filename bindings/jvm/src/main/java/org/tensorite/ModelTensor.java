@@ -132,6 +132,10 @@ final class ModelTensor extends Tensor {
             buffer.region.copyTo(memory());
         } else if (value instanceof Tensor tensor) {
             replace(tensor);
+        } else if (dataType() == DataType.STRING && value.getClass().isArray() && Nested.carrierOf(value) == byte.class) {
+            try (Tensor strings = new EagerTensor(Nested.encodeByteStrings(value))) {
+                setStrings(strings);
+            }
         } else {
             setArray(value);
         }
@@ -150,6 +154,14 @@ final class ModelTensor extends Tensor {
         try (Tensor given = Tensor.of(value);
                 Tensor typed = given.cast(dataType());
                 Tensor shaped = typed.reshape(inPlace ? present().shape() : shape)) {
+            replace(shaped);
+        }
+    }
+
+    /** One string fills an input of one element, whatever its shape. */
+    private void setStrings(Tensor strings) {
+        boolean single = strings.numDimensions() == 0 && length() == 1;
+        try (Tensor shaped = strings.reshape(single ? present().shape() : strings.longShape())) {
             replace(shaped);
         }
     }

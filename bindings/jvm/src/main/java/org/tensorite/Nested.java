@@ -136,6 +136,22 @@ final class Nested {
         return Native.encodeStrings(encoded.toArray(byte[][]::new), shapeOf(value));
     }
 
+    /** A native tensor of strings that are the innermost arrays of bytes, which may differ in length. */
+    static long encodeByteStrings(Object value) {
+        long[] shape = shapeOf(value);
+        shape = Arrays.copyOf(shape, shape.length - 1);
+        List<byte[]> strings = new ArrayList<>();
+        if (value instanceof byte[] single) {
+            strings.add(single);
+        } else {
+            rows(value, shape, 0, row -> strings.addAll(Arrays.asList((byte[][]) row)));
+        }
+        if (strings.contains(null)) {
+            throw new IllegalArgumentException("string " + strings.indexOf(null) + " is null");
+        }
+        return Native.encodeStrings(strings.toArray(byte[][]::new), shape);
+    }
+
     /** Copies strings into arrays of their count. */
     static void readStrings(String[] source, Object value) {
         Iterator<String> next = Arrays.asList(source).iterator();
