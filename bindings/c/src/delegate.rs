@@ -52,6 +52,17 @@ extern "C" fn TfLiteXNNPackDelegateOptionsDefault() -> XnnpackOptions {
     XnnpackOptions::default()
 }
 
+/// A model always keeps one packed copy of its weights in memory.
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteXNNPackDelegateCanUseInMemoryWeightCacheProvider() -> bool {
+    true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteXNNPackDelegateInMemoryFilePath() -> *const std::ffi::c_char {
+    c":memory".as_ptr()
+}
+
 /// The thread count comes first in every release's options.
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteXNNPackDelegateCreate(num_threads: Option<&i32>) -> Box<Xnnpack> {

@@ -334,6 +334,18 @@ extern "C" fn TfLiteInterpreterResetVariableTensors(interpreter: Option<&Interpr
     status("TfLiteInterpreterResetVariableTensors", interpreter, |it| it.state()?.engine.reset())
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetVariableTensorCount(interpreter: Option<&InterpreterHandle>) -> i32 {
+    let count = |it: &InterpreterHandle| int(it.state()?.engine.model().state_tensors().count());
+    call("TfLiteInterpreterGetVariableTensorCount", interpreter, count).unwrap_or_default()
+}
+
+/// Outputs are always in main memory, so there is nothing to allow.
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteSetAllowBufferHandleOutput(interpreter: Option<&InterpreterHandle>, _allow: bool) {
+    call("TfLiteSetAllowBufferHandleOutput", interpreter, |_| Ok(()));
+}
+
 /// Any failure leaves the interpreter as it was, which is what `kTfLiteApplicationError` means.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(

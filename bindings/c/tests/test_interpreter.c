@@ -115,6 +115,8 @@ static float add(TfLiteInterpreter* interpreter, float amount) {
 
 TEST(common, state_lasts_until_a_reset_or_a_new_allocation) {
     TfLiteInterpreter* interpreter = ready(OWN_MODEL("running_sum"), NULL);
+    CHECK(TfLiteInterpreterGetVariableTensorCount(interpreter) == 1);
+    TfLiteSetAllowBufferHandleOutput(interpreter, true);
     CHECK(add(interpreter, 2) == 2 && add(interpreter, 3) == 5);
     OK(TfLiteInterpreterAllocateTensors(interpreter));
     CHECK(add(interpreter, 1) == 6);

@@ -257,6 +257,19 @@ impl Model {
         total
     }
 
+    /// The indices of the main graph's tensors that hold recurrent state, which TFLite calls variable tensors.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.state_tensors().count(), 0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn state_tensors(&self) -> impl Iterator<Item = usize> {
+        let carried = self.program().functions[0].carried.iter();
+        carried.filter(|carried| carried.variable.is_none()).map(|carried| carried.read)
+    }
+
     /// Each op that cannot run, with the reason. A signature that needs one is refused, and the others run.
     ///
     /// ```

@@ -13,6 +13,9 @@ extern "C" {
 /* Puts recurrent state, resource variables and tables back as they were before the first run. */
 TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter* interpreter);
 
+/* How many tensors hold recurrent state. */
+int32_t TfLiteInterpreterGetVariableTensorCount(const TfLiteInterpreter* interpreter);
+
 /* The index in the file of an input or an output. */
 int32_t TfLiteInterpreterGetInputTensorIndex(const TfLiteInterpreter* interpreter, int32_t position);
 int32_t TfLiteInterpreterGetOutputTensorIndex(const TfLiteInterpreter* interpreter, int32_t position);
@@ -34,6 +37,7 @@ void TfLiteInterpreterOptionsAddBuiltinOp(TfLiteInterpreterOptions* options, TfL
 /* These have no effect: models run on the CPU, as in TFLite on a system without NNAPI. */
 void TfLiteInterpreterOptionsSetUseNNAPI(TfLiteInterpreterOptions* options, bool enable);
 void TfLiteInterpreterOptionsSetEnableDelegateFallback(TfLiteInterpreterOptions* options, bool enable);
+void TfLiteSetAllowBufferHandleOutput(const TfLiteInterpreter* interpreter, bool allow);
 
 #ifdef __cplusplus
 }

@@ -33,6 +33,10 @@ TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault(void);
 TfLiteDelegate* TfLiteXNNPackDelegateCreate(const TfLiteXNNPackDelegateOptions* options);
 void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate);
 
+/* A model always keeps one packed copy of its weights in memory, whatever path the options name. */
+bool TfLiteXNNPackDelegateCanUseInMemoryWeightCacheProvider(void);
+const char* TfLiteXNNPackDelegateInMemoryFilePath(void);
+
 #ifdef __cplusplus
 }
 #endif
