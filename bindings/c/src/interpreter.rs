@@ -343,7 +343,7 @@ extern "C" fn TfLiteInterpreterGetVariableTensorCount(interpreter: Option<&Inter
 /// Outputs are always in main memory, so there is nothing to allow.
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteSetAllowBufferHandleOutput(interpreter: Option<&InterpreterHandle>, _allow: bool) {
-    call("TfLiteSetAllowBufferHandleOutput", interpreter, |_| Ok(()));
+    call("TfLiteSetAllowBufferHandleOutput", interpreter, |_| Ok(())).unwrap_or_default()
 }
 
 /// Any failure leaves the interpreter as it was, which is what `kTfLiteApplicationError` means.

@@ -195,7 +195,10 @@ fn subscript(c: &Call) -> Result<Vec<Value>> {
     ensure!(entries.len() < 64, "it has {} subscripts", entries.len());
     let (mut masks, mut bounds) = (SliceMasks::default(), [0, 0, 1].map(|default| vec![default; entries.len()]));
     for (at, entry) in entries.iter().enumerate() {
-        let mut set = |part: usize, argument| Ok::<_, Error>(bounds[part][at] = c.value_of(argument)?.item()?);
+        let mut set = |part: usize, argument| {
+            bounds[part][at] = c.value_of(argument)?.item()?;
+            Ok::<_, Error>(())
+        };
         match entry {
             Argument::None => masks.new_axis |= 1 << at,
             Argument::Ellipsis => masks.ellipsis |= 1 << at,
