@@ -89,8 +89,8 @@ def _requirements(tensor: Declared) -> dict[str, Any]:
 
 def _details(ports: Mapping[str, Declared]) -> dict[str, dict[str, Any]]:
     return {
-        name: {"name": name, "index": position, "dtype": tensor["dtype"], "shape": list(tensor["shape"])}
-        for position, (name, tensor) in enumerate(ports.items())
+        name: {"name": it["name"], "index": it["index"], "dtype": it["dtype"], "shape": list(it["shape"])}
+        for name, it in ports.items()
     }
 
 
