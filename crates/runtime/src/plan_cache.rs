@@ -11,6 +11,8 @@ use crate::segment::Segment;
 /// The most segments that start at one step, and the most bytes in all but the two latest. Weights do not count.
 const MOST_SEGMENTS: usize = 64;
 const MOST_BYTES: usize = 32 << 20;
+/// The most of those segments whose shapes came only once. Where shapes never repeat, more would only take memory.
+const MOST_UNPROVEN: usize = 16;
 
 /// A function, and a step in it.
 type Start = (usize, usize);
@@ -31,7 +33,9 @@ impl PlanCache {
     /// The segment from step `start` that fits the values now in `frame`.
     pub fn find(&self, frame: &Frame, start: usize) -> Option<Arc<Segment>> {
         self.clock.fetch_add(1, Relaxed);
-        self.lock().get(&(frame.function, start))?.iter().find(|segment| segment.suits(frame)).cloned()
+        let found = self.lock().get(&(frame.function, start))?.iter().find(|segment| segment.suits(frame)).cloned()?;
+        found.is_reused.store(true, Relaxed);
+        Some(found)
     }
 
     #[inline]
@@ -52,12 +56,18 @@ impl PlanCache {
         let segment = Arc::new(segment);
         kept.sort_by_cached_key(|other| std::cmp::Reverse(other.last_used.load(Relaxed)));
         kept.insert(0, Arc::clone(&segment));
-        let mut bytes = 0;
+        let (mut unproven, mut bytes) = (0, 0);
+        let is_spare = |other: &mut Arc<Segment>| {
+            let is_unproven = !other.is_reused.load(Relaxed);
+            unproven += usize::from(is_unproven);
+            is_unproven && unproven > MOST_UNPROVEN
+        };
+        let mut evicted: Vec<_> = kept.extract_if(.., is_spare).collect();
         let fitting = kept.iter().skip(2).take(MOST_SEGMENTS - 2).take_while(|other| {
             bytes += other.bytes;
             bytes <= MOST_BYTES
         });
-        let evicted = kept.split_off(kept.len().min(2 + fitting.count()));
+        evicted.extend(kept.split_off(kept.len().min(2 + fitting.count())));
         // Freeing a plan takes a while.
         drop(segments);
         drop(evicted);

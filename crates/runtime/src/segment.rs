@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tensorite_buffer::Charge;
 use tensorite_graph::{Array, Result, TensorType, Value};
@@ -27,6 +27,8 @@ pub(crate) struct Segment {
     pub bytes: usize,
     /// A time of the plan cache's clock.
     pub last_used: AtomicU64,
+    /// Whether the plan cache has been asked for it since it was made.
+    pub is_reused: AtomicBool,
     /// For all but the buffers and the packed weights, which carry their own.
     pub _charge: Charge,
 }

@@ -113,6 +113,7 @@ pub(crate) fn trace(tracer: Tracer<'_>, frame: &Frame, start: usize) -> Result<S
         plan,
         bytes,
         last_used,
+        is_reused: false.into(),
         _charge,
     })
 }
