@@ -1,32 +1,13 @@
 //! Names and costs of ops, for errors and profiles.
 
-use crate::{Binary, Op, Reduce, TensorType, Unary};
-
-/// Writes `name`, which gives each listed variant as it is spelled.
-macro_rules! names {
-    ($kind:ident: $($variant:ident)*) => {
-        impl $kind {
-            /// The variant's name.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $($kind::$variant { .. } => stringify!($variant),)*
-                }
-            }
-        }
-    };
-}
-
-names!(Unary: Abs Neg Sign Square Sqrt Rsqrt Reciprocal Floor Ceil Round Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan
-    Sinh Cosh Tanh Asinh Acosh Atanh Erf Sigmoid Softplus Elu HardSwish Not IsNan IsInf IsFinite Real Imag Clamp);
-names!(Binary: Add Sub Mul Div FloorDiv FloorMod Rem Pow Max Min SquaredDifference Atan2 Prelu And Or Xor ShiftLeft
-    ShiftRight Equal NotEqual Less LessEqual Complex);
+use crate::{Op, Reduce, TensorType};
 
 impl Op {
     /// A short name that tells kinds of one family apart, such as `Tanh` or `ReduceMean`.
     pub fn name(&self) -> &'static str {
         match self {
-            Op::Unary(kind) => kind.name(),
-            Op::Binary(kind) => kind.name(),
+            Op::Unary(kind) => kind.into(),
+            Op::Binary(kind) => kind.into(),
             Op::Select => "Select",
             Op::Cast(..) => "Cast",
             Op::Quantize(..) => "Quantize",

@@ -8,6 +8,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use strum::IntoStaticStr;
 use tensorite_buffer::{CastMode, DType, Quantization};
 
 use crate::{Result, Shape, TensorType};
@@ -78,7 +79,7 @@ pub enum Op {
 }
 
 /// A function of one element. Predicates give `bool`; `Abs`, `Real` and `Imag` of a complex give its real type.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr)]
 pub enum Unary {
     Abs,
     Neg,
@@ -124,7 +125,7 @@ pub enum Unary {
 }
 
 /// A function of two elements. Comparisons give `bool`. Integers wrap, and dividing one by zero is an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 pub enum Binary {
     Add,
     Sub,

@@ -25,10 +25,9 @@ pub(super) fn unary(kind: Unary, [x]: [&TensorType; 1]) -> Result<TensorType> {
         Abs | Neg | Sign | Square | Real | Imag => NUMBER,
         Floor | Ceil | Round | Clamp(..) => REAL,
         Sqrt | Rsqrt | Reciprocal | Exp | Log | Sin | Cos | Tan | Sinh | Cosh | Tanh => FLOAT | COMPLEX,
-        Expm1 | Log1p | Asin | Acos | Atan | Asinh | Acosh | Atanh => FLOAT,
-        Erf | Sigmoid | Softplus | Elu | HardSwish => FLOAT,
         Not => BOOL | INTEGER,
         IsNan | IsInf | IsFinite => ORDERED,
+        _ => FLOAT,
     };
     require(x, families)?;
     if let Clamp(low, high) = kind {
@@ -50,10 +49,10 @@ pub(super) fn binary(kind: Binary, [a, b]: [&TensorType; 2]) -> Result<TensorTyp
         Add | Sub | Mul | Div | Pow => NUMBER,
         FloorDiv | FloorMod | Rem | SquaredDifference | Prelu => REAL,
         Max | Min | Less | LessEqual => ORDERED,
-        Atan2 | Complex => FLOAT,
         And | Or | Xor => BOOL | INTEGER,
         ShiftLeft | ShiftRight => INTEGER,
         Equal | NotEqual => BOOL | NUMBER | STRING,
+        _ => FLOAT,
     };
     require(a, families)?;
     let dtype = match (kind, a.dtype()) {
