@@ -42,7 +42,9 @@ impl Arena {
         let scratch = plan.tasks.iter().map(|task| task.kernel.scratch_bytes(threads)).max().unwrap_or(0);
         let needed = plan.arena_len.saturating_add(scratch).max(ALIGNMENT);
         if needed > self.len() {
-            let grown = Buffer::zeros(DType::U8, needed);
+            // An outgrown arena would stay in the allocator's heap. A large one does not, and gains from huge pages.
+            let allocate = if needed < 4 << 20 { Buffer::untouched_zeros } else { Buffer::zeros };
+            let grown = allocate(DType::U8, needed);
             self.memory = Some(grown.map_err(|error| Error::new(ErrorKind::Limit, error).within("the model's arena"))?);
         }
         Ok(())
