@@ -1,9 +1,11 @@
 """Programs that import LiteRT's packages, and get ours."""
 
 import os
+import py_compile
 import subprocess
 import sys
 import textwrap
+import zipapp
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +92,23 @@ def test_a_script_and_a_module_get_their_arguments_neighbours_and_status(tmp_pat
     assert python(tmp_path / "src", "-m", "tensorite", "-m", "app", "-m") == ["__main__ ['-m']"]
     python(tmp_path, "-m", "tensorite", "src/app.py", "a", "b", status=7)
     assert "no file 'gone.py'" in python(tmp_path, "-m", "tensorite", "gone.py", status=2)[0]
+    (refusal,) = python(tmp_path, "-m", "tensorite", "-m", "gone", status=1)
+    assert refusal.endswith("No module named gone")
+
+
+@pytest.mark.parametrize("way", [["app.py"], ["app.pyc"], ["-m", "app"], ["folder"], ["-m", "folder"], ["app.zip"]])
+def test_a_program_sees_what_plain_python_shows_it_until_it_exits(tmp_path, way):
+    program = """
+        import atexit, pickle, sys
+        class Own: ...
+        print(__file__, __package__, __builtins__.len(sys.argv), sys.argv[0], sys.path[:2])
+        atexit.register(lambda: print(pickle.loads(pickle.dumps(Own())).__class__ is Own))
+    """
+    write(tmp_path, {"app.py": program, "folder/__main__.py": program})
+    py_compile.compile(tmp_path / "app.py", tmp_path / "app.pyc")
+    zipapp.create_archive(tmp_path / "folder", tmp_path / "app.zip")
+    plain = python(tmp_path, *way)
+    assert plain[-1] == "True" and python(tmp_path, "-m", "tensorite", *way) == plain
 
 
 def test_child_processes_are_switched_and_keep_their_own_start_up(tmp_path):
