@@ -67,7 +67,7 @@ pub enum Finish {
     MaxTokens,
     /// The context is full.
     Context,
-    /// A [`Canceller`] stopped it.
+    /// A [`Canceller`] or a reset stopped it.
     Cancelled,
 }
 
@@ -187,7 +187,7 @@ impl Conversation {
         self.messages.push(Message { role: Role::User, text: message.into() });
         let prompt = self.model.prompt(&self.messages).and_then(|prompt| match prompt.len() {
             0 => Err(Error::invalid("the message is empty, and the model has no start token")),
-            len if len > context => Err(past_context("the prompt has", len, context)),
+            len if len > context => Err(past_context("the conversation would have", len, context)),
             _ => Ok(prompt),
         });
         let mut prompt = prompt.inspect_err(|_| _ = self.messages.pop())?;
@@ -235,7 +235,9 @@ impl Conversation {
     pub fn reset(&mut self) {
         self.messages =
             self.options.system.iter().map(|text| Message { role: Role::System, text: text.clone() }).collect();
-        self.turn = None;
+        if self.turn.take().is_some() {
+            self.statistics.finish = Some(Finish::Cancelled);
+        }
     }
 
     /// The most tokens in the whole conversation.

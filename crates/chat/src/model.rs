@@ -90,10 +90,9 @@ impl LanguageModel {
         let path = path.as_ref();
         let locate = |error: Error| error.within(path.display());
         let Some(mut bundle) = Bundle::open(path, options)? else {
-            Model::load_with(path, options)?;
-            return Err(locate(Error::invalid(
-                "it has no tokenizer; a conversation needs a .litertlm file or a .task bundle",
-            )));
+            let cause = if path.is_dir() { "it is a folder" } else { "it has no tokenizer" };
+            let refusal = format!("{cause}; a conversation needs a .litertlm file or a .task bundle");
+            return Err(locate(Error::invalid(refusal)));
         };
         let (metadata, tokenizer) = text_parts(&mut bundle).map_err(locate)?;
         let (start, start_text) =

@@ -22,7 +22,7 @@ const MOST_INPUT_BYTES: u64 = 64 << 20;
 pub struct ChatArgs {
     /// A .litertlm file, or a language model's .task bundle
     model: PathBuf,
-    /// Gives one answer to this. So does standard input, if that is not a terminal
+    /// Gives one answer to this, and leaves standard input unread [default: standard input, if that is not a terminal]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
     /// Instructions that come before the first message

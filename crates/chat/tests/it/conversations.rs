@@ -102,3 +102,11 @@ fn bad_sampling_is_refused_by_name() {
         assert!(model.conversation(options).unwrap_err().to_string().contains(name));
     }
 }
+
+#[test]
+fn a_reset_cancels_the_reply_in_progress() {
+    let mut chat = load("tiny").conversation(ChatOptions::default().temperature(0.0)).unwrap();
+    chat.send("Hello").unwrap().next();
+    chat.reset();
+    assert_eq!((chat.reply().count(), chat.statistics().finish), (0, Some(Finish::Cancelled)));
+}

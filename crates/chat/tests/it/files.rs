@@ -51,6 +51,10 @@ fn a_task_bundle_answers_as_the_same_model_in_a_litertlm_file() {
 fn a_model_without_a_tokenizer_is_told_so() {
     let error = LanguageModel::load("../../examples/shapes.tflite").unwrap_err().to_string();
     assert!(error.contains("shapes.tflite") && error.contains("no tokenizer"), "{error}");
+    for other in ["tests/models", "tests/models/tiny.json"] {
+        let error = LanguageModel::load(other).unwrap_err().to_string();
+        assert!(error.contains(other) && error.contains("needs a .litertlm file"), "{error}");
+    }
 }
 
 #[test]
