@@ -108,7 +108,8 @@ def test_a_program_sees_what_plain_python_shows_it_until_it_exits(tmp_path, way)
     py_compile.compile(tmp_path / "app.py", tmp_path / "app.pyc")
     zipapp.create_archive(tmp_path / "folder", tmp_path / "app.zip")
     plain = python(tmp_path, *way)
-    assert plain[-1] == "True" and python(tmp_path, "-m", "tensorite", *way) == plain
+    assert plain[-1] == "True"
+    assert python(tmp_path, "-m", "tensorite", *way) == plain
 
 
 def test_child_processes_are_switched_and_keep_their_own_start_up(tmp_path):
