@@ -32,6 +32,6 @@ pub use minifloat::{F8E4M3, F8E5M2};
 pub use num_complex::{Complex32, Complex64};
 pub use quantize::{Quantization, dequantize_bytes, quantize_bytes};
 pub use scalar::Scalar;
-pub use storage::{KeepAlive, free_spare_blocks, live_bytes};
+pub use storage::{HUGE_BYTES, KeepAlive, free_spare_blocks, live_bytes};
 pub use strings::Strings;
 pub use view::{View, ViewMut};

@@ -16,7 +16,8 @@ const ALIGNMENT: usize = 64;
 /// Below this, `malloc` and a fill are quicker than `calloc`.
 const SMALL: usize = 1024;
 /// From this size on, huge pages save more in faults than they waste.
-const HUGE: usize = 4 << 20;
+#[doc(hidden)]
+pub const HUGE_BYTES: usize = 4 << 20;
 /// From this size on, pages that are never written are worth a mapping of their own.
 const UNTOUCHED: usize = 128 << 10;
 /// The sizes of the blocks that are kept for reuse.
@@ -71,7 +72,7 @@ impl Block {
             // SAFETY: the block has `len` bytes of data.
             unsafe { block.data().write_bytes(0, len) };
         }
-        if len >= HUGE {
+        if len >= HUGE_BYTES {
             sys::prefer_huge_pages(base, len);
         }
         Some(block)

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use tensorite_buffer::{Buffer, DType};
+use tensorite_buffer::{Buffer, DType, HUGE_BYTES};
 use tensorite_cpu::Pool;
 use tensorite_graph::{Array, Error, ErrorKind, Result, ensure};
 use tensorite_runtime::Journal;
@@ -43,7 +43,7 @@ impl Arena {
         let needed = plan.arena_len.saturating_add(scratch).max(ALIGNMENT);
         if needed > self.len() {
             // An outgrown arena would stay in the allocator's heap. A large one does not, and gains from huge pages.
-            let allocate = if needed < 4 << 20 { Buffer::untouched_zeros } else { Buffer::zeros };
+            let allocate = if needed < HUGE_BYTES { Buffer::untouched_zeros } else { Buffer::zeros };
             let grown = allocate(DType::U8, needed);
             self.memory = Some(grown.map_err(|error| Error::new(ErrorKind::Limit, error).within("the model's arena"))?);
         }
