@@ -41,9 +41,10 @@ def run_script(path: str) -> None:
         return run_module("__main__", alter_argv=False)
     if not sys.flags.safe_path:
         sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
-    loader = (SourcelessFileLoader if path.endswith(".pyc") else SourceFileLoader)("__main__", path)
+    is_compiled = path.endswith(".pyc")
+    loader = (SourcelessFileLoader if is_compiled else SourceFileLoader)("__main__", path)
     # A source loader's `get_code` would leave a cache beside the script.
-    code: Any = loader.get_code("__main__") if path.endswith(".pyc") else compile(loader.get_data(path), path, "exec")
+    code: Any = loader.get_code("__main__") if is_compiled else compile(loader.get_data(path), path, "exec")
     names = new_main()
     names.update(__file__=path, __cached__=None, __loader__=loader)
     exec(code, names)
