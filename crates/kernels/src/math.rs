@@ -5,7 +5,7 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_PI_2, LOG2_E, PI};
 
-use tensorite_cpu::Simd;
+use tensorite_cpu::{Isa, Simd, dispatch};
 
 /// Adding 1.5 · 2²³ rounds a small number to an integer, which is left in the low bits.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
@@ -393,4 +393,8 @@ const fn reciprocals<const N: usize>(mut values: [f64; N]) -> [f64; N] {
         index += 1;
     }
     values
+}
+
+pub(crate) fn all_finite(isa: Isa, values: &[f32]) -> bool {
+    dispatch!(isa, _ => values.iter().fold(0, |most, x| x.abs().to_bits().max(most))) < f32::INFINITY.to_bits()
 }

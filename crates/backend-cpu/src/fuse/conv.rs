@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tensorite_buffer::Charge;
 use tensorite_graph::{Result, ValueId};
-use tensorite_kernels::conv::{prepare_chain, prepare_fastest};
+use tensorite_kernels::conv::{prepare_chain, prepare_fastest, prepare_pruned};
 
 use super::conv_block::ConvBlock;
 use super::{Fused, Planner};
@@ -22,7 +22,9 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
     for id in (0..chosen.len()).filter(|&id| planner.stored[id] || !planner.readers[id].is_empty()) {
         blocks.extend(ConvBlock::around(planner, id, &mut taken)?);
     }
-    for chain in join(planner, &blocks) {
+    let pruned = blocks.iter().map(|block| prepare_pruned(planner.isa, &block.layer()).map_err(refused));
+    let mut pruned = pruned.collect::<Result<Vec<_>>>()?;
+    for chain in join(planner, &blocks, &|index| pruned[index].is_some()) {
         let (head, main, tail) =
             (chain.head.map(|index| &blocks[index]), &blocks[chain.main], chain.tail.map(|index| &blocks[index]));
         let members: Vec<_> = head.into_iter().chain([main]).chain(tail).collect();
@@ -30,8 +32,10 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
         let (main, [head, tail]) = (main.layer(), [head, tail].map(|block| block.map(ConvBlock::layer)));
         let mut charge = Charge::default();
         head.iter().chain([&main]).chain(&tail).try_for_each(|layer| charge.add(layer.table_bytes(), 1))?;
-        let kernel = match members.len() {
-            1 => prepare_fastest(planner.isa, &main),
+        let is_pruned = pruned[chain.main].is_some();
+        let kernel = match (pruned[chain.main].take(), members.len()) {
+            (Some(kernel), _) => Ok(kernel),
+            (_, 1) => prepare_fastest(planner.isa, &main),
             _ => prepare_chain(planner.isa, head.as_ref(), &main, tail.as_ref()),
         };
         let weights: Vec<_> = members.iter().map(|block| block.weights.clone()).collect();
@@ -40,7 +44,8 @@ pub(super) fn fuse_convolutions(planner: &mut Planner, chosen: &mut [Option<Fuse
         chosen[last.root] = Some(Fused {
             kernel: holding((charge, weights), Box::new(Packed(kernel.map_err(refused)?))),
             inputs,
-            name: members.iter().map(|block| &*block.name).collect::<Vec<_>>().join(", "),
+            name: members.iter().map(|block| &*block.name).collect::<Vec<_>>().join(", ")
+                + if is_pruned { ", pruned" } else { "" },
             step: planner.node(first.node).step,
             multiply_adds: members.iter().map(|block| planner.multiply_adds(block.node)).fold(0, u64::saturating_add),
         });
@@ -56,7 +61,7 @@ struct Chain {
     tail: Option<usize>,
 }
 
-fn join(planner: &Planner, blocks: &[ConvBlock]) -> Vec<Chain> {
+fn join(planner: &Planner, blocks: &[ConvBlock], stands_alone: &dyn Fn(usize) -> bool) -> Vec<Chain> {
     let layers: Vec<_> = blocks.iter().map(ConvBlock::layer).collect();
     let by_root: HashMap<ValueId, usize> =
         blocks.iter().enumerate().map(|(index, block)| (block.root, index)).collect();
@@ -69,7 +74,9 @@ fn join(planner: &Planner, blocks: &[ConvBlock]) -> Vec<Chain> {
     let mut chains: Vec<_> = (0..blocks.len()).map(|main| Chain { head: None, main, tail: None }).collect();
     let mut joined = vec![false; blocks.len()];
     for (index, layer) in layers.iter().enumerate() {
-        let Some(before) = feeder(index) else { continue };
+        let Some(before) = feeder(index).filter(|&before| !stands_alone(before) && !stands_alone(index)) else {
+            continue;
+        };
         let (earlier, g) = (&layers[before], layers[before].geometry);
         if layer.runs_depthwise() && earlier.can_lead(layer) && 2 * g.out_channels > planner.isa.lanes() {
             // A layer between two depthwise ones joins the one on its wider side.

@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tensorite_cpu::{Isa, Pool, dispatch};
+use tensorite_cpu::{Isa, Pool};
 
 use super::layer::{Layer, Numbers};
 use super::prepared::{Convolution, Extents};
 use super::product::{Product, Target};
 use super::widened::widened;
 use crate::image::Geometry;
+use crate::math;
 use crate::matmul::encoding::Encoding;
 use crate::matmul::hybrid::ItemScale;
 use crate::matmul::tile::WHOLE_TILES;
@@ -125,8 +126,7 @@ impl Convolution for Direct {
 fn all_finite(isa: Isa, pool: &Pool, values: &[f32]) -> bool {
     let finite = AtomicBool::new(true);
     pool.run_ranges(values.len(), 2 * PARALLEL_WORK, &|range, _| {
-        let largest = dispatch!(isa, _ => values[range].iter().fold(0, |most, x| x.abs().to_bits().max(most)));
-        if largest >= f32::INFINITY.to_bits() {
+        if !math::all_finite(isa, &values[range]) {
             finite.store(false, Relaxed);
         }
     });

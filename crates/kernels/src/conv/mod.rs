@@ -16,6 +16,7 @@ mod pack;
 mod panels;
 mod prepared;
 mod product;
+mod pruned;
 mod stage;
 mod widened;
 mod winograd;
@@ -47,6 +48,12 @@ pub fn prepare_fastest(isa: Isa, layer: &Layer<'_>) -> Result<Box<dyn Convolutio
         Some(winograd) => Ok(Box::new(winograd)),
         None => prepare(isa, layer),
     }
+}
+
+/// Prepares a layer to skip its weights that are zero, if that is faster. Ask first, of a store that keeps its forms.
+pub fn prepare_pruned(isa: Isa, layer: &Layer<'_>) -> Result<Option<Box<dyn Convolution>>, Refusal> {
+    layer.check();
+    Ok(pruned::Pruned::new(isa, layer)?.map(|pruned| Box::new(pruned) as _))
 }
 
 /// Prepares a depthwise layer together with the layer that feeds it, the one that it feeds, or both.

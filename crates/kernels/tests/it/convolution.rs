@@ -1,7 +1,9 @@
 use bytemuck::cast_slice;
 use fastrand::Rng;
 use tensorite_cpu::{Isa, Pool};
-use tensorite_kernels::conv::{Convolution, Geometry, Layer, prepare, prepare_chain, prepare_fastest};
+use tensorite_kernels::conv::{
+    Activation, Convolution, Geometry, Layer, prepare, prepare_chain, prepare_fastest, prepare_pruned,
+};
 use tensorite_kernels::weights::Refusal;
 
 use crate::guarded::Guarded;
@@ -100,6 +102,53 @@ fn fully_connected_layers() {
         let case = Case::new(&mut rng, kind, Geometry { batch, input: [height, 1], output: [height, 1], ..g });
         let case = with_residual(&mut rng, case);
         check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+/// A pointwise layer that keeps one weight in eight.
+fn pruned_case(rng: &mut Rng, pixels: usize) -> Case {
+    let g = Geometry::pointwise(pixels, rng.usize(80..140), rng.usize(80..200));
+    let (mut case, zero) = (Case::new(rng, Kind::Float, g), if rng.bool() { 0.0 } else { -0.0 });
+    case.floats.iter_mut().filter(|_| rng.usize(0..8) > 0).for_each(|weight| *weight = zero);
+    case
+}
+
+#[test]
+fn pruned_layers() {
+    let mut rng = Rng::with_seed(7);
+    let prepare_one: Prepare = |isa, layer| {
+        let pruned = prepare_pruned(isa, layer)?;
+        assert!(pruned.is_some() || isa.lanes() > 8);
+        pruned.map_or_else(|| prepare(isa, layer), Ok)
+    };
+    for pixels in [49, 64, 127, 196, 401].repeat(3) {
+        let case = pruned_case(&mut rng, pixels);
+        let case = with_residual(&mut rng, case);
+        check_with(prepare_one, &mut rng, [None, Some(&case), None]);
+    }
+    let dense = Case::new(&mut rng, Kind::Float, Geometry::pointwise(64, 100, 100));
+    assert!(prepare_pruned(Isa::PORTABLE, &dense.layer()).unwrap().is_none());
+    prepare(Isa::PORTABLE, &dense.layer()).unwrap();
+    assert_eq!(dense.store.get().unwrap().forms.borrow().len(), 1, "the weights were packed twice");
+}
+
+#[test]
+fn a_pruned_layer_multiplies_an_infinity_by_its_zeros() {
+    let mut rng = Rng::with_seed(8);
+    let mut case = pruned_case(&mut rng, 64);
+    case.activation = Activation::clamp([f32::NEG_INFINITY, f32::INFINITY]);
+    let (depth, channels) = (case.geometry.in_channels, case.geometry.out_channels);
+    let mut input = floats(&mut rng, 64 * depth);
+    input[5 * depth + 3] = f32::INFINITY;
+    for isa in Isa::available().into_iter().filter(|isa| isa.lanes() <= 8) {
+        let kernel = prepare_pruned(isa, &case.layer()).unwrap().unwrap();
+        let (mut output, mut scratch) = (vec![0f32; 64 * channels], Guarded::dirty(kernel.scratch_bytes(1)));
+        kernel.run(Pool::serial(), cast_slice(&input), &[], bytemuck::cast_slice_mut(&mut output), &mut scratch);
+        for (index, result) in output.into_iter().enumerate() {
+            let product = case.floats[index % channels * depth + 3] * f32::INFINITY;
+            let is_same = result == product || result.is_nan() && product.is_nan();
+            assert!(if index / channels == 5 { is_same } else { result.is_finite() }, "{isa}: {index} is {result}");
+        }
     }
 }
 
