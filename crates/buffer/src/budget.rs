@@ -70,9 +70,20 @@ impl Budget {
 
 /// Maps pages and gives them back untouched, which fails where allocating would, as under `ulimit -v`.
 #[cold]
+#[cfg(not(target_family = "wasm"))]
 fn ask_system(bytes: usize) -> Result<()> {
     let pages = memmap2::MmapOptions::new().len(bytes.saturating_add(HEADROOM)).no_reserve_swap().map_anon();
     pages.map(drop).map_err(|_| Error::OutOfMemory { bytes })
+}
+
+/// There are no mappings here, but the allocator keeps the untouched memory for what comes next.
+#[cold]
+#[cfg(target_family = "wasm")]
+fn ask_system(bytes: usize) -> Result<()> {
+    let mut room = Vec::<u8>::new();
+    room.try_reserve_exact(bytes.saturating_add(HEADROOM)).map_err(|_| Error::OutOfMemory { bytes })?;
+    std::hint::black_box(room);
+    Ok(())
 }
 
 /// Bytes that count against a budget until this is dropped.
@@ -170,7 +181,7 @@ mod tests {
 
     #[test]
     fn what_the_system_lacks_is_refused_without_a_budget() {
-        assert!(matches!(afford(usize::MAX / 4, 1), Err(Error::OutOfMemory { .. })));
+        assert!(matches!(afford(usize::MAX / 2, 1), Err(Error::OutOfMemory { .. })));
         assert!(matches!(afford(usize::MAX, usize::MAX), Err(Error::OutOfMemory { .. })));
     }
 }

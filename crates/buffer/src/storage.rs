@@ -198,7 +198,7 @@ impl Storage {
 
     /// As [`Storage::zeroed`], but straight from the system, since `calloc` may clear memory that it has used before.
     pub(crate) fn untouched(len: usize, charge: Charge) -> Option<(Storage, NonNull<u8>)> {
-        if len < UNTOUCHED || cfg!(miri) {
+        if len < UNTOUCHED || cfg!(any(miri, target_family = "wasm")) {
             return Storage::zeroed(len, charge);
         }
         let mut pages = memmap2::MmapMut::map_anon(len).ok()?;

@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use tensorite::io::{Format, TensorFile, decode_text};
 use tensorite::{Buffer, CastMode, DType, Tensor};
+use tensorite_media::Port;
 
 use crate::args::{ModelArgs, Preparation};
-use crate::runner::{Port, Runner};
+use crate::runner::Runner;
 use crate::sources::{Kind, Source};
 use crate::terminal::note;
 

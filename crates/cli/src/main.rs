@@ -9,7 +9,6 @@ mod chat;
 mod convert;
 mod inputs;
 mod inspect;
-mod labels;
 #[cfg(feature = "media")]
 mod media;
 mod outputs;

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use tensorite::DType;
+use tensorite_media::{Finding, LabelFile, Rules};
 
 use crate::args::{RunArgs, Usage};
 use crate::inputs::{self, Input};
-use crate::labels::LabelFile;
 use crate::outputs::{Outputs, all_tensors, save, with_all_tensors};
-use crate::report::{Finding, Report, Rules};
+use crate::report::Report;
 use crate::runner::Runner;
 use crate::sources::{self, Source};
 use crate::terminal::{self, note};
 
 pub fn run(args: &RunArgs, out: &mut dyn Write) -> Result<()> {
-    let labels = args.labels.as_deref().map(LabelFile::read).transpose()?;
+    let labels = args.labels.as_deref().map(read_labels).transpose()?;
     let mut runner = Runner::load(&args.model, args.all_tensors)?;
     let mut sources = sources::assign(&runner.inputs, &args.model)?;
     if let Some((port, _)) = runner.inputs.iter().zip(&sources).find(|(_, source)| source.is_none() && !args.zeros) {
@@ -118,4 +118,14 @@ fn run_once(
         crate::media::draw(path, &picture.original, report.findings())?;
     }
     Ok(report)
+}
+
+fn read_labels(path: &Path) -> Result<LabelFile> {
+    let (name, bytes) = (path.display().to_string(), std::fs::read(path));
+    let bytes = bytes.with_context(|| name.clone())?;
+    let text = tensorite::io::decode_text(&bytes)?;
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        note(format_args!("{name} is not UTF-8, so some letters are lost; save it as UTF-8"));
+    }
+    Ok(LabelFile::parse(name, &text)?)
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tensorite::DType;
 use tensorite::io::{Format, TensorFile};
+use tensorite_media::Port;
 
 use crate::args::{ModelArgs, Usage};
-use crate::runner::Port;
 
 /// Where one input comes from.
 #[derive(Clone)]

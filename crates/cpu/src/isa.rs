@@ -18,6 +18,9 @@ pub enum Level {
     /// AArch64 Advanced SIMD.
     #[cfg(target_arch = "aarch64")]
     Neon,
+    /// WebAssembly's 128-bit SIMD, and relaxed SIMD if the build has it.
+    #[cfg(target_feature = "simd128")]
+    Wasm,
     /// For tests: the vectors of AVX-512, in software.
     #[cfg(feature = "emulation")]
     Emulated,
@@ -97,7 +100,7 @@ impl Isa {
         self.level
     }
 
-    /// Whether four byte products add into a lane in one instruction (VNNI, or `sdot` on Arm).
+    /// Whether four byte products add into a lane in one instruction (VNNI, `sdot` on Arm, or relaxed SIMD's).
     #[inline]
     pub fn has_byte_dot(self) -> bool {
         self.byte_dot != ByteDot::Absent
@@ -156,6 +159,8 @@ impl Isa {
             Level::Avx512 => "avx512",
             #[cfg(target_arch = "aarch64")]
             Level::Neon => "neon",
+            #[cfg(target_feature = "simd128")]
+            Level::Wasm => "wasm",
             #[cfg(feature = "emulation")]
             Level::Emulated => "emulated-avx512",
         }
@@ -203,6 +208,7 @@ impl fmt::Display for Isa {
         let dot = match self.byte_dot {
             ByteDot::Absent => "",
             ByteDot::Native if cfg!(target_arch = "aarch64") => "+sdot",
+            ByteDot::Native if cfg!(target_family = "wasm") => "+relaxed-dot",
             ByteDot::Native => "+vnni",
             #[cfg(feature = "emulation")]
             ByteDot::Emulated => "+emulated-vnni",
@@ -227,6 +233,8 @@ fn detect() -> Vec<(Level, bool)> {
     }
     #[cfg(target_arch = "aarch64")]
     levels.push((Level::Neon, std::arch::is_aarch64_feature_detected!("dotprod")));
+    #[cfg(target_feature = "simd128")]
+    levels.push((Level::Wasm, cfg!(target_feature = "relaxed-simd")));
     levels
 }
 

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use crate::sys::Instant;
+use crate::sys::{self, Instant};
 
 /// How long an idle worker spins before it parks: longer than the gaps between a model's ops.
 const SPIN_TIME: Duration = Duration::from_micros(400);
@@ -27,7 +27,6 @@ pub struct Pool {
 
 struct Crew {
     board: Arc<JobBoard>,
-    workers: Vec<Thread>,
     /// The process that has the workers.
     process: u32,
 }
@@ -38,6 +37,16 @@ struct Seat {
     /// The next task of this thread's share. Others take from it once their own share is done.
     next: AtomicUsize,
     parked: AtomicBool,
+    /// Set by the worker before it first parks.
+    worker: OnceLock<Thread>,
+}
+
+impl Seat {
+    fn wake(&self) {
+        if self.parked.load(SeqCst) {
+            self.worker.get().inspect(|worker| worker.unpark());
+        }
+    }
 }
 
 struct JobBoard {
@@ -63,7 +72,7 @@ impl Pool {
         if threads == 1 {
             return Pool::with_exactly(1);
         }
-        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let cores = sys::cores();
         Pool::with_exactly(if threads == 0 { cores } else { threads.min(cores) })
     }
 
@@ -159,17 +168,17 @@ impl Crew {
             closed: AtomicBool::new(false),
             seats: (0..threads).map(|_| Seat::default()).collect(),
         });
-        let spawn = |seat| {
+        let spawn = |&seat: &usize| {
             let board = Arc::clone(&board);
-            thread::Builder::new().name("tensorite".into()).spawn(move || board.serve(seat)).ok()
+            sys::spawn(move || board.serve(seat))
         };
         // A thread that the system refuses is not an error: the others take its share.
-        let workers: Vec<_> = (1..threads).map_while(spawn).map(|handle| handle.thread().clone()).collect();
+        let workers = (1..threads).take_while(spawn).count();
         // A thread allocates as it starts, which must not spill into a later, steady run.
-        while board.started.load(Acquire) < workers.len() {
+        while sys::THREADS_START_ALONE && board.started.load(Acquire) < workers {
             thread::yield_now();
         }
-        Crew { board, workers, process: std::process::id() }
+        Crew { board, process: sys::process_id() }
     }
 
     fn run(&self, count: usize, task: &Task<'_>) {
@@ -180,11 +189,7 @@ impl Crew {
         // SAFETY: no job is open, and this call outlasts every use of the closure whose lifetime is erased.
         unsafe { *board.job.get() = (std::mem::transmute::<&Task<'_>, &Task<'static>>(task), count) };
         board.epoch.fetch_add(1, SeqCst);
-        for (worker, seat) in self.workers.iter().zip(&board.seats[1..]) {
-            if seat.parked.load(SeqCst) {
-                worker.unpark();
-            }
-        }
+        board.seats[1..].iter().for_each(Seat::wake);
         let outcome = catch_unwind(AssertUnwindSafe(|| board.work(0, count, task)));
         board.epoch.fetch_add(1, SeqCst);
         let mut spins = 0u32;
@@ -193,8 +198,8 @@ impl Crew {
             match spins {
                 ..2000 => std::hint::spin_loop(),
                 // A fork copies the count, but not the workers.
-                2000 if std::process::id() != self.process => board.joined.store(0, SeqCst),
-                _ => thread::yield_now(),
+                2000 if sys::process_id() != self.process => board.joined.store(0, SeqCst),
+                _ => sys::yield_now(),
             }
         }
         let worker_panicked = board.panicked.swap(false, Relaxed);
@@ -209,7 +214,7 @@ impl Crew {
 impl Drop for Crew {
     fn drop(&mut self) {
         self.board.closed.store(true, SeqCst);
-        self.workers.iter().for_each(Thread::unpark);
+        self.board.seats.iter().for_each(Seat::wake);
     }
 }
 
@@ -228,6 +233,7 @@ impl JobBoard {
     }
 
     fn serve(&self, thread: usize) {
+        self.seats[thread].worker.get_or_init(thread::current);
         self.started.fetch_add(1, Release);
         let mut last = 0;
         while let Some(epoch) = self.await_job(thread, last) {
@@ -294,6 +300,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(panic = "unwind")]
     fn a_panic_reaches_the_caller_and_the_pool_survives() {
         let (pool, total) = (Pool::with_exactly(2), AtomicUsize::new(0));
         assert!(catch_unwind(AssertUnwindSafe(|| pool.run(64, &|index, _| assert_ne!(index, 40)))).is_err());

@@ -133,14 +133,15 @@ impl From<Vec<Entry>> for Contents {
     }
 }
 
-/// The text of a file: UTF-8, or UTF-16 with its byte order mark.
+/// The text of a file: UTF-8, or outside WebAssembly UTF-16 with its byte order mark.
 pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     if let Ok(text) = str::from_utf8(bytes) {
         return Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into());
     }
     // The decoder reserves three bytes for each, rounded up.
     afford(bytes.len(), 4)?;
-    Ok(encoding_rs::UTF_8.decode(bytes).0)
+    // That crate brings the tables of every encoding, which a page would download for nothing.
+    Ok(if cfg!(target_family = "wasm") { String::from_utf8_lossy(bytes) } else { encoding_rs::UTF_8.decode(bytes).0 })
 }
 
 /// Opens a file and reads its table of contents. Where the format allows, data is read only when it is asked for.

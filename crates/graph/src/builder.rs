@@ -34,6 +34,11 @@ pub trait Builder {
 pub struct State(HashMap<TypeId, Box<dyn Any + Send>>);
 
 impl State {
+    /// Whether no op has used a store.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The store of type `T`, made on first use.
     pub fn store<T: Any + Send + Default>(&mut self) -> &mut T {
         let store = self.0.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));

@@ -17,7 +17,8 @@ pub type Shape = SmallVec<[usize; 4]>;
 
 /// The number of elements in `shape`. Refuses shapes so large that sizes derived from them could overflow.
 pub fn element_count(shape: &[usize]) -> Result<usize> {
-    const MOST: usize = usize::MAX >> (usize::BITS / 4);
+    // On 32 bits, only the size in bytes of the widest type has room.
+    const MOST: usize = usize::MAX >> if usize::BITS < 64 { 4 } else { 16 };
     if shape.len() > MAX_RANK {
         return Err(Error::new(ErrorKind::Limit, format_args!("rank {} is past the limit of {MAX_RANK}", shape.len())));
     }

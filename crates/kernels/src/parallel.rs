@@ -89,7 +89,12 @@ impl Split {
                 (std::slice::from_raw_parts_mut(output.add(start), end - start), &mut shares.of(thread)[..each])
             };
             if let Err(error) = task(rows.start, part, scratch) {
-                let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
+                // A page's own thread may not sleep on a lock.
+                let mut failure = loop {
+                    if let Ok(failure) = failure.try_lock() {
+                        break failure;
+                    }
+                };
                 if failure.as_ref().is_none_or(|&(first, _)| rows.start < first) {
                     *failure = Some((rows.start, error));
                 }

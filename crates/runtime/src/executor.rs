@@ -56,6 +56,12 @@ impl Executor {
         }
     }
 
+    /// Whether an op has used a variable, a table or a generator, or the model carries values from run to run.
+    pub fn has_state(&self) -> bool {
+        let functions = &self.program.program().functions;
+        !self.state.borrow().is_empty() || functions.iter().any(|function| !function.carried.is_empty())
+    }
+
     /// Does `work`, and if that meets a limit, does it again without the memory that earlier shapes left behind.
     pub fn making_room<T>(&self, frame: &mut Frame, mut work: impl FnMut(&mut Frame) -> Result<T>) -> Result<T> {
         match work(frame) {

@@ -76,6 +76,11 @@ impl InferenceSession {
         self.executor.workspace.borrow().bytes()
     }
 
+    /// Whether the runs so far may have left something that changes later ones.
+    pub fn has_state(&self) -> bool {
+        self.executor.has_state() || self.entries.iter().flatten().any(|entry| !entry.frame.interface.bound.is_empty())
+    }
+
     fn frame(&self, function: usize) -> Option<&Frame> {
         Some(&self.entries.get(function)?.as_ref()?.frame)
     }

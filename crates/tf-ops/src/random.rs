@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::f32::consts::TAU;
-use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 
 use tensorite_buffer::{DType, afford};
@@ -85,7 +84,7 @@ impl Stream {
         let mut state = b.state()?;
         let cursor = state.store::<Cursors>().0.entry(self).or_insert_with(|| {
             let [key, high] = match self.seeds {
-                [0, 0] => [0, 1].map(|half| RandomState::new().hash_one(half)),
+                [0, 0] => [(); 2].map(|()| tensorite_cpu::sys::entropy()),
                 seeds => seeds.map(i64::cast_unsigned),
             };
             Cursor { key, counter: u128::from(high) << 64 }

@@ -10,9 +10,9 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{PrimitiveStyleBuilder, Rectangle, StrokeAlignment};
 use embedded_graphics::text::{Baseline, Text};
 use image::{ImageFormat, Rgb, RgbImage};
+use tensorite_media::{Class, Finding};
 
 use crate::args::Usage;
-use crate::report::{Class, Finding};
 
 const FONT: MonoFont<'_> = FONT_9X15_BOLD;
 /// The height of a caption.

@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use rubato::{Resampler, SincFixedIn, SincInterpolationParameters, SincInterpolationType, WindowFunction};
 use tensorite::{DType, Quantization, Tensor};
+use tensorite_media::{Port, encode};
 
 use super::wav::{self, RATES, Recording};
 use crate::args::Preparation;
-use crate::runner::Port;
 use crate::terminal::note;
 
 const USUAL_RATE: u32 = 16_000;
@@ -69,7 +69,7 @@ fn resample(samples: Vec<f32>, from: u32, to: u32) -> Result<Vec<f32>> {
 
 impl Sound {
     pub fn load(path: &Path, port: &Port, dtype: DType, preparation: &Preparation) -> Result<Sound> {
-        let (name, sizes) = (&port.name, super::sizes(port).unwrap_or(vec![None]));
+        let (name, sizes) = (&port.name, port.sizes().unwrap_or(vec![None]));
         let long: Vec<_> = (0..sizes.len()).filter(|&axis| sizes[axis].is_some_and(|size| size != 1)).collect();
         let (time_axis, channel_count) = match (&long[..], sizes.iter().rposition(Option::is_none)) {
             (&[time, last], _) if sizes[last] == Some(2) => (time, 2),
@@ -125,7 +125,7 @@ impl Sound {
         let samples =
             (0..self.window).flat_map(|offset| self.channels.iter().map(move |samples| sample(samples, offset)));
         let reals = samples.map(|sample| sample * ((high - low) / 2.0) + (high + low) / 2.0).collect();
-        super::encode(reals, &self.shape, self.dtype, self.quantization.as_ref())
+        Ok(encode(reals, &self.shape, self.dtype, self.quantization.as_ref())?)
     }
 
     /// The seconds at which a window starts and ends.

@@ -1,18 +1,16 @@
 //! What a run found, as text and as JSON.
 
-mod findings;
 mod summary;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anyhow::Result;
-pub use findings::{Class, Finding, Rules};
-use serde_json::{Value, json};
+use serde_json::Value;
 use summary::Summary;
 use tensorite::{DType, Tensor};
+use tensorite_media::{Class, Finding, Port, Rules, findings_json, reals};
 
-use crate::runner::Port;
 use crate::terminal::{line, table};
 
 /// The results of one run.
@@ -69,7 +67,7 @@ impl Report {
         // Each value is a float, perhaps with a sum and a mean, and with a rank or a class.
         let values = outputs.iter().map(|(_, tensor)| tensor.len()).fold(0, usize::saturating_add);
         tensorite::io::afford(values, if span.is_some() { 32 } else { 20 })?;
-        let reals: Vec<_> = outputs.iter().map(|(_, tensor)| summary::reals(tensor)).collect::<Result<_>>()?;
+        let reals: Vec<_> = outputs.iter().map(|(_, tensor)| reals(tensor)).collect::<Result<_, _>>()?;
         let shapes = || outputs.iter().map(|(_, tensor)| tensor.shape());
         let ports = &with_output_labels(ports, outputs)?;
         let findings = rules.interpret(ports, shapes().zip(reals.iter().map(Vec::as_slice)))?;
@@ -180,33 +178,4 @@ fn print_finding(out: &mut dyn Write, mut indent: usize, finding: &Finding, titl
             .collect(),
     };
     table(out, indent, "<><<", &rows)
-}
-
-/// An object with `classes`, `detections` or `segments`, whichever were found.
-fn findings_json(findings: &[Finding]) -> Value {
-    let entry = |class: &Class, key: &str| json!({"index": class.index, "label": class.label, key: class.score});
-    let mut object = json!({});
-    for finding in findings {
-        let (key, entries): (_, Vec<_>) = match finding {
-            Finding::Classes { top, .. } => ("classes", top.iter().map(|class| entry(class, "score")).collect()),
-            Finding::Mask { shares, .. } => ("segments", shares.iter().map(|class| entry(class, "share")).collect()),
-            Finding::Detections { found, unit, .. } => {
-                let boxed = |(class, [left, top, right, bottom]): &(Class, [f32; 4])| {
-                    let mut entry = entry(class, "score");
-                    entry["box"] = json!({"left": left, "top": top, "right": right, "bottom": bottom, "unit": unit});
-                    entry
-                };
-                ("detections", found.iter().map(boxed).collect())
-            }
-        };
-        let mut list = if let Value::Array(earlier) = object[key].take() { earlier } else { Vec::new() };
-        for mut entry in entries {
-            if findings.len() > 1 {
-                entry["output"] = finding.title().into();
-            }
-            list.push(entry);
-        }
-        object[key] = list.into();
-    }
-    object
 }

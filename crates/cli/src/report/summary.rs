@@ -2,27 +2,14 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tensorite::{Buffer, DType, Tensor};
+use tensorite::{DType, Tensor};
+use tensorite_media::real_data;
 
 use crate::statistics::{Statistics, brief, number};
 
 /// A tensor with at most this many elements is shown whole: in text, and in JSON.
 const PRINTED: usize = 12;
 const LISTED: usize = 256;
-
-/// The data, dequantized if it is quantized.
-fn real_data(tensor: &Tensor) -> Result<Buffer> {
-    Ok(match tensor.quantization().filter(|_| tensor.dtype().is_integer()) {
-        Some(quantization) => tensor.buffer()?.dequantize(tensor.shape(), quantization)?,
-        None => tensor.buffer()?.clone(),
-    })
-}
-
-/// The real values; none for strings and complex numbers.
-pub fn reals(tensor: &Tensor) -> Result<Vec<f32>> {
-    let is_real = tensor.dtype() != DType::String && !tensor.dtype().is_complex();
-    Ok(if is_real { real_data(tensor)?.to_vec()? } else { Vec::new() })
-}
 
 pub struct Summary {
     name: String,

@@ -5,7 +5,7 @@
 //! the vector methods are for loops that need their registers laid out by hand.
 
 /// Writes trait methods whose bodies are intrinsics of the token's level.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_feature = "simd128"))]
 macro_rules! intrinsics {
     (unsafe { $(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $body:block)* }) => {$(
         #[inline(always)]
@@ -16,6 +16,7 @@ macro_rules! intrinsics {
     )*};
     ($(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $body:block)*) => {$(
         #[inline(always)]
+        #[allow(unused_unsafe)] // WebAssembly's are safe
         fn $name(self, $($arg: $ty),*) $(-> $out)? {
             // SAFETY: the token proves the instructions.
             unsafe { $body }
@@ -32,12 +33,16 @@ mod emulated;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+#[cfg(target_feature = "simd128")]
+mod wasm;
 
 #[cfg(feature = "emulation")]
 pub use emulated::Emulated;
 #[cfg(target_arch = "aarch64")]
 pub use neon::Neon;
 pub use portable::Portable;
+#[cfg(target_feature = "simd128")]
+pub use wasm::Wasm;
 #[cfg(target_arch = "x86_64")]
 pub use {avx2::Avx2, avx512::Avx512};
 
@@ -61,6 +66,8 @@ mod sealed {
     impl Sealed for super::Avx512 {}
     #[cfg(target_arch = "aarch64")]
     impl Sealed for super::Neon {}
+    #[cfg(target_feature = "simd128")]
+    impl Sealed for super::Wasm {}
 }
 
 /// A token that proves a level is present, and that level's operations.
@@ -254,6 +261,9 @@ unsafe fn copy_few<T: Copy>(from: *const T, to: *mut T, count: usize) {
 macro_rules! dispatch {
     ($isa:expr, $simd:pat => $body:expr) => {
         match $crate::simd::Token::of($isa) {
+            #[cfg(target_feature = "simd128")]
+            $crate::simd::Token::Wasm(token) => $crate::dispatch!(@enter token, $simd => $body),
+            #[cfg(not(target_feature = "simd128"))]
             $crate::simd::Token::Portable(token) => $crate::dispatch!(@enter token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Token::Avx2(token) => $crate::dispatch!(@enter token, $simd => $body),
@@ -299,7 +309,11 @@ macro_rules! if_emulated {
 #[derive(Clone, Copy)]
 pub enum Token {
     /// See [`Portable`].
+    #[cfg(not(target_feature = "simd128"))]
     Portable(Portable),
+    /// See [`Wasm`]. It stands for the portable level too, whose kernels a page would download for nothing.
+    #[cfg(target_feature = "simd128")]
+    Wasm(Wasm),
     /// See [`Avx2`].
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
@@ -318,7 +332,10 @@ impl Token {
     #[inline(always)]
     pub fn of(isa: crate::Isa) -> Token {
         match isa.level() {
+            #[cfg(not(target_feature = "simd128"))]
             crate::Level::Portable => Token::Portable(Portable),
+            #[cfg(target_feature = "simd128")]
+            crate::Level::Portable | crate::Level::Wasm => Token::Wasm(Wasm(())),
             #[cfg(target_arch = "x86_64")]
             crate::Level::Avx2 => Token::Avx2(Avx2(())),
             #[cfg(target_arch = "x86_64")]

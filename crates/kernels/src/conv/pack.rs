@@ -91,7 +91,8 @@ impl<'a> IntegerPacker<'a> {
                 return storage;
             }
         }
-        let can_narrow = self.centring.fits_bytes() && self.isa.level() != Level::Portable && !self.isa.has_byte_dot();
+        let has_quads = matches!(Storage::bytes_for(self.isa), Some((Storage::Bytes | Storage::SignedBytes, _)));
+        let can_narrow = self.centring.fits_bytes() && self.isa.level() != Level::Portable && !has_quads;
         if compact && can_narrow { Storage::NarrowWords } else { Storage::Words }
     }
 

@@ -7,7 +7,7 @@ use tensorite_cpu::{Isa, dispatch};
 use crate::image::Geometry;
 use crate::matmul::encoding::{Encoding, reencode};
 use crate::matmul::tile::{STEP, WHOLE_TILES, Windows};
-use crate::memory::{LINE, product};
+use crate::memory::{product, whole_lines};
 
 pub(super) struct Stager {
     isa: Isa,
@@ -49,10 +49,10 @@ impl Stager {
         product([Stager::row_pixels(&self.geometry), self.geometry.in_channels, self.reads.bytes()])
     }
 
-    /// The scratch that [`Stager::stage`] needs for this many output rows.
+    /// The scratch that [`Stager::stage`] needs for this many output rows. It saturates.
     pub fn scratch_bytes(&self, rows: usize) -> usize {
-        let bytes = || self.geometry.reach(0, rows).saturating_mul(self.row_bytes()).min(usize::MAX / 4096);
-        if self.staged { (bytes() + STEP).next_multiple_of(LINE) } else { 0 }
+        let bytes = || self.geometry.reach(0, rows).saturating_mul(self.row_bytes());
+        if self.staged { whole_lines(bytes().saturating_add(STEP)) } else { 0 }
     }
 
     /// The windows of some output rows of one image, whose data is copied to `scratch` if it has to be.

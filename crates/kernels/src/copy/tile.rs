@@ -99,7 +99,24 @@ fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
 }
 
 /// The lanes of `a` and `b` in turn.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_feature = "simd128")]
+#[inline(always)]
+fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
+    use std::arch::wasm32::*;
+    let (a, b) = (bytemuck::cast(a), bytemuck::cast(b));
+    bytemuck::cast(match LANES {
+        16 => [
+            i8x16_shuffle::<0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23>(a, b),
+            i8x16_shuffle::<8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31>(a, b),
+        ],
+        8 => [i16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(a, b), i16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(a, b)],
+        4 => [i32x4_shuffle::<0, 4, 1, 5>(a, b), i32x4_shuffle::<2, 6, 3, 7>(a, b)],
+        _ => [i64x2_shuffle::<0, 2>(a, b), i64x2_shuffle::<1, 3>(a, b)],
+    })
+}
+
+/// The lanes of `a` and `b` in turn.
+#[cfg(not(any(target_arch = "x86_64", target_feature = "simd128")))]
 #[inline(always)]
 fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
     let (width, mut zipped) = (16 / LANES, [0u8; 32]);

@@ -7,6 +7,8 @@ pub fn lookup(isa: Isa, table: &[u8; 256], input: &[u8], output: &mut [u8]) {
     let input = &input[..output.len()];
     let done = match isa.level() {
         Level::Portable => 0,
+        #[cfg(target_feature = "simd128")]
+        Level::Wasm => 0,
         #[cfg(feature = "emulation")]
         Level::Emulated => 0,
         // SAFETY: `isa` proves the instructions.

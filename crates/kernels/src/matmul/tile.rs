@@ -295,13 +295,16 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
         let (per_panel, second_panel) = if joined { (2, job.second_panel) } else { (VECTORS, 0) };
         macro_rules! step {
             ($offset:expr) => {
+                step!(windows, $offset)
+            };
+            ($windows:ident, $offset:expr) => {
                 let mut weights = [dot.weights(packed); VECTORS];
                 for (vector, weights) in weights.iter_mut().enumerate() {
                     *weights = dot
                         .weights(packed.add(vector % per_panel * D::WEIGHT_BYTES + vector / per_panel * second_panel));
                 }
                 for row in 0..ROWS {
-                    let activations = dot.broadcast(windows[row].add($offset).cast::<i32>().read_unaligned());
+                    let activations = dot.broadcast($windows[row].add($offset).cast::<i32>().read_unaligned());
                     for vector in 0..VECTORS {
                         sums[row][vector] = dot.accumulate(sums[row][vector], activations, weights[vector]);
                     }
@@ -312,6 +315,22 @@ unsafe fn accumulate<D: Dot, const ROWS: usize, const VECTORS: usize>(
         // Small tiles are bound by the instructions around their products, so they take two steps a turn.
         let paired = const { ROWS >= 3 && ROWS * VECTORS <= 16 && (D::FLOAT || D::Simd::REGISTERS == 16) };
         for &Run { start: mut offset, end } in job.runs {
+            if cfg!(target_family = "wasm") && ROWS > 1 {
+                // An address there is one pointer and a constant. The exits between the steps keep the compiler from
+                // mixing them, which would take more registers than there are.
+                let mut at = windows.map(|window| window.add(offset));
+                let mut left = (end - offset) / STEP;
+                'run: while left > 0 {
+                    unroll!(turn < 4, among [0 1 2 3] => {
+                        step!(at, turn * STEP);
+                        if left == turn + 1 {
+                            break 'run;
+                        }
+                    });
+                    (at, left) = (at.map(|at| at.add(4 * STEP)), left - 4);
+                }
+                continue;
+            }
             if paired && !(end - offset).is_multiple_of(2 * STEP) {
                 step!(offset);
                 offset += STEP;

@@ -2,12 +2,17 @@
 
 use std::ops::{Deref, DerefMut};
 
-use memmap2::MmapMut;
+#[cfg(not(target_family = "wasm"))]
+use memmap2::MmapMut as Pages;
+
+/// WebAssembly has no mappings, and so no guard.
+#[cfg(target_family = "wasm")]
+type Pages = Vec<u8>;
 
 const PAGE: usize = 1 << 16;
 
 pub struct Guarded {
-    map: MmapMut,
+    map: Pages,
     start: usize,
     len: usize,
 }
@@ -15,8 +20,12 @@ pub struct Guarded {
 impl Guarded {
     /// Filled with a pattern that is NaN as a float.
     pub fn dirty(len: usize) -> Guarded {
-        let end = len.next_multiple_of(PAGE);
-        let mut map = MmapMut::map_anon(end + PAGE).unwrap();
+        let room = len.next_multiple_of(PAGE);
+        #[cfg(not(target_family = "wasm"))]
+        let mut map = Pages::map_anon(room + PAGE).unwrap();
+        #[cfg(target_family = "wasm")]
+        let mut map = vec![0; room + PAGE];
+        let end = map.as_ptr().align_offset(64) + room;
         map[end - len..end].fill(0xff);
         #[cfg(unix)]
         // SAFETY: the pages are ours, and no slice of them is handed out.

@@ -6,6 +6,7 @@ mod guarded;
 mod image;
 mod levels;
 mod matmul;
+#[cfg(panic = "unwind")]
 mod misuse;
 mod outliers;
 mod reference;

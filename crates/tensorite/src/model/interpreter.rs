@@ -577,6 +577,19 @@ impl Interpreter {
     pub fn isa(&self) -> &'static str {
         self.model.0.loaded.backend().name()
     }
+
+    /// Whether the runs so far may have left something that changes later ones.
+    #[doc(hidden)]
+    pub fn has_state(&self) -> bool {
+        self.session.has_state()
+    }
+
+    /// Whether the model has branches or loops, so that one run's time says little of the next.
+    #[doc(hidden)]
+    pub fn has_control_flow(&self) -> bool {
+        let program = self.model.program();
+        program.functions.len() > program.signatures.len().max(1)
+    }
 }
 
 impl fmt::Debug for Interpreter {

@@ -313,7 +313,7 @@ fn row_of<T: Copy, const HEIGHT: usize, const COLUMNS: usize>(columns: &[[T; HEI
 impl Convolution for Winograd {
     fn scratch_bytes(&self, threads: usize) -> usize {
         let patches = self.patches_at_once() * self.patch_bytes().iter().sum::<usize>();
-        threads.saturating_mul(self.patches.scratch_bytes(self.band_rows) + patches)
+        threads.saturating_mul(self.patches.scratch_bytes(self.band_rows).saturating_add(patches))
     }
 
     fn run(&self, pool: &Pool, input: &[u8], residual: &[u8], output: &mut [u8], scratch: &mut [u8]) {

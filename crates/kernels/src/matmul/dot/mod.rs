@@ -6,10 +6,14 @@
 mod emulated;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(not(target_feature = "simd128"))]
+mod portable;
+#[cfg(target_feature = "simd128")]
+mod wasm;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use tensorite_cpu::simd::{MAX_LANES, Portable, Token};
+use tensorite_cpu::simd::{MAX_LANES, Token};
 use tensorite_cpu::{Isa, Level, Simd, if_emulated};
 
 use super::encoding::Encoding;
@@ -100,6 +104,8 @@ impl Storage {
             Level::Portable => None,
             #[cfg(target_arch = "aarch64")]
             Level::Neon => isa.has_byte_dot().then_some((Storage::SignedBytes, 2.0)),
+            #[cfg(target_feature = "simd128")]
+            Level::Wasm => wasm::bytes().filter(|_| isa.has_byte_dot()),
             #[allow(unreachable_patterns)] // other targets have no other level
             _ => Some(if isa.has_byte_dot() { (Storage::Bytes, 2.0) } else { (Storage::BoundedBytes, 4.0 / 3.0) }),
         }
@@ -113,7 +119,10 @@ pub(crate) trait FromDot {
 
 pub(crate) fn of_floats<T: FromDot>(isa: Isa) -> T {
     match Token::of(isa) {
+        #[cfg(not(target_feature = "simd128"))]
         Token::Portable(simd) => T::from_dot(Float(simd)),
+        #[cfg(target_feature = "simd128")]
+        Token::Wasm(simd) => T::from_dot(Float(simd)),
         #[cfg(target_arch = "x86_64")]
         Token::Avx2(simd) => T::from_dot(Float(simd)),
         #[cfg(target_arch = "x86_64")]
@@ -130,9 +139,12 @@ pub(crate) fn of_integers<T: FromDot>(isa: Isa, storage: Storage) -> T {
         Token::Emulated(simd) => if_emulated!(simd, emulated::choose(simd, storage, isa.has_byte_dot())),
         #[cfg(all(target_arch = "x86_64", feature = "emulation"))]
         Token::Avx2(simd) if isa.is_emulated() => emulated::with_vnni(simd, storage),
+        #[cfg(target_feature = "simd128")]
+        Token::Wasm(simd) => wasm::choose(simd, storage),
+        #[cfg(not(target_feature = "simd128"))]
         Token::Portable(_) => {
             assert_eq!(storage, Storage::Words);
-            T::from_dot(PortableWords)
+            T::from_dot(portable::PortableWords)
         }
         #[cfg(target_arch = "x86_64")]
         Token::Avx2(simd) => x86::avx2::choose(simd, storage, isa.has_byte_dot()),
@@ -182,56 +194,5 @@ impl<S: Simd> Dot for Float<S> {
     #[inline(always)]
     fn floats(self, sum: S::F) -> S::F {
         sum
-    }
-}
-
-#[derive(Clone, Copy)]
-struct PortableWords;
-
-impl Dot for PortableWords {
-    type Simd = Portable;
-    type Operand = [i16; 8];
-    type Sum = [i32; 4];
-    const INT4_STEPS: usize = 4;
-
-    #[inline(always)]
-    fn simd(self) -> Portable {
-        Portable
-    }
-
-    #[inline(always)]
-    unsafe fn bias(self, from: *const u8) -> [i32; 4] {
-        // SAFETY: the caller vouches for the pointer.
-        unsafe { Portable.load_int(from.cast()) }
-    }
-
-    #[inline(always)]
-    unsafe fn weights(self, from: *const u8) -> [i16; 8] {
-        // SAFETY: the caller vouches for the pointer.
-        unsafe { from.cast::<[i16; 8]>().read_unaligned() }
-    }
-
-    #[inline(always)]
-    fn broadcast(self, step: i32) -> [i16; 8] {
-        bytemuck::cast([step; 4])
-    }
-
-    #[inline(always)]
-    fn accumulate(self, mut sum: [i32; 4], activations: [i16; 8], weights: [i16; 8]) -> [i32; 4] {
-        let product = |i: usize| i32::from(activations[i]) * i32::from(weights[i]);
-        for (lane, sum) in sum.iter_mut().enumerate() {
-            *sum = sum.wrapping_add(product(2 * lane).wrapping_add(product(2 * lane + 1)));
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn floats(self, sum: [i32; 4]) -> [f32; 4] {
-        Portable.to_float(sum)
-    }
-
-    #[inline(always)]
-    fn unpack_int4(self, packed: [i16; 8], step: usize) -> [i16; 8] {
-        packed.map(|word| (word >> (4 * step) & 15) ^ 8)
     }
 }

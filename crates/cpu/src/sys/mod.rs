@@ -1,11 +1,14 @@
-//! What differs between platforms: the clock, pages of memory, and the size of the cache.
+//! What differs between platforms: the clock, threads, pages of memory, and the size of the cache.
 //!
 //! Advice is only that: where the system lacks or refuses it, nothing happens.
 
+#[cfg_attr(target_family = "wasm", path = "hosted.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "native.rs")]
+mod platform;
+
 use std::sync::OnceLock;
 
-/// The monotonic clock.
-pub use std::time::Instant;
+pub use platform::*;
 
 /// One core's second-level cache, kept within the sizes that kernels are tuned for; the least of those if unknown.
 pub(crate) fn l2_bytes() -> usize {

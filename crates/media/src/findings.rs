@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use tensorite::Result;
 
-use crate::labels::LabelFile;
-use crate::runner::Port;
+use crate::{LabelFile, Port};
 
 /// A larger batch of class scores is only summarised.
 const MOST_ROWS: usize = 64;
@@ -27,7 +26,6 @@ impl Class {
 }
 
 /// The meaning of some outputs, which go by their positions.
-#[cfg_attr(not(feature = "media"), allow(dead_code))]
 pub enum Finding {
     Classes {
         output: usize,

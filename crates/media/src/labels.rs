@@ -1,17 +1,13 @@
 //! Class names from a text file, however it was saved.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, anyhow, ensure};
-use tensorite::io::decode_text;
-
-use crate::terminal::note;
+use tensorite::{Error, Result};
 
 /// More classes than any model has; it bounds the gaps in a numbered list.
 const MOST_CLASSES: usize = 1 << 20;
 
 pub struct LabelFile {
-    path: PathBuf,
+    /// What messages call it.
+    name: String,
     /// Ways to read the file, the likeliest first: as a numbered list, line by line, and without blank lines.
     readings: Vec<Vec<String>>,
 }
@@ -36,19 +32,13 @@ fn numbered(lines: &[String]) -> Option<Vec<String>> {
 }
 
 impl LabelFile {
-    pub fn read(path: &Path) -> Result<LabelFile> {
-        let bytes = std::fs::read(path).with_context(|| path.display().to_string())?;
-        LabelFile::parse(path, &decode_text(&bytes)?)
-    }
-
-    fn parse(path: &Path, text: &str) -> Result<LabelFile> {
-        if text.contains(char::REPLACEMENT_CHARACTER) {
-            note(format_args!("{} is not UTF-8, so some letters are lost; save it as UTF-8", path.display()));
-        }
+    pub fn parse(name: String, text: &str) -> Result<LabelFile> {
         let lines: Vec<_> = text.trim_end().replace("\r\n", "\n").split(['\n', '\r']).map(unquote).collect();
         let filled: Vec<_> = lines.iter().filter(|line| !line.is_empty()).cloned().collect();
-        ensure!(!filled.is_empty(), "{} has no labels", path.display());
-        Ok(LabelFile { path: path.into(), readings: numbered(&filled).into_iter().chain([lines, filled]).collect() })
+        if filled.is_empty() {
+            return Err(Error::invalid(format_args!("{name} has no labels")));
+        }
+        Ok(LabelFile { name, readings: numbered(&filled).into_iter().chain([lines, filled]).collect() })
     }
 
     /// The labels for classes that are given by number, as a detector's are.
@@ -62,17 +52,19 @@ impl LabelFile {
     }
 
     /// The error when the labels suit no output. `classes` has the size of each output's last axis.
-    pub fn mismatch(&self, classes: &[usize]) -> anyhow::Error {
-        let (path, count) = (self.path.display(), self.by_value().len());
+    pub fn mismatch(&self, classes: &[usize]) -> Error {
+        let (name, count) = (&self.name, self.by_value().len());
         let Some(&nearest) = classes.iter().min_by_key(|classes| classes.abs_diff(count)) else {
-            return anyhow!("{path} was given as labels, but the model has no output of class scores");
+            return Error::invalid(format_args!(
+                "{name} was given as labels, but the model has no output of class scores"
+            ));
         };
         let advice = match nearest as i128 - count as i128 {
             1 => "one is missing; if the model has a \"background\" class, add that as the first line",
             -1 => "there is one too many; remove a header or a \"background\" line",
             _ => "it needs one line for each class",
         };
-        anyhow!("{path} has {count} labels, but the model has {nearest} classes: {advice}")
+        Error::invalid(format_args!("{name} has {count} labels, but the model has {nearest} classes: {advice}"))
     }
 }
 
@@ -81,7 +73,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> LabelFile {
-        LabelFile::parse(Path::new("labels.txt"), text).unwrap()
+        LabelFile::parse("labels.txt".into(), text).unwrap()
     }
 
     #[test]
