@@ -28,7 +28,7 @@ export type Output<T extends Input> = T extends TensorLike ? T : T extends Typed
 /** An input or output of a model. */
 export interface Port {
   name: string;
-  /** Such as `float32`, `uint8` or `int64`. Missing if the file does not say. */
+  /** Such as `float32`, `uint8` or `int64`. Missing if the file does not say, until a run shows an output's. */
   dtype?: string;
   /** With -1 for an open size. Missing if the rank is open too. */
   shape?: number[];

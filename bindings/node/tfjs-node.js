@@ -2,6 +2,7 @@
 'use strict';
 const tf = require('@tensorflow/tfjs');
 const { fileSystem } = require('./tfjs');
+const { store } = require('./lib/native');
 const pictures = require('./lib/pictures');
 const { register } = require('./lib/register');
 const { summaryFileWriter } = require('./lib/tfjs-node/events');
@@ -10,7 +11,7 @@ const { tensorBoard } = require('./lib/tfjs-node/tensorboard');
 
 // Programs look for this name, and for a version here, before they settle for the cpu back end.
 const binding = { TF_Version: `tensorite ${require('./package.json').version}`, isUsingGpuDevice: () => false };
-register('tensorflow', 3, { binding, isUsingGpuDevice: false });
+register(store, 'tensorflow', 3, { binding, isUsingGpuDevice: false });
 tf.setBackend('tensorflow');
 tf.registerCallbackConstructor(1, ProgressBar);
 

@@ -2,16 +2,12 @@
 'use strict';
 const { isMainThread, parentPort } = require('node:worker_threads');
 
-// Above cpu and wasm.
-const PRIORITY = 4;
-
 // Node also preloads modules in the thread of its import hooks, which runs no program.
 if (isMainThread || parentPort) {
   const tf = require('@tensorflow/tfjs-core');
   const files = require('./lib/files');
 
-  require('./lib/register').register('tensorite', PRIORITY);
-  if (!tf.getBackend()) tf.setBackend('tensorite');
+  require('./lib/register').registerAsDefault(require('./lib/native').store);
 
   // TF.js refuses a URL that two handlers claim, as they would if tfjs-node had been loaded first.
   if (tf.io.getSaveHandlers('file://model').length === 0) {

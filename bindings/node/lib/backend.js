@@ -1,11 +1,10 @@
-// The TF.js back end: it counts references to native buffers, and sends kernel calls to the addon.
+// The TF.js back end: it counts references to an engine's buffers, and sends kernel calls to it.
 'use strict';
 /** @import { Attrs, DataType, Operand, TensorInfo } from './types' */
+/** @import { Store } from './store' */
 const tf = require('@tensorflow/tfjs-core');
-const { addon, DTYPE_CODES, DTYPE_NAMES, read, write } = require('./native');
 
 const ABSENT = -1;
-const kernelNumbers = new Map();
 // A call and then its reply, laid out as crates/tfjs-backend/src/message.rs says.
 let message = new Float64Array(1024);
 
@@ -30,8 +29,6 @@ function putOperand(start, tag, shape, values) {
 
 /** @type {number[]} */
 const NONE = [];
-/** @param {string} dtype */
-const literalTag = (dtype) => -2 - DTYPE_CODES[dtype];
 
 class TensoriteBackend extends tf.KernelBackend {
   /** @type {tf.DataStorage<{ handle: number, dtype: DataType, refCount: number }>} */
@@ -42,6 +39,15 @@ class TensoriteBackend extends tf.KernelBackend {
    * @type {boolean[]}
    */
   owns = [];
+
+  /** @type {Map<string, number>} */
+  kernelNumbers = new Map();
+
+  /** @param {Store} store */
+  constructor(store) {
+    super();
+    this.store = store;
+  }
 
   /** @param {object} dataId @param {number} handle @param {DataType} dtype @param {number} refCount */
   keep(dataId, handle, dtype, refCount) {
@@ -81,22 +87,23 @@ class TensoriteBackend extends tf.KernelBackend {
    * @param {string} kernel @param {Operand[]} operands @param {DataType | null} [dtype] @param {Attrs} [attrs]
    */
   runAll(kernel, operands, dtype, attrs) {
-    if (!kernelNumbers.has(kernel)) kernelNumbers.set(kernel, addon.findKernel(kernel));
-    message[0] = kernelNumbers.get(kernel);
-    message[1] = dtype == null ? ABSENT : DTYPE_CODES[dtype];
+    const { kernelNumbers, store: { engine, dtypeCodes, dtypeNames } } = this;
+    if (!kernelNumbers.has(kernel)) kernelNumbers.set(kernel, engine.findKernel(kernel));
+    message[0] = /** @type {number} */ (kernelNumbers.get(kernel));
+    message[1] = dtype == null ? ABSENT : dtypeCodes[dtype];
     let length = 2;
     for (const operand of operands) length = this.put(length, operand);
 
-    length = addon.run(message, length, attrs && JSON.stringify(attrs));
+    length = engine.run(message, length, attrs && JSON.stringify(attrs));
     if (length > message.length) {
       reserve(length);
-      addon.reply(message);
+      engine.reply(message);
     }
     const results = [];
     for (let at = 0; at < length; at += 3 + message[at + 2]) {
       const shape = [];
       for (let axis = 0; axis < message[at + 2]; axis++) shape.push(message[at + 3 + axis]);
-      results.push(this.adopt(message[at], shape, /** @type {DataType} */ (DTYPE_NAMES[message[at + 1]])));
+      results.push(this.adopt(message[at], shape, /** @type {DataType} */ (dtypeNames[message[at + 1]])));
     }
     return results;
   }
@@ -109,6 +116,11 @@ class TensoriteBackend extends tf.KernelBackend {
     return this.runAll(kernel, operands, dtype, attrs)[0];
   }
 
+  /** @param {string} dtype */
+  literalTag(dtype) {
+    return -2 - this.store.dtypeCodes[dtype];
+  }
+
   /** @param {number} at @param {Operand} operand */
   put(at, operand) {
     if (operand == null) {
@@ -116,10 +128,10 @@ class TensoriteBackend extends tf.KernelBackend {
       message[at] = ABSENT;
       return at + 1;
     }
-    if (typeof operand !== 'object') return putOperand(at, literalTag('float64'), NONE, [Number(operand)]);
+    if (typeof operand !== 'object') return putOperand(at, this.literalTag('float64'), NONE, [Number(operand)]);
     if ('dataId' in operand) return putOperand(at, this.handleOf(operand.dataId), operand.shape, NONE);
-    if ('dtype' in operand) return putOperand(at, literalTag(operand.dtype), operand.shape, operand.values);
-    return putOperand(at, literalTag('float64'), [operand.length], operand);
+    if ('dtype' in operand) return putOperand(at, this.literalTag(operand.dtype), operand.shape, operand.values);
+    return putOperand(at, this.literalTag('float64'), [operand.length], operand);
   }
 
   /**
@@ -137,7 +149,7 @@ class TensoriteBackend extends tf.KernelBackend {
 
   /** @param {number[]} shape @param {DataType} dtype @param {unknown} values */
   makeTensorInfo(shape, dtype, values) {
-    return this.adopt(write(values, dtype), shape, dtype);
+    return this.adopt(this.store.write(values, dtype), shape, dtype);
   }
 
   /** @param {unknown} values @param {number[]} shape @param {DataType} dtype */
@@ -147,12 +159,12 @@ class TensoriteBackend extends tf.KernelBackend {
 
   /** @param {object} dataId @param {unknown} values @param {number[]} shape @param {DataType} dtype @param {number} refCount */
   move(dataId, values, shape, dtype, refCount) {
-    this.keep(dataId, write(values, dtype), dtype, refCount);
+    this.keep(dataId, this.store.write(values, dtype), dtype, refCount);
   }
 
   /** @param {object} dataId */
   readSync(dataId) {
-    return read(this.handleOf(dataId), this.data.get(dataId).dtype);
+    return this.store.read(this.handleOf(dataId), this.data.get(dataId).dtype);
   }
 
   /** @param {object} dataId */
@@ -175,7 +187,7 @@ class TensoriteBackend extends tf.KernelBackend {
     if (!this.data.has(dataId)) return true;
     const entry = this.data.get(dataId);
     if (--entry.refCount > 0 && !force) return false;
-    if (this.owns[entry.handle]) addon.free(entry.handle);
+    if (this.owns[entry.handle]) this.store.engine.free(entry.handle);
     this.owns[entry.handle] = false;
     this.data.delete(dataId);
     return true;
@@ -186,7 +198,7 @@ class TensoriteBackend extends tf.KernelBackend {
   }
 
   memory() {
-    return { unreliable: false, numNativeBytes: addon.liveBytes() };
+    return { unreliable: false, numNativeBytes: this.store.engine.liveBytes() };
   }
 
   /** @param {() => void} work */
@@ -203,7 +215,7 @@ class TensoriteBackend extends tf.KernelBackend {
 
   /** TF.js calls this when it removes the back end, and leaves the remaining tensors to it. */
   dispose() {
-    this.owns.forEach((owned, handle) => owned && addon.free(handle));
+    this.owns.forEach((owned, handle) => owned && this.store.engine.free(handle));
     this.owns = [];
   }
 }

@@ -1,8 +1,8 @@
 // The chained ops of every binding, as functions. The addon lists them, so this file names none.
 'use strict';
 /** @import { Stored } from './types' */
-const { addon } = require('./native');
-const { converterLike, isInput, ownType, release, store } = require('./values');
+const { addon, store } = require('./native');
+const { converterLike, isInput, isTensor, ownType, valuesOf } = require('./values');
 
 /** @param {string} name @param {any} x @param {unknown[]} args */
 function call(name, x, args) {
@@ -10,7 +10,9 @@ function call(name, x, args) {
   const held = [];
   /** @param {any} value */
   const hold = (value) => {
-    held.push(store(value, { name, dtype: ownType(value) }));
+    const dtype = ownType(value);
+    if (isInput(value) && !store.dtypeNames.includes(`${dtype}`)) throw new TypeError(`there is no type ${dtype}`);
+    held.push(store.put(valuesOf(value, { name, dtype })));
     return held[held.length - 1];
   };
   /** @param {unknown} value */
@@ -24,11 +26,10 @@ function call(name, x, args) {
   };
   try {
     const { tensors, isList } = addon.callOp(name, hold(x), args.map(argument));
-    tensors.forEach((tensor) => held.push(tensor));
-    const results = tensors.map(converterLike(x));
+    const results = store.take(tensors, isTensor(x)).map(converterLike(x));
     return isList ? results : results[0];
   } finally {
-    release(held);
+    store.release(held);
   }
 }
 

@@ -3,7 +3,7 @@
 const { isUint8Array } = require('node:util').types;
 const tf = require('@tensorflow/tfjs-core');
 const { TensoriteBackend } = require('./backend');
-const { addon, read } = require('./native');
+const { addon, store } = require('./native');
 
 /**
  * @param {Uint8Array} contents @param {'int32' | 'uint16'} dtype
@@ -17,7 +17,7 @@ function decodeImage(contents, channels = 0, dtype = 'int32', expandAnimations =
   const { handle, shape } = addon.decodeImage(contents, channels, dtype === 'uint16', Boolean(expandAnimations));
   if (backend instanceof TensoriteBackend) return tf.engine().makeTensorFromTensorInfo(backend.adopt(handle, shape, 'int32'));
   try {
-    return tf.tensor(read(handle, 'int32'), shape, 'int32');
+    return tf.tensor(store.read(handle, 'int32'), shape, 'int32');
   } finally {
     addon.free(handle);
   }

@@ -13,11 +13,12 @@ const kernels = {
 
 /**
  * Does nothing if the name is taken.
- * @param {string} backendName @param {number} priority @param {object} [properties] What the back end has besides.
+ * @param {import('./store').Store} store @param {string} backendName @param {number} priority
+ * @param {object} [properties] What the back end has besides.
  */
-function register(backendName, priority, properties) {
+function register(store, backendName, priority, properties) {
   if (tf.findBackendFactory(backendName)) return;
-  tf.registerBackend(backendName, () => Object.assign(new TensoriteBackend(), properties), priority);
+  tf.registerBackend(backendName, () => Object.assign(new TensoriteBackend(store), properties), priority);
   for (const [kernelName, kernel] of Object.entries(kernels)) {
     /** @type {(call: any) => ReturnType<tf.KernelFunc>} */
     const kernelFunc = ({ backend, inputs, attrs }) => kernel(backend, inputs, attrs ?? {});
@@ -25,4 +26,13 @@ function register(backendName, priority, properties) {
   }
 }
 
-module.exports = { register };
+/**
+ * Registers the back end `tensorite` above those of TF.js, and chooses it unless an op has already run on another.
+ * @param {import('./store').Store} store
+ */
+function registerAsDefault(store) {
+  register(store, 'tensorite', 4);
+  if (!tf.getBackend()) tf.setBackend('tensorite');
+}
+
+module.exports = { register, registerAsDefault };

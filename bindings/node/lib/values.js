@@ -1,8 +1,8 @@
-// Converts a model's inputs and outputs between JavaScript's forms and native buffers.
+// The forms that a model's inputs and outputs take in JavaScript.
 'use strict';
 /** @import { Input, Port, Shaped, TensorLike } from '../index' */
-/** @import { DataType, Stored } from './types' */
-const { addon, DTYPE_CODES, arrayOf, read, write } = require('./native');
+/** @import { DataType, Values } from './types' */
+const { arrayOf } = require('./arrays');
 
 /** @param {any} value @returns {value is TensorLike} */
 const isTensor = (value) => value?.dataId !== undefined && typeof value.dataSync === 'function';
@@ -30,9 +30,7 @@ function tfjsType(dtype) {
 function ownType(value) {
   const data = isShaped(value) ? value.data : value;
   const held = data?.[Symbol.toStringTag]?.replace(/Big|Clamped|Array/g, '').toLowerCase();
-  const dtype = value?.dtype ?? (Array.isArray(data) ? 'string' : held);
-  if (isInput(value) && !Object.hasOwn(DTYPE_CODES, dtype)) throw new TypeError(`there is no type ${dtype}`);
-  return dtype;
+  return value?.dtype ?? (Array.isArray(data) ? 'string' : held);
 }
 
 /** @param {Shaped['data']} data @param {string} dtype */
@@ -67,78 +65,54 @@ function checkArray(data, dtype, port) {
   throw new TypeError(`it holds ${dtype} and takes a ${wanted}, but got a ${given}${advice}`);
 }
 
-/** @param {TensorLike} tensor */
-function storeTensor(tensor, dtype = tensor.dtype) {
-  if (tfjsType(dtype) !== tensor.dtype) throw new TypeError(`it takes ${tfjsType(dtype)} tensors, but got ${tensor.dtype}`);
-  const handle = write(tensor.dataSync(), tensor.dtype);
-  try {
-    addon.convert(handle, DTYPE_CODES[dtype]);
-  } catch (error) {
-    addon.free(handle);
-    throw error;
-  }
-  return { handle, dtype, shape: tensor.shape };
-}
-
 /**
- * Copies an input into a native buffer, which the caller must free.
- * @param {Input} value @param {Port} port @returns {Stored}
+ * Checks an input against its port. The data is not copied.
+ * @param {Input} value @param {Port} port @returns {Values}
  */
-function store(value, port) {
-  if (isTensor(value)) return storeTensor(value, port.dtype);
+function valuesOf(value, port) {
+  const { name } = port;
+  if (isTensor(value)) {
+    const { dtype = value.dtype } = port;
+    if (tfjsType(dtype) !== value.dtype) throw new TypeError(`it takes ${tfjsType(dtype)} tensors, but got ${value.dtype}`);
+    return { name, data: value.dataSync(), held: value.dtype, dtype, shape: value.shape };
+  }
   if (!isInput(value)) throw new TypeError('expected a typed array, {data, shape} or a TF.js tensor');
   const data = isShaped(value) ? value.data : value;
   const dtype = port.dtype ?? 'float32';
   checkArray(data, dtype, port);
-  const shape = isShaped(value) ? value.shape : impliedShape(port.shape, elementCount(data, dtype));
+  const shape = isShaped(value) ? [...value.shape] : impliedShape(port.shape, elementCount(data, dtype));
   const valid = shape.every((size) => Number.isSafeInteger(size) && size >= 0);
   if (!valid || shape.reduce((product, size) => product * size, 1) !== elementCount(data, dtype)) {
     throw new RangeError(`shape [${shape}] does not suit ${elementCount(data, dtype)} values`);
   }
-  return { handle: write(data, dtype), dtype, shape };
+  return { name, data, dtype, shape };
 }
 
-/** @param {Stored} output */
-function toArray({ handle, dtype }) {
-  const data = read(handle, dtype);
-  return dtype === 'string' ? data.map((/** @type {Uint8Array} */ bytes) => new TextDecoder().decode(bytes)) : data;
-}
+/** @param {Values} output */
+const toArray = ({ data, dtype }) =>
+  (dtype === 'string' ? data.map((/** @type {Uint8Array} */ bytes) => new TextDecoder().decode(bytes)) : data);
 
-/** @param {Stored} output */
+/** @param {Values} output */
 const toShaped = (output) => ({ data: toArray(output), shape: output.shape, dtype: output.dtype });
 
-function requireTfjs() {
-  // Bundlers take a `require` within `try` as optional.
-  try {
-    return require('@tensorflow/tfjs-core');
-  } catch (cause) {
-    throw new Error('giving tensors back takes @tensorflow/tfjs-core, which is not installed beside Tensorite', { cause });
-  }
-}
-
-/** @param {Stored} output */
-function toTensor({ handle, dtype: own, shape }) {
-  const tf = requireTfjs();
-  const dtype = tfjsType(own);
-  addon.convert(handle, DTYPE_CODES[dtype]);
-  const data = read(handle, dtype);
-  if (dtype !== 'complex64') return tf.tensor(data, shape, dtype);
-  return tf.tidy(() => {
-    const [real, imaginary] = tf.unstack(tf.tensor(data, [...shape, 2]), -1);
-    return tf.complex(real, imaginary);
+/** @param {Values} output In a type that TF.js has. */
+function toTensor({ data, dtype, shape }) {
+  // Every copy of TF.js shares this engine, so a program without TF.js needs none to be bundled.
+  const engine = Reflect.get(globalThis, '_tfengine');
+  if (dtype !== 'complex64') return engine.makeTensor(data, shape, dtype);
+  return engine.tidy(() => {
+    const [real, imag] = [0, 1].map((part) => Float32Array.from({ length: data.length / 2 }, (_, at) => data[2 * at + part]));
+    return engine.runKernel('Complex', { real: engine.makeTensor(real, shape), imag: engine.makeTensor(imag, shape) });
   });
 }
 
 /**
  * What turns an output into the form that `input` has.
- * @param {Input | undefined} input @returns {(output: Stored) => unknown}
+ * @param {unknown} input @returns {(output: Values) => any}
  */
 function converterLike(input) {
   if (isTensor(input)) return toTensor;
   return ArrayBuffer.isView(input) ? toArray : toShaped;
 }
 
-/** @param {(Stored | null)[]} stored */
-const release = (stored) => stored.forEach((tensor) => tensor && addon.free(tensor.handle));
-
-module.exports = { converterLike, isInput, ownType, release, store };
+module.exports = { converterLike, isInput, isTensor, ownType, tfjsType, valuesOf };

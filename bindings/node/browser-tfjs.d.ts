@@ -1,0 +1,2 @@
+// Importing it registers the TF.js back end `tensorite`.
+export {};

@@ -1,0 +1,76 @@
+// Whole models in a browser.
+/** @import { InterpretOptions, LoadOptions } from '../browser.js' */
+import { Model, checkOptions } from '../lib/model.js';
+import { valuesOf } from '../lib/values.js';
+import { Crew } from '../lib/wasm/crew.js';
+import { WasmRunner } from '../lib/wasm/runner.js';
+import { host, loadModule } from './host.mjs';
+import { isPicture, pixelsOf, sizeOf } from './pictures.mjs';
+import { nameOf, readModel } from './sources.mjs';
+
+class BrowserModel extends Model {
+  #runner;
+
+  /** @param {WasmRunner} runner */
+  constructor(runner) {
+    super(runner, { isPicture, pixelsOf });
+    this.#runner = runner;
+  }
+
+  /** @param {any} given @param {InterpretOptions} options */
+  interpret(given, { picture, labels, top, threshold } = {}) {
+    const isNamed = this.outputs.every(({ name }) => Object.hasOwn(given ?? {}, name)) && !Array.isArray(given?.shape);
+    const outputs = isNamed ? this.outputs.map(({ name }) => given[name]) : [given].flat();
+    if (outputs.length !== this.outputs.length) throw new TypeError(`the model has ${this.outputs.length} outputs, but got ${outputs.length}`);
+    return this.#runner.interpret(outputs.map((output, index) => valuesOf(output, this.outputs[index])), {
+      picture: picture && sizeOf(picture), labels: Array.isArray(labels) ? labels.join('\n') : labels, top, threshold,
+    });
+  }
+}
+
+/** @param {LoadOptions['picture']} picture */
+function checkPicture({ range, size, ...unknown } = {}) {
+  const [stray] = Object.keys(unknown);
+  if (stray) throw new TypeError(`the option picture has range and size, not ${JSON.stringify(stray)}`);
+  /** @type {(pair: any, isValid: (value: number) => boolean) => boolean} */
+  const isPair = (pair, isValid) => Array.isArray(pair) && pair.length === 2 && pair.every(isValid);
+  if (range && !(isPair(range, Number.isFinite) && range[0] !== range[1])) {
+    throw new RangeError(`picture.range is the values of black and white, such as [-1, 1], but is ${JSON.stringify(range)}`);
+  }
+  if (size && !isPair(size, (length) => Number.isInteger(length) && length > 0)) {
+    throw new RangeError(`picture.size is a width and a height, such as [320, 240], but is ${JSON.stringify(size)}`);
+  }
+  return { range, size };
+}
+
+/** Rejects as soon as `signal` is aborted. @template T @param {Promise<T>} work @param {AbortSignal} [signal] @returns {Promise<T>} */
+const unlessAborted = (work, signal) => new Promise((resolve, reject) => {
+  const abort = () => reject(signal?.reason);
+  signal?.addEventListener('abort', abort);
+  work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+});
+
+/** @param {unknown} source @param {LoadOptions} given */
+export async function loadModel(source, given = {}) {
+  const common = checkOptions(/** @type {any} */ (given), ['weights', 'picture', 'onProgress', 'signal', 'requestInit', 'device']);
+  const options = { ...common, picture: checkPicture(given.picture) };
+  const { device = 'cpu', signal } = given;
+  if (device !== 'cpu') throw new RangeError(`the only device is "cpu", not ${JSON.stringify(device)}`);
+  signal?.throwIfAborted();
+  const name = nameOf(source);
+  /** @param {any} error @returns {never} */
+  const failAsModel = (error) => {
+    throw name === undefined || signal?.aborted ? error : new Error(`${name}: ${error.message}`, { cause: error });
+  };
+  const start = async () => {
+    const crew = new Crew(host, await loadModule(), options.threads);
+    return { crew, instance: await crew.instantiate() };
+  };
+  const [{ crew, instance }, { file, shards }] = await unlessAborted(Promise.all([start(), readModel(source, given).catch(failAsModel)]), signal);
+  try {
+    return new BrowserModel(new WasmRunner(crew, instance, file, shards, options));
+  } catch (error) {
+    crew.dismiss();
+    return failAsModel(error);
+  }
+}
