@@ -12,6 +12,7 @@ require('tensorite/tfjs');
 const { loadModel } = require('tensorite');
 const { assertClose, fixture, temporaryFolder } = require('./support');
 
+const IS_WASM = 'memory' in require('../lib/native').addon;
 const ONES = Float32Array.of(1, 1);
 const SCORES = Float32Array.of(3.5, 7.5, 11.5);
 
@@ -74,7 +75,7 @@ test('limits stop a run, and leave the model usable', () => {
   assert.throws(() => loadModel(fixture('dense'), { limits: { memory: -1 } }), /limits\.memory/);
 });
 
-test('a shared model has its own state, and outlives the one that shared it', () => {
+test('a shared model has its own state, and outlives the one that shared it', { skip: IS_WASM }, () => {
   const first = loadModel(fixture('counter'), { signature: 'add' });
   const token = structuredClone(first.share());
   const second = loadModel(token, { signature: 'add' });

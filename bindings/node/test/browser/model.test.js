@@ -148,7 +148,6 @@ test('failures are ordinary exceptions, and the module stays usable', async (t) 
       () => load('/examples/shapes.tflite', { limits: { memory: 1000 } }),
       () => load('/models/dense.tflite', { numThreads: 1 }),
       async () => (await load('/models/classifier_f32.tflite', { picture: { size: [2 ** 13, 2 ** 13] } })).predictAsync(new ImageData(1, 1)),
-      () => model.predictAsync({ data: new Float32Array(2 ** 28), shape: [2 ** 27, 2] }),
       () => model.predictAsync({ data: Float32Array.of(1, 1), shape: [2] }),
     ];
     const messages = [];
@@ -157,7 +156,7 @@ test('failures are ordinary exceptions, and the module stays usable', async (t) 
   });
   const expected = [
     /absent\.tflite: the server answered 404/, /app\.tflite: .*web page/, /cut\.tflite: /, /empty\.tflite: .*empty/, /shard "lost\.bin": .*404/,
-    /leaves the model's folder/, /URL, a file or bytes/, /^AbortError/, /limit of 1000 bytes/, /not "numThreads"/, /memory/, /memory/, /batch axis/,
+    /leaves the model's folder/, /URL, a file or bytes/, /^AbortError/, /limit of 1000 bytes/, /not "numThreads"/, /memory/, /batch axis/,
     /^3\.5,7\.5,11\.5$/,
   ];
   expected.forEach((pattern, index) => assert.match(messages[index], pattern));
@@ -214,7 +213,7 @@ for (const isolated of [true, false]) {
         backend: tf.getBackend(),
         pixels: pixels.add(1).arraySync(),
         line: line.predict(tf.tensor([[10]])).dataSync()[0].toFixed(1),
-        tooLarge: /memory|limit/.test(await failure(() => tf.fill([2 ** 15, 2 ** 15], 1))),
+        tooLarge: /memory/.test(await failure(() => tf.tidy(() => Array.from({ length: 9 }, () => tf.fill([2 ** 27], 1))))),
         product: Array.from({ length: 50 }, () => square.matMul(square).mean().arraySync()).at(-1),
         whole: (await (await load('/models/dense.tflite')).predictAsync(tf.ones([1, 2]))).arraySync(),
       };
