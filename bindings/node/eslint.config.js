@@ -6,6 +6,6 @@ module.exports = [
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { ignores: ['web'] },
-  { files: ['browser/**', 'demo/**', 'test/browser/**', 'bench/start.js'], languageOptions: { globals: { ...globals.browser, WORKER_SOURCE: 'readonly' } } },
+  { files: ['browser/**', 'demo/**', 'test/browser/**'], languageOptions: { globals: { ...globals.browser, WORKER_SOURCE: 'readonly' } } },
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
 ];

@@ -52,7 +52,7 @@ function compile(simd) {
 function test(simd) {
   const packages = ['cpu', 'kernels', 'backend-cpu'].flatMap((name) => ['--package', `tensorite-${name}`]);
   const flag = hasRelaxedSimd() ? '' : '--experimental-wasm-relaxed-simd';
-  execFileSync('cargo', ['test', '--quiet', '--release', '--tests', '--target', TARGET, '--target-dir', `${folderOf(simd)}-tests`, ...packages], {
+  execFileSync('cargo', ['test', '--quiet', '--no-fail-fast', '--release', '--tests', '--target', TARGET, '--target-dir', `${folderOf(simd)}-tests`, ...packages], {
     cwd: workspace,
     stdio: 'inherit',
     env: {

@@ -98,6 +98,7 @@ fn a_shape_in_use_outlasts_many_that_come_once() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "it starts threads")]
 fn planning_one_shape_stalls_no_other() {
     let gate = Arc::new(std::sync::Barrier::new(2));
     let planner = Arc::clone(&gate);
