@@ -28,8 +28,11 @@ async function openModel() {
   if (!state.modelFiles) return;
   const range = element('range').value ? element('range').value.split(',').map(Number) : undefined;
   const { inputs, outputs } = (state.model = await loadModel(state.modelFiles, { picture: { range } }));
-  /** @type {(kind: string) => (port: Port) => string[][]} */
-  const row = (kind) => ({ name, dtype = '', shape }) => [[kind], [name], [dtype], [shape?.map((size) => (size < 0 ? '?' : size)).join(' × ') ?? '']];
+  /** @type {(kind: string) => (port: Port) => (string | Node)[][]} */
+  const row = (kind) => ({ name, dtype = '', shape = [] }) => {
+    const textContent = `${dtype} ${shape.map((size) => (size < 0 ? '?' : size)).join(' × ')}`;
+    return [[kind], [name, Object.assign(document.createElement('div'), { className: 'hint', textContent })]];
+  };
   fill('ports', [...inputs.map(row('input')), ...outputs.map(row('output'))]);
   element('model-name').textContent = (state.modelFiles.find(({ name }) => /\.(json|tflite)$/i.test(name)) ?? state.modelFiles[0]).name;
   element('model').hidden = false;

@@ -21,7 +21,7 @@ test('the demo page', async (t) => {
     await page.click('#example');
     assert.match(await shown('#findings', 'star'), /^star\s+0\.969/);
     assert.match(await page.innerText('#time'), /\d ms a run/);
-    assert.match(await page.innerText('#ports'), /input.*float32\s+[1?] × 32 × 32 × 3/);
+    assert.match(await page.innerText('#ports'), /input\s+image\s+float32\s+[1?] × 32 × 32 × 3/);
   });
 
   await t.test('names a damaged file, and goes on', async () => {
