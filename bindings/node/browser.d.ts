@@ -47,7 +47,7 @@ export interface Model extends Omit<NodeModel, 'predict' | 'predictAsync' | 'sha
   predictAsync<T extends Input | Picture>(inputs: Record<string, T>): Promise<Record<string, Result<T>>>;
 
   /** Finds class scores, boxes or a mask in what a prediction gave, as the `tensorite` command does. */
-  interpret(outputs: Input | readonly Input[] | Record<string, Input>, options?: InterpretOptions): Findings;
+  interpret(outputs: Input | readonly Input[] | Record<string, Input>, options?: InterpretOptions): Promise<Findings>;
 }
 
 export interface LoadOptions {
@@ -56,7 +56,7 @@ export interface LoadOptions {
   /** The signature to run, in place of the model's main graph. */
   signature?: string;
   /** The shards of a model.json, in the manifest's order. */
-  weights?: Bytes | Blob | readonly (Bytes | Blob)[];
+  weights?: Bytes | Blob | readonly (Bytes | Blob)[] | FileList;
   limits?: Limits;
   /** What a model's metadata may leave open. */
   picture?: {

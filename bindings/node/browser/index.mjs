@@ -18,7 +18,8 @@ class BrowserModel extends Model {
   }
 
   /** @param {any} given @param {InterpretOptions} options */
-  interpret(given, { picture, labels, top, threshold } = {}) {
+  async interpret(given, options = {}) {
+    const { picture, labels, top, threshold } = checkInterpreting(options);
     const isNamed = this.outputs.every(({ name }) => Object.hasOwn(given ?? {}, name)) && !Array.isArray(given?.shape);
     const outputs = isNamed ? this.outputs.map(({ name }) => given[name]) : [given].flat();
     if (outputs.length !== this.outputs.length) throw new TypeError(`the model has ${this.outputs.length} outputs, but got ${outputs.length}`);
@@ -26,6 +27,18 @@ class BrowserModel extends Model {
       picture: picture && sizeOf(picture), labels: Array.isArray(labels) ? labels.join('\n') : labels, top, threshold,
     });
   }
+}
+
+/** @param {InterpretOptions} options */
+function checkInterpreting(options) {
+  const { picture, labels = '', top = 1, threshold = 0, ...unknown } = options;
+  const [stray] = Object.keys(unknown);
+  if (stray) throw new TypeError(`the options are picture, labels, top and threshold, not ${JSON.stringify(stray)}`);
+  if (picture !== undefined && !isPicture(picture)) throw new TypeError('the option picture is the picture that the model was given');
+  if (![labels].flat().every((label) => typeof label === 'string')) throw new TypeError('labels are a list of strings, or the text of a file');
+  if (!Number.isInteger(top) || top < 1) throw new RangeError(`top must be a whole number from 1 up, but is ${JSON.stringify(top)}`);
+  if (!Number.isFinite(threshold)) throw new RangeError(`threshold must be a number, but is ${JSON.stringify(threshold)}`);
+  return options;
 }
 
 /** @param {LoadOptions['picture']} picture */
@@ -54,7 +67,10 @@ const unlessAborted = (work, signal) => new Promise((resolve, reject) => {
 export async function loadModel(source, given = {}) {
   const common = checkOptions(/** @type {any} */ (given), ['weights', 'picture', 'onProgress', 'signal', 'requestInit', 'device']);
   const options = { ...common, picture: checkPicture(given.picture) };
-  const { device = 'cpu', signal } = given;
+  const { device = 'cpu' } = given;
+  const signals = [given.signal, given.requestInit?.signal].flatMap((signal) => signal ?? []);
+  if (!signals.every((signal) => 'aborted' in signal)) throw new TypeError("a signal is an AbortSignal, such as a controller's .signal");
+  const signal = signals.length > 1 ? AbortSignal.any(signals) : signals.at(0);
   if (device !== 'cpu') throw new RangeError(`the only device is "cpu", not ${JSON.stringify(device)}`);
   signal?.throwIfAborted();
   const name = nameOf(source);
@@ -66,7 +82,7 @@ export async function loadModel(source, given = {}) {
     const crew = new Crew(host, await loadModule(), options.threads);
     return { crew, instance: await crew.instantiate() };
   };
-  const [{ crew, instance }, { file, shards }] = await unlessAborted(Promise.all([start(), readModel(source, given).catch(failAsModel)]), signal);
+  const [{ crew, instance }, { file, shards }] = await unlessAborted(Promise.all([start(), readModel(source, { ...given, signal }).catch(failAsModel)]), signal);
   try {
     return new BrowserModel(new WasmRunner(crew, instance, file, shards, options));
   } catch (error) {

@@ -89,6 +89,7 @@ class Reader {
     const file = await this.download(url, (fraction, bytes, start) => onProgress?.(isJson(start) ? 0 : fraction, bytes));
     if (!isJson(file) || this.options.weights) return { file };
     const paths = shardPaths(file);
+    if (paths.length > 0 && /^(blob|data):/.test(url.href)) throw new Error('this URL has no folder for shards, so it needs the option "weights"');
     const fractions = paths.map(() => 0);
     const shards = await Promise.all(paths.map(async (path, index) => {
       try {
@@ -114,7 +115,7 @@ class Reader {
     if (!isJson(file) || this.options.weights) return { file };
     const shards = shardPaths(file).map((path) => {
       const shard = files.find(({ name }) => name === path.split('/').at(-1));
-      if (!shard) throw new Error(`shard ${JSON.stringify(path)} is not among the files`);
+      if (!shard) throw new Error(`shard ${JSON.stringify(path)} is missing; give a model.json together with its shards`);
       return shard;
     });
     return { file, shards: await Promise.all(shards.map((shard) => this.read(shard, ''))) };
@@ -125,7 +126,7 @@ class Reader {
     const { weights, onProgress } = this.options;
     const files = isBlob(source) ? [source] : filesOf(source);
     // Bytes are copied before the first wait, so that the caller may reuse them.
-    const given = weights && Promise.all([weights].flat().map((shard) => this.read(shard, 'weights are bytes or files')));
+    const given = weights && Promise.all((filesOf(weights) ?? [weights]).map((shard) => this.read(shard, 'weights are bytes or files')));
     const own = isUrl(source) ? this.fromUrl(source) : files ? this.fromFiles(files)
       : this.read(source, 'a model is a URL, a file or bytes').then((file) => ({ file, shards: undefined }));
     const [{ file, shards: found }, named] = await Promise.all([own, given]);

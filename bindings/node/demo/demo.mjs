@@ -21,20 +21,21 @@ function fill(id, rows) {
   }
 }
 
-async function openModel() {
-  state.model?.dispose();
-  state.model = undefined;
-  element('model').hidden = true;
-  if (!state.modelFiles) return;
+/** The model that is open stays, unless this one opens. */
+async function openModel(files = state.modelFiles) {
+  if (!files) return;
   const range = element('range').value ? element('range').value.split(',').map(Number) : undefined;
-  const { inputs, outputs } = (state.model = await loadModel(state.modelFiles, { picture: { range } }));
+  const model = await loadModel(files, { picture: { range } });
+  state.model?.dispose();
+  Object.assign(state, { model, modelFiles: files });
+  const { inputs, outputs } = model;
   /** @type {(kind: string) => (port: Port) => (string | Node)[][]} */
   const row = (kind) => ({ name, dtype = '', shape = [] }) => {
     const textContent = `${dtype} ${shape.map((size) => (size < 0 ? '?' : size)).join(' × ')}`;
     return [[kind], [name, Object.assign(document.createElement('div'), { className: 'hint', textContent })]];
   };
   fill('ports', [...inputs.map(row('input')), ...outputs.map(row('output'))]);
-  element('model-name').textContent = (state.modelFiles.find(({ name }) => /\.(json|tflite)$/i.test(name)) ?? state.modelFiles[0]).name;
+  element('model-name').textContent = (files.find(({ name }) => /\.(json|tflite)$/i.test(name)) ?? files[0]).name;
   element('model').hidden = false;
 }
 
@@ -73,7 +74,7 @@ async function run() {
     times.push(performance.now() - start);
   }
   const list = /** @type {ShapedOutput[]} */ ([outputs].flat());
-  const findings = model.interpret(list, { picture, labels });
+  const findings = await model.interpret(list, { picture, labels });
   draw(element('canvas'), picture, findings);
   fill('findings', rowsOf(findings, list, model));
   const [first, ...later] = times;
@@ -99,15 +100,16 @@ async function take(files) {
   const pictures = files.filter(({ type }) => type.startsWith('image/'));
   const labels = files.filter(({ name }) => /\.(txt|csv|tsv)$/i.test(name));
   const modelFiles = files.filter((file) => !pictures.includes(file) && !labels.includes(file));
-  // Labels belong to the model that they came with, or followed.
-  if (labels.length > 0 || (modelFiles.length > 0 && state.model)) state.labels = await labels[0]?.text();
-  if (modelFiles.length > 0) state.modelFiles = modelFiles;
-  const outcomes = await Promise.allSettled([pictures.length > 0 && openPicture(pictures[0]), modelFiles.length > 0 && openModel()]);
+  const earlier = state.model;
+  const outcomes = await Promise.allSettled([pictures.length > 0 && openPicture(pictures[0]), modelFiles.length > 0 && openModel(modelFiles)]);
+  // A new model drops the labels of the one before.
+  if (labels.length > 0 || (earlier && earlier !== state.model)) state.labels = await labels[0]?.text();
   for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
 }
 
 async function takeExample() {
   element('range').value = '';
+  state.labels = undefined;
   await take(await Promise.all(['shapes.tflite', 'star.png'].map(async (name) => {
     const blob = await (await fetch(`../examples/${name}`)).blob();
     return new File([blob], name, { type: blob.type });
@@ -134,7 +136,7 @@ function update(change) {
 
 element('choose').onclick = () => element('files').click();
 element('example').onclick = () => update(takeExample);
-element('range').onchange = () => update(openModel);
+element('range').onchange = () => update(() => openModel());
 element('files').onchange = () => {
   const files = [...element('files').files];
   element('files').value = '';

@@ -27,7 +27,7 @@ function toBytes(value, what) {
   if (ArrayBuffer.isView(value)) return bytesOf(value);
   // `instanceof` would miss the buffers of another realm.
   if (/^(Shared)?ArrayBuffer$/.test(value?.[Symbol.toStringTag])) return new Uint8Array(value);
-  throw new TypeError(`${what}, but got ${value === null ? 'null' : typeof value}`);
+  throw new TypeError(`${what}, but got ${value === null ? 'null' : value?.[Symbol.toStringTag] ?? typeof value}`);
 }
 
 /** @param {Uint8Array[]} parts */

@@ -84,8 +84,8 @@ class Model {
    */
   #begin(inputs) {
     const names = this.inputs.map(({ name }) => name);
-    const named = typeof inputs === 'object' && inputs !== null && !Array.isArray(inputs) && !isInput(inputs)
-      && !this.#pictures?.isPicture(inputs);
+    // A picture, a promise or a file has a tag of its own.
+    const named = Object.prototype.toString.call(inputs) === '[object Object]' && !isInput(inputs);
     const list = named ? [] : [inputs ?? []].flat();
     /** @type {(name: string, index: number) => boolean} */
     const isGiven = (name, index) => !this.#bound.has(index) || (named ? name in inputs : list.length === names.length);
@@ -94,6 +94,7 @@ class Model {
       throw new TypeError(`the model takes the inputs ${JSON.stringify(given)}, but got ${JSON.stringify(Object.keys(inputs))}`);
     }
     const values = named ? given.map((name) => inputs[name]) : list;
+    if (typeof values[0] === 'number') throw new TypeError('numbers go in a typed array, such as Float32Array.of(1, 2)');
     if (values.length !== given.length) {
       throw new TypeError(`the model takes the inputs ${JSON.stringify(given)}, but got ${values.length} values`);
     }
@@ -119,7 +120,9 @@ class Model {
   /** @param {any} value @param {Port} port */
   #valuesOf(value, port) {
     try {
-      return this.#pictures?.isPicture(value) ? this.#pictures.pixelsOf(value) : valuesOf(value, port);
+      if (this.#pictures?.isPicture(value)) return this.#pictures.pixelsOf(value);
+      if (!this.#pictures || isInput(value)) return valuesOf(value, port);
+      throw new TypeError(`expected a picture, a typed array, {data, shape} or a TF.js tensor, but got ${value?.[Symbol.toStringTag] ?? typeof value}`);
     } catch (/** @type {any} */ error) {
       const Kind = error instanceof TypeError || error instanceof RangeError ? /** @type {any} */ (error.constructor) : Error;
       throw new Kind(`input ${JSON.stringify(port.name)}: ${error.message}`);

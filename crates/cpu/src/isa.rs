@@ -218,6 +218,7 @@ impl fmt::Display for Isa {
 }
 
 /// The vector levels present, each with whether it has a byte dot product.
+#[allow(clippy::vec_init_then_push)] // as it reads on some targets
 fn detect() -> Vec<(Level, bool)> {
     #[allow(unused_mut)] // other targets have only the portable level
     let mut levels = Vec::new();

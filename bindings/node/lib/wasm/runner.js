@@ -38,6 +38,9 @@ class WasmRunner {
   /** @type {Run | undefined} The last run, if only such a copy has its outputs. */
   #missed;
 
+  /** @type {Promise<unknown> | undefined} Settles when the worker has ended its run. */
+  #away;
+
   /**
    * @param {Crew} crew @param {Instance} instance @param {Uint8Array} file
    * @param {Uint8Array[] | undefined} shards Those of a model.json. @param {RunnerOptions & { picture?: object }} options
@@ -90,7 +93,10 @@ class WasmRunner {
     const { host } = live.crew;
     if (sizes !== this.#quickSizes && !this.#staysHere) {
       this.#staysHere = !host.sharesMemory && this.#call('hasState');
-      const reply = this.#staysHere ? undefined : await (live.courier ??= new Courier(live.crew, live.session)).send(run);
+      const sent = this.#staysHere ? undefined : (live.courier ??= new Courier(live.crew, live.session)).send(run);
+      this.#away = sent;
+      const reply = await sent;
+      this.#away = undefined;
       if (reply?.error) throw reply.error;
       if (reply && (host.sharesMemory || !reply.hasState)) {
         this.#note(sizes, reply.ms);
@@ -132,7 +138,9 @@ class WasmRunner {
    * See `Runner::interpret` in bindings/web.
    * @param {Values[]} outputs @param {object} options
    */
-  interpret(outputs, options) {
+  async interpret(outputs, options) {
+    // Waiting for the lock would freeze the page.
+    while (this.#away) await this.#away;
     const session = this.#session;
     return session.locked(() => {
       const stored = session.store.putInputs(outputs);

@@ -68,8 +68,12 @@ for (const [isolated, plain] of [[true, false], [false, false], [true, true], [f
         const model = await load('/models/countdown.tflite');
         for (let run = 0; run < 3; run++) await model.predictAsync(BigInt64Array.of(1n));
         const runs = [10n ** 12n, 1n].map((count) => failure(() => model.predictAsync(BigInt64Array.of(count))));
-        await new Promise((resolve) => { setTimeout(resolve, 100); });
+        const pause = () => new Promise((resolve) => { setTimeout(resolve, 100); });
+        await pause();
+        const found = failure(() => model.interpret(BigInt64Array.of(0n)));
+        await pause();
         model.dispose();
+        await found;
         const limited = await load('/models/countdown.tflite', { limits: { timeoutMs: 300 } });
         const late = await failure(() => limited.predictAsync(BigInt64Array.of(10n ** 12n)));
         return [...await Promise.all(runs), late, `${await limited.predictAsync(BigInt64Array.of(2n))}`];
@@ -117,7 +121,7 @@ test('every kind of picture is scaled as the command does', async (t) => {
     const pictures = [
       image, canvas, context.getImageData(0, 0, canvas.width, canvas.height), await createImageBitmap(image), new VideoFrame(canvas, { timestamp: 0 }),
     ];
-    const found = await Promise.all(pictures.map(async (picture) => model.interpret(await model.predictAsync(picture), { top: 1 }).classes[0]));
+    const found = await Promise.all(pictures.map(async (picture) => (await model.interpret(await model.predictAsync(picture), { top: 1 })).classes[0]));
     pictures.at(-1).close();
     const dense = await load('/models/dense.tflite');
     return { found, early, shapeless: await failure(() => dense.predict(image)) };
@@ -145,6 +149,9 @@ test('failures are ordinary exceptions, and the module stays usable', async (t) 
     const attempts = [
       ...['/models/absent.tflite?key=secret', '/app.tflite', '/cut.tflite', '/empty.tflite', '/a/lost.json', '/a/up.json', 7].map((source) => () => load(source)),
       () => load('/slow.tflite', { signal: controller.signal, onProgress: () => controller.abort() }),
+      () => load('/models/dense.tflite', { requestInit: { signal: AbortSignal.abort() } }),
+      () => model.interpret(Float32Array.of(1, 2, 3), { top: '2' }),
+      () => model.predict(Promise.resolve()),
       () => load('/examples/shapes.tflite', { limits: { memory: 1000 } }),
       () => load('/models/dense.tflite', { numThreads: 1 }),
       async () => (await load('/models/classifier_f32.tflite', { picture: { size: [2 ** 13, 2 ** 13] } })).predictAsync(new ImageData(1, 1)),
@@ -156,7 +163,8 @@ test('failures are ordinary exceptions, and the module stays usable', async (t) 
   });
   const expected = [
     /absent\.tflite: the server answered 404/, /app\.tflite: .*web page/, /cut\.tflite: /, /empty\.tflite: .*empty/, /shard "lost\.bin": .*404/,
-    /leaves the model's folder/, /URL, a file or bytes/, /^AbortError/, /limit of 1000 bytes/, /not "numThreads"/, /memory/, /batch axis/,
+    /leaves the model's folder/, /URL, a file or bytes/, /^AbortError/, /^AbortError/, /top must/, /got Promise/,
+    /limit of 1000 bytes/, /not "numThreads"/, /memory/, /batch axis/,
     /^3\.5,7\.5,11\.5$/,
   ];
   expected.forEach((pattern, index) => assert.match(messages[index], pattern));
