@@ -30,6 +30,8 @@ export interface Values extends Omit<Stored, 'handle'> {
 /** The inputs of a prediction, with null for one that is left as it is, and the positions of the wanted outputs. */
 export interface Run {
   inputs: (Values | null)[];
+  /** The inputs, if the engine has them already. The run releases them. */
+  stored?: (Stored | null)[];
   outputs: number[];
   forTfjs: boolean;
 }

@@ -17,7 +17,7 @@ const forgotten = new FinalizationRegistry((crew) => crew.dismiss());
 const disposed = () => new Error('the model is disposed');
 
 /** Runs with the same sizes take about as long. @param {Run} run */
-const sizesOf = ({ inputs }) => inputs.map((input) => input?.shape).join(';');
+const sizesOf = ({ inputs, stored }) => (stored ?? inputs).map((input) => input?.shape).join(';');
 
 /** @implements {Runner} */
 class WasmRunner {
@@ -82,7 +82,11 @@ class WasmRunner {
 
   /** @param {Run} given */
   prepare(given) {
-    const run = { ...given, inputs: given.inputs.map((input) => input && { ...input, data: input.picture ? input.data : copyOf(input.data) }) };
+    const session = this.#session;
+    // While the engine is idle, one copy takes the inputs to where a worker reads them. A message takes four.
+    const run = this.#live?.crew.host.sharesMemory && !this.#away
+      ? { ...given, inputs: [], stored: session.locked(() => session.store.putInputs(given.inputs)) }
+      : { ...given, inputs: given.inputs.map((input) => input && { ...input, data: input.picture ? input.data : copyOf(input.data) }) };
     return () => this.#predictAsync(run);
   }
 

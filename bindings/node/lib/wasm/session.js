@@ -31,9 +31,9 @@ class Session {
   }
 
   /** @param {Run} run */
-  predict({ inputs, outputs, forTfjs }) {
+  predict({ inputs, stored: ready, outputs, forTfjs }) {
     return this.locked(() => {
-      const stored = this.store.putInputs(inputs);
+      const stored = ready ?? this.store.putInputs(inputs);
       try {
         return this.store.take(this.instance.call('predict', stored, outputs), forTfjs);
       } finally {
