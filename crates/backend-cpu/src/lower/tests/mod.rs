@@ -42,8 +42,17 @@ pub fn run_kernel(kernel: &dyn Kernel, inputs: &[&Array], ty: &TensorType) -> Re
         output.bytes_mut()?.copy_from_slice(target);
         Ok(output)
     });
-    assert!(alone.as_ref().map(Array::bytes) == shared.as_ref().map(Array::bytes), "threads changed the result");
+    assert!(alone.as_ref().map(bits) == shared.as_ref().map(bits), "threads changed the result");
     alone
+}
+
+/// WebAssembly leaves a NaN's bits open, and they change when the engine recompiles a hot function.
+fn bits(array: &Array) -> Vec<u8> {
+    if cfg!(target_family = "wasm") && FLOATS.contains(&array.dtype()) {
+        numbers(array).into_iter().flat_map(|x| if x.is_nan() { f64::NAN } else { x }.to_le_bytes()).collect()
+    } else {
+        array.bytes().to_vec()
+    }
 }
 
 fn run_on(isa: Isa, op: &Op, inputs: &[&Array]) -> Result<Array> {
