@@ -10,6 +10,7 @@ from support import COUNTDOWN, DENSE
 
 PRELUDE = f"""
 import os, signal, sys, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits an ignored Ctrl-C.
 import numpy as np
 from tensorite import Model, Tensor, lite
 
