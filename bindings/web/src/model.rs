@@ -121,11 +121,8 @@ impl Runner {
     fn interpret(&self, backend: &mut Backend, outputs: &[Json], given: &Json) -> Result<Json> {
         let real = |(stored, port): (&Json, &Port)| {
             let output = tensor(backend, stored)?;
-            let quantization = port.info.quantization.as_ref().filter(|_| output.dtype().is_integer());
-            let values = match quantization {
-                Some(quantization) => output.buffer()?.dequantize(output.shape(), quantization)?.to_vec()?,
-                None => reals(&output)?,
-            };
+            let quantization = port.info.quantization.clone().filter(|_| output.dtype().is_integer());
+            let values = reals(&output.with_quantization(quantization)?)?;
             Ok((output, values))
         };
         let outputs: Vec<(Tensor, Vec<f32>)> = outputs.iter().zip(&self.outputs).map(real).collect::<Result<_>>()?;
