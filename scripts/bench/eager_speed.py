@@ -1,7 +1,7 @@
 """Holds eager tensor ops to their speed targets on one thread. Needs numpy.
 
     cargo build --release -p tensorite --example eager_speed
-    python scripts/bench/eager_speed.py target/release/examples/eager_speed
+    OPENBLAS_NUM_THREADS=1 python scripts/bench/eager_speed.py target/release/examples/eager_speed
 
 Both sides take turns, and each figure is the best of all rounds. The exit status is 1 if a case misses its target.
 """
@@ -20,6 +20,7 @@ import numpy as np
 SIDE = 1024
 SMALL = ["add", "mul by a number", "relu", "exp", "to_int", "reshape", "sum"]
 a, b = np.random.default_rng(0).uniform(0.1, 2, (2, SIDE, SIDE)).astype(np.float32)
+wide_a, wide_b = a.astype(np.float64), b.astype(np.float64)
 
 
 def softmax() -> np.ndarray:
@@ -48,11 +49,22 @@ NUMPY: dict[str, Callable[[], Any]] = {
     "arg_max of rows": lambda: a.argmax(1),
     "transpose": lambda: np.ascontiguousarray(a.T),
     "softmax": softmax,
+    "sort of all": lambda: np.sort(a, None),
+    "sort of rows": lambda: np.sort(a, 1),
+    "arg_sort of all": lambda: np.argsort(a, None),
+    "variance of all": a.var,
+    "f64 add": lambda: wide_a + wide_b,
+    "f64 exp": lambda: np.exp(wide_a),
+    "f64 log": lambda: np.log(wide_a),
+    "f64 sum of rows": lambda: wide_a.sum(1),
+    "f64 sort of all": lambda: np.sort(wide_a, None),
+    "f64 mat_mul": lambda: wide_a @ wide_b,
+    "f64 times a column": lambda: wide_a @ wide_b[0],
 }
 
 
 def report(name: str, figures: str, met: bool) -> bool:
-    print(f"  {name:18}{figures}{'' if met else '   MISSED'}")
+    print(f"  {name:20}{figures}{'' if met else '   MISSED'}")
     return met
 
 
@@ -68,7 +80,7 @@ def measure(ours: Callable[[str], float], rounds: int) -> bool:
     for name in SMALL:
         (seconds,) = race(partial(ours, f"small {name}"))
         met &= report(name, f"{seconds * 1e9:7.0f} ns", seconds < 300e-9)
-    print(f"{SIDE}x{SIDE} float32: ours, NumPy {np.__version__}, speed-up (target: 1 or more)")
+    print(f"{SIDE}x{SIDE}, float32 unless named: ours, NumPy {np.__version__}, speed-up (target: 1 or more)")
     for name in NUMPY:
         own, other = race(partial(ours, name), partial(numpy, name))
         met &= report(name, f"{own * 1e6:7.0f} us {other * 1e6:7.0f} us {other / own:6.2f}x", own <= other)

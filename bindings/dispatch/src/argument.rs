@@ -27,7 +27,7 @@ pub enum Arg {
 pub enum Output {
     /// Most ops.
     One(Tensor),
-    /// `split` and `unstack` give their parts; `topk` and `unique` give values, then indices.
+    /// `split` and `unstack` give their parts; `topk` and `unique` give values, then indices; decompositions give their factors.
     Many(Vec<Tensor>),
 }
 
@@ -50,5 +50,6 @@ conversions! {
     &str => Arg: |word| Arg::Text(word.into());
     Tensor => Output: |tensor| Output::One(tensor);
     (Tensor, Tensor) => Output: |(values, indices)| Output::Many(vec![values, indices]);
+    (Tensor, Tensor, Tensor) => Output: |factors| Output::Many(<[_; 3]>::from(factors).into());
     Vec<Tensor> => Output: |parts| Output::Many(parts);
 }

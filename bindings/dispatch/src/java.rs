@@ -4,15 +4,14 @@
 //! kind. Parameters of one kind take the same form.
 
 use crate::op::{Kind, Op, Parameter, Results};
-use crate::table::OPS;
 
 const HEAD: &str = "// The build writes this file from bindings/dispatch/src/table.rs.
 package org.tensorite;
 
 /** The chained ops of {@link Tensor}, under their names in TF.js. */
 abstract class ChainedOps {
-    /** Calls an op by name. A null argument takes its default. */
-    abstract Tensor[] ops(String name, Object... arguments);
+    /** Calls an op by its place in the table. A null argument takes its default. */
+    abstract Tensor[] ops(int op, Object... arguments);
 
     private static int[] orAll(int[] axes) {
         return axes == null || axes.length == 0 ? null : axes;
@@ -21,7 +20,7 @@ abstract class ChainedOps {
 
 /// The source of `org.tensorite.ChainedOps`.
 pub fn class() -> String {
-    OPS.iter().flat_map(overloads).fold(HEAD.to_owned(), |text, method| text + &method) + "}\n"
+    crate::all().enumerate().flat_map(overloads).fold(HEAD.to_owned(), |text, method| text + &method) + "}\n"
 }
 
 /// One way to take the parameter `@`.
@@ -60,7 +59,7 @@ fn forms(kind: Kind, is_alone: bool) -> Vec<Form> {
     }
 }
 
-fn overloads(op: &Op) -> Vec<String> {
+fn overloads((place, op): (usize, &Op)) -> Vec<String> {
     let offered: Vec<_> = op.offered().collect();
     let required = offered.iter().filter(|parameter| parameter.default.is_none()).count();
     // Variadic axes already serve a call without any.
@@ -75,12 +74,12 @@ fn overloads(op: &Op) -> Vec<String> {
                 choices = choices.iter().flat_map(|choice| forms.iter().map(|form| extend(choice, form))).collect();
             }
         }
-        methods.extend(choices.iter().map(|choice| method(op, offered.split_at(count), choice)));
+        methods.extend(choices.iter().map(|choice| method(place, op, offered.split_at(count), choice)));
     }
     methods
 }
 
-fn method(op: &Op, (taken, left_out): (&[&Parameter], &[&Parameter]), choice: &[(Kind, Form)]) -> String {
+fn method(place: usize, op: &Op, (taken, left_out): (&[&Parameter], &[&Parameter]), choice: &[(Kind, Form)]) -> String {
     let spell = |parameter: &Parameter, part: fn(&Form) -> &str| {
         let (_, form) = choice.iter().find(|(kind, _)| *kind == parameter.kind)?;
         Some(part(form).replace('@', &camel_case(parameter.name)))
@@ -99,7 +98,7 @@ fn method(op: &Op, (taken, left_out): (&[&Parameter], &[&Parameter]), choice: &[
         "
     /** {doc} */
     public {result} {name}({declarations}) {{
-        return ops(\"{name}\", new Object[] {{{arguments}}}){pick};
+        return ops({place}, new Object[] {{{arguments}}}){pick};
     }}
 "
     )

@@ -9,27 +9,34 @@
 
 #[cfg(feature = "call")]
 mod adapt;
+#[macro_use]
+mod op;
+mod analysis;
 #[cfg(feature = "call")]
 mod argument;
 pub mod java;
-#[macro_use]
-mod op;
 pub mod python;
 #[cfg(feature = "call")]
 mod read;
 mod table;
 
+pub use analysis::ANALYSIS;
 #[cfg(feature = "call")]
 pub use argument::{Arg, Output};
 pub use op::{Kind, Op, Parameter, Results};
 pub use table::OPS;
+
+/// [`OPS`] and then [`ANALYSIS`]. Java calls an op by its place here.
+pub fn all() -> impl Iterator<Item = &'static Op> {
+    OPS.iter().chain(ANALYSIS)
+}
 
 #[cfg(feature = "call")]
 impl Op {
     /// The op with this TF.js name.
     pub fn find(name: &str) -> tensorite::Result<&'static Op> {
         use std::{collections::HashMap, sync::LazyLock};
-        static BY_NAME: LazyLock<HashMap<&str, &Op>> = LazyLock::new(|| OPS.iter().map(|op| (op.name, op)).collect());
+        static BY_NAME: LazyLock<HashMap<&str, &Op>> = LazyLock::new(|| all().map(|op| (op.name, op)).collect());
         let missing = || tensorite::Error::invalid(format_args!("there is no op called {name:?}"));
         BY_NAME.get(name).copied().ok_or_else(missing)
     }

@@ -1,7 +1,9 @@
 //! What the table says of an op.
 
 #[cfg(feature = "call")]
-use tensorite::{Error, ErrorKind, Result, Tensor};
+use tensorite::array::{Array, Order};
+#[cfg(feature = "call")]
+use tensorite::{Error, ErrorKind, Result, Scalar, Tensor};
 
 #[cfg(feature = "call")]
 use crate::argument::{Arg, Output};
@@ -35,8 +37,10 @@ pub struct Parameter {
 pub enum Results {
     /// Most ops.
     One,
-    /// Values, then indices.
+    /// Values and then indices, or two factors.
     Two,
+    /// Three factors.
+    Three,
     /// Any number of parts.
     Many,
 }
@@ -120,18 +124,40 @@ impl Op {
         let locate = |error: Error| if error.kind() == ErrorKind::Disposed { error } else { error.within(name) };
         (self.run)(tensor, arguments).map_err(locate)
     }
+
+    /// [`Op::call`] on a view. A reduction reads it in the order of its memory.
+    #[cfg(feature = "call")]
+    pub fn call_on_array(&self, array: &Array, mut arguments: Vec<Arg>) -> Result<Output> {
+        let keep_dims = self.parameters.iter().position(|parameter| parameter.name == "keepdims");
+        let (Some(at), false) = (keep_dims, array.is_contiguous(Order::C)) else {
+            return self.call(&array.to_tensor()?, &arguments);
+        };
+        arguments.resize(arguments.len().max(at + 1), Arg::None);
+        let axes = crate::read::Axes(crate::read::Given { name: "axis", value: &arguments[at - 1] })?;
+        let keep_dims = matches!(std::mem::replace(&mut arguments[at], true.into()), Arg::Scalar(Scalar::Bool(true)));
+        let result = array.reduce(axes, keep_dims, |tensor, axes| {
+            if !matches!(arguments[at - 1], Arg::None) {
+                arguments[at - 1] = Arg::Ints(axes.iter().map(|&axis| axis as i64).collect());
+            }
+            match self.call(tensor, &arguments)? {
+                Output::One(result) => Ok(result),
+                Output::Many(_) => Err(Error::invalid(format_args!("{} is not a reduction", self.name))),
+            }
+        });
+        result.map(Output::One)
+    }
 }
 
-/// Makes `OPS` from lines of the form `name(parameter: Kind = default, ...) -> Results "Doc." => body;`.
+/// Makes a table from lines of the form `name(parameter: Kind = default, ...) -> Results "Doc." => body;`.
 ///
 /// The body sees the receiver, and each parameter as its kind's reader gives it.
 macro_rules! ops {
-    (|$x:ident| $(
+    ($(#[$about:meta])* $table:ident if $feature:literal: |$x:ident| $(
         $name:tt($($parameter:ident: $kind:ident $(= $default:expr)?),* $(,)?) $(-> $results:ident)? $doc:literal
         => $body:expr;
     )*) => {
-        /// TF.js's chained ops, and a few more.
-        pub static OPS: &[Op] = &[$(Op {
+        $(#[$about])*
+        pub static $table: &[Op] = &[$(Op {
             name: stringify!($name),
             parameters: &[$(Parameter {
                 name: stringify!($parameter),
@@ -140,7 +166,9 @@ macro_rules! ops {
             }),*],
             results: [$(Results::$results,)? Results::One][0],
             doc: $doc,
-            #[cfg(feature = "call")]
+            #[cfg(all(feature = "call", not(feature = $feature)))]
+            run: |_, _| Err(tensorite::Error::unsupported(concat!("this build lacks the feature ", $feature))),
+            #[cfg(feature = $feature)]
             run: |$x, _arguments| {
                 let mut _rest = _arguments.iter();
                 $(

@@ -1,7 +1,6 @@
 //! Writes the Python methods of the table's ops.
 
 use crate::op::{Kind, Op, Parameter, Results};
-use crate::table::OPS;
 
 const HEAD: &str = r#""""The chained ops. The build writes this file from bindings/dispatch/src/table.rs."""
 
@@ -22,7 +21,7 @@ class ChainedOps(Exchange):
 
 /// The module `tensorite._ops`.
 pub fn module() -> String {
-    OPS.iter().map(method).fold(HEAD.to_owned(), |text, method| text + &method)
+    crate::all().map(method).fold(HEAD.to_owned(), |text, method| text + &method)
 }
 
 /// A kind's annotation, and the expression that hands the value `@` to the native call.
@@ -66,7 +65,11 @@ fn method(op: &Op) -> String {
     let (result, body) = match op.results {
         Results::One => ("Self", format!("return self._op{call}")),
         Results::Two => {
-            ("tuple[Self, Self]", format!("values, indices = self._parts{call}\n        return values, indices"))
+            ("tuple[Self, Self]", format!("first, second = self._parts{call}\n        return first, second"))
+        }
+        Results::Three => {
+            let body = format!("first, second, third = self._parts{call}\n        return first, second, third");
+            ("tuple[Self, Self, Self]", body)
         }
         Results::Many => ("list[Self]", format!("return self._parts{call}")),
     };

@@ -8,7 +8,10 @@ use crate::{
     read,
 };
 
-ops! { |x|
+ops! {
+    /// TF.js's chained ops, and a few more.
+    OPS if "call": |x|
+
     // Each element by itself
     abs() "The magnitude of each element." => x.abs();
     acos() "The inverse cosine." => x.acos();

@@ -121,5 +121,5 @@ pub fn live_memory() -> (usize, usize) {
 /// The TF.js name of each chained op.
 #[pyfunction]
 pub fn operations() -> Vec<&'static str> {
-    tensorite_dispatch::OPS.iter().map(|op| op.name).collect()
+    tensorite_dispatch::all().map(|op| op.name).collect()
 }

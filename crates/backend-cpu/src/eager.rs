@@ -95,6 +95,22 @@ impl Workbench {
     }
 }
 
+/// Lends at least so many aligned bytes of working memory.
+pub(crate) fn with_scratch(needed: usize, mut run: impl FnMut(&mut [u8]) -> Result<()>) -> Result<()> {
+    on_workbench(|workbench| run(scratch(needed, &mut workbench.scratch, &mut None)?))
+}
+
+#[inline]
+fn scratch<'a>(needed: usize, kept: &'a mut Vec<u8>, large: &'a mut Option<Buffer>) -> Result<&'a mut [u8]> {
+    if needed > KEPT_SCRATCH {
+        let buffer = Buffer::for_overwrite(DType::U8, needed).map_err(|error| Error::new(ErrorKind::Limit, error))?;
+        return Ok(large.insert(buffer).as_bytes_mut()?);
+    }
+    kept.resize(kept.len().max(needed + 64), 0);
+    let padding = kept.as_ptr().addr().wrapping_neg() % 64;
+    Ok(&mut kept[padding..])
+}
+
 fn run_kernel(
     kernel: &dyn Kernel,
     inputs: &[&Array],
@@ -102,15 +118,8 @@ fn run_kernel(
     pool: &Pool,
     kept: &mut Vec<u8>,
 ) -> Result<()> {
-    let (needed, mut large) = (kernel.scratch_bytes(pool.threads()), None);
-    let scratch = if needed <= KEPT_SCRATCH {
-        kept.resize(kept.len().max(needed + 64), 0);
-        let padding = kept.as_ptr().addr().wrapping_neg() % 64;
-        &mut kept[padding..]
-    } else {
-        let buffer = Buffer::for_overwrite(DType::U8, needed).map_err(|error| Error::new(ErrorKind::Limit, error))?;
-        large.insert(buffer).as_bytes_mut()?
-    };
+    let mut large = None;
+    let scratch = scratch(kernel.scratch_bytes(pool.threads()), kept, &mut large)?;
     let (context, output) = (Context { pool, scratch }, output.bytes_mut()?);
     if kernel.updates() {
         output.copy_from_slice(inputs[0].bytes());

@@ -14,6 +14,7 @@ mod memory;
 mod packed_conv;
 #[cfg(test)]
 mod test_graph;
+pub mod views;
 mod weights;
 
 pub use backend::CpuBackend;

@@ -14,7 +14,7 @@ mod input;
 mod json;
 mod layout;
 pub mod nd4j;
-mod npy;
+pub mod npy;
 mod npz;
 #[cfg(feature = "pictures")]
 pub mod picture;

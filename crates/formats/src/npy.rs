@@ -151,6 +151,12 @@ pub(crate) fn read_stream(reader: &mut dyn Read, len: u64, options: &ReadOptions
     read_data(reader, header, len)
 }
 
+/// Reads a whole .npy from memory.
+pub fn read_bytes(mut bytes: &[u8]) -> Result<Entry> {
+    let len = bytes.len() as u64;
+    read_stream(&mut bytes, len, &ReadOptions::default())
+}
+
 pub(crate) fn read(input: &Arc<Input>, options: &ReadOptions) -> Result<Entry> {
     input.at(0, |file| {
         let header = read_header(file, options)?;
@@ -180,7 +186,8 @@ pub(crate) fn check(entry: &Entry) -> Result<()> {
     }
 }
 
-pub(crate) fn write(out: &mut dyn Write, entry: &Entry, progress: &dyn Fn(usize)) -> Result<()> {
+/// Writes one tensor in C order.
+pub fn write(out: &mut dyn Write, entry: &Entry, progress: &dyn Fn(usize)) -> Result<()> {
     check(entry)?;
     if let Some((code, dtype)) = CODES.iter().find(|&&(_, dtype)| dtype == entry.dtype()) {
         write_header(out, &format!("{}{code}", if dtype.bits() == 8 { '|' } else { '<' }), entry.shape())?;

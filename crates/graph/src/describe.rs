@@ -24,6 +24,7 @@ impl Op {
             Op::ArgReduce { largest: true, .. } => "ArgMax",
             Op::ArgReduce { largest: false, .. } => "ArgMin",
             Op::ArgSort { .. } => "ArgSort",
+            Op::Sort { .. } => "Sort",
             Op::Scan { .. } => "Scan",
             Op::Softmax { log: false } => "Softmax",
             Op::Softmax { log: true } => "LogSoftmax",

@@ -42,6 +42,8 @@ pub enum Op {
     ArgReduce { largest: bool, axis: usize },
     /// The `i64` positions of the `count` largest or smallest elements along the last axis, in order, ties by position.
     ArgSort { largest: bool, count: usize },
+    /// Each row of the last axis in order. NaN is above every number.
+    Sort { descending: bool },
     /// A running sum or product.
     Scan { kind: Reduce, axis: usize, exclusive: bool, reverse: bool },
     /// Softmax, or its logarithm, along the last axis.
@@ -180,6 +182,21 @@ pub struct Strided {
 }
 
 impl Strided {
+    /// A diagonal of each matrix in the last two axes, `above` places above the main one.
+    pub fn diagonal(&self, above: isize) -> Result<Strided> {
+        let ([.., rows, columns], [.., down, across]) = (&self.shape[..], &self.strides[..]) else {
+            crate::bail!("expected a matrix, but got shape {:?}", self.shape);
+        };
+        let [top, left] = [above.min(0), above.max(0)].map(isize::unsigned_abs);
+        let (len, batch) = (rows.saturating_sub(top).min(columns.saturating_sub(left)), self.shape.len() - 2);
+        let start = if len == 0 { 0 } else { top as isize * down + left as isize * across };
+        Ok(Strided {
+            shape: self.shape[..batch].iter().copied().chain([len]).collect(),
+            strides: self.strides[..batch].iter().copied().chain([down + across]).collect(),
+            offset: self.offset.wrapping_add_signed(start),
+        })
+    }
+
     /// Whether it picks consecutive elements, in order.
     #[inline]
     pub fn is_contiguous(&self) -> bool {

@@ -10,7 +10,7 @@ use tensorite_cpu::{Isa, Simd, dispatch};
 /// Adding 1.5 · 2²³ rounds a small number to an integer, which is left in the low bits.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 /// The same for `f64`: 1.5 · 2⁵².
-const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
+pub(crate) const WIDE_ROUNDER: f64 = 6_755_399_441_055_744.0;
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 const LN_2_PARTS: [f32; 2] = [0.693_145_75, 1.428_606_8e-6];
 /// The largest magnitude for which [`sin`] and [`cos`] hold their bound.

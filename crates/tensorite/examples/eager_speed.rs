@@ -43,6 +43,8 @@ fn peak<S: Simd>(simd: S) -> f32 {
 fn main() -> Result<()> {
     let random = |shape: &[usize], seed| Tensor::random_uniform(shape, 0.1, 2.0, DType::F32, seed);
     let (small, a, b, row) = (random(&[4], 0)?, random(&[SIDE; 2], 1)?, random(&[SIDE; 2], 2)?, random(&[SIDE], 3)?);
+    let [wide_a, wide_b, column] = [&a, &b, &row.expand_dims(1)?].map(|x| x.cast(DType::F64));
+    let (wide_a, wide_b, column) = (wide_a?, wide_b?, column?);
     for name in std::io::stdin().lines() {
         let name = name?;
         let op: &dyn Fn() -> Result<Tensor> = match name.as_str() {
@@ -72,6 +74,17 @@ fn main() -> Result<()> {
             "arg_max of rows" => &|| a.arg_max(1),
             "transpose" => &|| a.transpose(..),
             "softmax" => &|| a.softmax(-1),
+            "sort of all" => &|| a.flatten()?.sort(0, false),
+            "sort of rows" => &|| a.sort(1, false),
+            "arg_sort of all" => &|| a.flatten()?.arg_sort(0, false),
+            "variance of all" => &|| a.variance(.., false, 0),
+            "f64 add" => &|| wide_a.add(&wide_b),
+            "f64 exp" => &|| wide_a.exp(),
+            "f64 log" => &|| wide_a.log(),
+            "f64 sum of rows" => &|| wide_a.sum(1, false),
+            "f64 sort of all" => &|| wide_a.flatten()?.sort(0, false),
+            "f64 mat_mul" => &|| wide_a.mat_mul(&wide_b),
+            "f64 times a column" => &|| wide_a.mat_mul(&column),
             "mat_mul" => &|| a.mat_mul(&b),
             "peak" => &|| Tensor::scalar(dispatch!(Isa::current(), simd => peak(simd))),
             _ => return Err(Error::invalid(format_args!("there is no case {name:?}"))),

@@ -9,7 +9,7 @@ use tensorite_graph::rewrite::compose;
 use tensorite_graph::{Binary, Op, Result, Strided, ValueId};
 
 use super::{Fused, Planner};
-use crate::lower::gemm::{Matrices, Product};
+use crate::lower::gemm::{self, Matrices};
 use crate::lower::holding;
 use crate::lower::window::int4_mat_mul;
 use crate::weights::{ModelWeights, refused};
@@ -22,7 +22,7 @@ pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
         Some(Fused { kernel, inputs, name, step: node.step, multiply_adds: planner.multiply_adds(root) })
     };
     if let Some([(a, left), (b, right)]) = operands(planner, root) {
-        return Ok(fused(Product::new(planner.isa, &[left, right], &node.ty)?.into_kernel(), vec![a, b]));
+        return Ok(fused(gemm::mat_mul(planner.isa, [left, right], &node.ty)?, vec![a, b]));
     }
     if let (Some(Op::Int4MatMul), &[x, weights, scales]) = (node.op(), node.inputs())
         && let (Some(weights), Some(scales)) = (planner.node(weights).constant(), planner.node(scales).constant())

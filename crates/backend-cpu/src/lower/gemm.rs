@@ -57,6 +57,11 @@ impl Matrices {
         Some(Matrices { stored, starts: pattern, ..whole })
     }
 
+    fn transposed(self) -> Matrices {
+        let stored = Stored { transposed: !self.stored.transposed, ..self.stored };
+        Matrices { sizes: [self.sizes[1], self.sizes[0]], stored, ..self }
+    }
+
     /// Where the matrix for result `index` starts.
     pub fn start(&self, index: usize, batch: &[usize]) -> usize {
         let (mut rest, mut start) = (broadcast_index(index, batch, &self.batch), self.starts.offset);
@@ -88,20 +93,26 @@ impl Product {
         );
         Ok(Product { kernel, charge })
     }
+}
 
-    pub fn into_kernel(self) -> Box<dyn Kernel> {
-        let Product { kernel, charge } = self;
-        holding(
-            charge,
-            per_thread(kernel.scratch_bytes(1), move |context, inputs, output| {
-                kernel.run(
-                    context.pool,
-                    cast_slice(inputs[0]),
-                    cast_slice(inputs[1]),
-                    cast_slice_mut(output),
-                    context.scratch,
-                );
-            }),
-        )
-    }
+/// The kernel that multiplies its two inputs.
+pub(crate) fn mat_mul(isa: Isa, [a, b]: [Matrices; 2], output: &TensorType) -> Result<Box<dyn Kernel>> {
+    // One column would fill one lane of each vector, so it becomes the one row of the transposed product.
+    let turn = b.sizes[1] == 1 && b.factor == 1.0 && (b.stored.transposed || b.stored.stride == 1);
+    let operands = if turn {
+        let row = Stored::densely([1, b.sizes[0]], false);
+        let is_vector = a.sizes[0] == 1 && a.stored.stride == 1;
+        let a = if is_vector { Matrices { stored: row, ..a } } else { a };
+        [Matrices { stored: row, ..b.transposed() }, a.transposed()]
+    } else {
+        [a, b]
+    };
+    let (Product { kernel, charge }, left) = (Product::new(isa, &operands, output)?, usize::from(turn));
+    Ok(holding(
+        charge,
+        per_thread(kernel.scratch_bytes(1), move |context, inputs, output| {
+            let [a, b] = [inputs[left], inputs[1 - left]].map(cast_slice);
+            kernel.run(context.pool, a, b, cast_slice_mut(output), context.scratch);
+        }),
+    ))
 }

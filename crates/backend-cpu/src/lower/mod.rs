@@ -27,7 +27,7 @@ pub(crate) use self::{convert::Convert, product::broadcast_index, reduce::inner_
 use crate::{Context, Kernel};
 
 /// The fewest elements of a cheap op that are worth a thread.
-const GRAIN: usize = 1 << 14;
+pub(crate) const GRAIN: usize = 1 << 14;
 
 /// Prepares an op whose result, of type `output`, is not empty. Kernels take no strings.
 pub fn lower(op: &Op, types: &[&TensorType], output: &TensorType, isa: Isa) -> Result<Box<dyn Kernel>> {
@@ -70,6 +70,7 @@ pub fn lower(op: &Op, types: &[&TensorType], output: &TensorType, isa: Isa) -> R
         &Op::Scan { kind, axis, exclusive, reverse } => reduce::scan(kind, axis, [exclusive, reverse], output, isa)?,
         Op::ArgReduce { largest, axis } => order::arg_reduce(*largest, *axis, types[0], isa),
         Op::ArgSort { largest, count } => order::arg_sort(*largest, *count, types[0], isa),
+        Op::Sort { descending } => order::sort(*descending, output, isa),
         Op::Softmax { log } => softmax(*log, output, None, isa),
         Op::Fft { inverse } => rows::fft(*inverse, output, isa)?,
         Op::Col2Im { window, size } => col2im::col2im(window, *size, types[0], output, isa)?,

@@ -1,11 +1,11 @@
-//! Lowers the ops that give positions of the largest and smallest elements.
+//! Lowers the ops that sort, or give positions of the largest and smallest elements.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_buffer::DType;
 use tensorite_cpu::{Isa, dispatch};
 use tensorite_graph::TensorType;
 use tensorite_kernels::copy;
-use tensorite_kernels::reduce::order::{Keyed, find_extreme, find_least, select, write_keys};
+use tensorite_kernels::reduce::order::{Keyed, find_extreme, find_least, select, sort_rows, write_keys};
 
 use super::convert::{Convert, working_type};
 use super::rows::{Rows, row_len};
@@ -51,7 +51,7 @@ pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -
         }
         match width {
             4 => dispatch!(isa, _ => find_least::<i32>(cast_slice_mut(keys), len, inner, positions)),
-            _ => find_least::<i64>(cast_slice_mut(keys), len, inner, positions),
+            _ => dispatch!(isa, _ => find_least::<i64>(cast_slice_mut(keys), len, inner, positions)),
         }
     })
 }
@@ -66,9 +66,17 @@ pub(super) fn arg_sort(largest: bool, count: usize, x: &TensorType, isa: Isa) ->
         for (row, positions) in rows.chunks_exact(len * width).zip(cast_slice_mut(positions).chunks_exact_mut(count)) {
             write_keys(isa, keyed(dtype), largest, largest, row, keys);
             match width {
-                4 => select::<i32>(cast_slice(keys), pairs, positions),
-                _ => select::<i64>(cast_slice(keys), pairs, positions),
+                4 => select::<i32>(isa, cast_slice(keys), pairs, positions),
+                _ => select::<i64>(isa, cast_slice(keys), pairs, positions),
             }
         }
+    })
+}
+
+pub(super) fn sort(descending: bool, x: &TensorType, isa: Isa) -> Box<dyn Kernel> {
+    let (len, dtype) = (row_len(x), working_type(x.dtype()));
+    let spare_bytes = len * width(dtype);
+    Rows::new(x, [len, len], Convert::both_ways(x.dtype())).kernel(isa, spare_bytes, move |rows, sorted, spare| {
+        sort_rows(isa, keyed(dtype), descending, len, rows, sorted, spare)
     })
 }

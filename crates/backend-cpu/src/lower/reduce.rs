@@ -75,7 +75,7 @@ fn combiner_for(kind: Reduce, dtype: DType) -> Result<Combiner> {
         (DType::U8, Reduce::Max) => combiner!(vector, u8::MIN, Ord::max),
         (DType::U8, Reduce::Min) => combiner!(vector, u8::MAX, Ord::min),
         (DType::F32, _) => combiners!(kind, vector, f32, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
-        (DType::F64, _) => combiners!(kind, plain, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
+        (DType::F64, _) => combiners!(kind, vector, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
         (DType::I32, _) => combiners!(kind, vector, i32, [MIN, MAX], i32::wrapping_add, i32::wrapping_mul),
         (DType::U64, Reduce::Max) => combiner!(plain, u64::MIN, math::max),
         (DType::U64, Reduce::Min) => combiner!(plain, u64::MAX, math::min),

@@ -54,7 +54,7 @@ impl UpdateSlice {
 
 impl Kernel for UpdateSlice {
     fn run(&self, _: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
-        self.block.iter().for_each(|block| block.write(inputs[1], &mut output[self.offset(inputs[2])..]));
+        self.block.iter().for_each(|block| block.write(inputs[1], 0, &mut output[self.offset(inputs[2])..]));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use tensorite_kernels::image::{self, Resize};
 use tensorite_kernels::matmul::{Int4MatMul, Sizes};
 use tensorite_kernels::weights::WeightStore;
 
-use crate::lower::gemm::{Matrices, Product};
+use crate::lower::gemm::{self, Matrices};
 use crate::lower::{holding, whole};
 use crate::weights::{PassingWeights, refused};
 use crate::{Context, Kernel};
@@ -74,7 +74,7 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
         }
         &Op::MatMul { transpose_a, transpose_b } => {
             let operands = [Matrices::whole(input, transpose_a), Matrices::whole(inputs[1], transpose_b)];
-            Product::new(isa, &operands, output)?.into_kernel()
+            gemm::mat_mul(isa, operands, output)?
         }
         Op::Int4MatMul => Box::new(int4_mat_mul(isa, inputs)),
         Op::Pool { average, window } => {

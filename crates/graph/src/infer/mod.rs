@@ -44,6 +44,7 @@ fn result_type(op: &Op, inputs: &[&TensorType]) -> Result<TensorType> {
         Op::ArgReduce { axis, .. } => reduce::arg_reduce(*axis, exactly(inputs)?),
         Op::ArgSort { count, .. } => reduce::arg_sort(*count, exactly(inputs)?),
         Op::Scan { kind, axis, .. } => reduce::scan(*kind, *axis, exactly(inputs)?),
+        Op::Sort { .. } => reduce::along_last_axis(ORDERED, exactly(inputs)?),
         Op::Softmax { .. } => reduce::along_last_axis(FLOAT, exactly(inputs)?),
         Op::Fft { .. } => reduce::along_last_axis(COMPLEX, exactly(inputs)?),
         Op::MatMul { transpose_a, transpose_b } => reduce::mat_mul([*transpose_a, *transpose_b], exactly(inputs)?),

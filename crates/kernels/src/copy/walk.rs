@@ -54,6 +54,11 @@ impl Walk {
         self.axes.first().filter(|axis| axis.from == 0).map_or(self.view_bytes, |axis| axis.to)
     }
 
+    /// The bytes that lie in one piece, from each multiple of that many on.
+    pub fn run(&self) -> usize {
+        self.run
+    }
+
     /// Reads whose ends are multiples of this many bytes of the view are the quickest.
     pub fn granule(&self) -> usize {
         match self.axes.get(self.partner) {
@@ -63,15 +68,11 @@ impl Walk {
     }
 
     /// Where `len` bytes of the view, from `start`, lie in the source, if they lie there in one piece.
-    pub fn contiguous(&self, mut start: usize, len: usize) -> Option<Range<usize>> {
+    pub fn contiguous(&self, start: usize, len: usize) -> Option<Range<usize>> {
         if len > self.run {
             return None;
         }
-        let mut offset = self.offset;
-        for axis in &self.axes {
-            offset = offset.wrapping_add_signed((start / axis.to) as isize * axis.from);
-            start %= axis.to;
-        }
+        let (offset, start) = self.locate(start);
         (start + len <= self.run).then(|| offset + start..offset + start + len)
     }
 
@@ -99,10 +100,34 @@ impl Walk {
         })
     }
 
-    /// The reverse of [`Walk::read`]: gives the whole view of `target` the bytes of `values`.
-    pub fn write(&self, values: &[u8], target: &mut [u8]) {
-        assert_eq!(values.len(), self.view_bytes);
-        self.runs().zip(values.chunks_exact(self.run)).for_each(|(run, values)| target[run].copy_from_slice(values));
+    /// The reverse of [`Walk::read`]: gives the bytes of the view of `target`, from `start` on, those of `values`.
+    pub fn write(&self, mut values: &[u8], mut start: usize, target: &mut [u8]) {
+        assert!(target.len() >= self.source_bytes && start.saturating_add(values.len()) <= self.view_bytes);
+        let last = self.axes.last().copied().unwrap_or(Axis { size: 1, from: 0, to: self.run });
+        while !values.is_empty() {
+            // Whole runs to the end of the last axis, or else a part of one.
+            let (offset, skip) = (self.locate(start).0, start % self.run);
+            let whole = (values.len() / self.run).min(last.size - start / self.run % last.size);
+            let (count, run) =
+                if skip > 0 || whole == 0 { (1, values.len().min(self.run - skip)) } else { (whole, self.run) };
+            let (from, to) = (values.as_ptr(), target.as_mut_ptr().wrapping_add(offset + skip));
+            block::for_run_class!(run, move_run => for index in 0..count {
+                // SAFETY: `values` has these runs, and they lie within the view, which lies within `target`.
+                unsafe { move_run(from.add(index * run), to.offset(index as isize * last.from), run) }
+            });
+            (values, start) = (&values[count * run..], start + count * run);
+        }
+    }
+
+    /// Where the run that holds a byte of the view starts in the source, and the byte's place in it.
+    #[inline]
+    fn locate(&self, mut start: usize) -> (usize, usize) {
+        let mut offset = self.offset;
+        for axis in &self.axes {
+            offset = offset.wrapping_add_signed((start / axis.to) as isize * axis.from);
+            start %= axis.to;
+        }
+        (offset, start)
     }
 
     /// Reads from `start` in the part of the view that begins at `from` and spans the axes from `level` on.

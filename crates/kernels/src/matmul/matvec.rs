@@ -12,6 +12,9 @@ const ABREAST: usize = 4;
 /// Rows may be too far apart for the processor to see the pattern.
 pub(super) const ROWS_AHEAD: usize = 8;
 
+/// The longest piece of a row that is summed in `f32`. The error of a longer sum would grow with its length.
+const PIECE: usize = 1 << 14;
+
 /// Result `i` is the product of `row` and the elements from `matrix[i * stride]` on.
 #[inline(always)]
 pub(crate) fn with_rows<S: Simd>(
@@ -25,6 +28,7 @@ pub(crate) fn with_rows<S: Simd>(
     let (depth, factors) = (row.len(), simd.splat(factor));
     for (first, results) in (0..).step_by(ABREAST).zip(results.chunks_mut(ABREAST)) {
         let (mut others, mut sums) = ([matrix.as_ptr(); ABREAST], [simd.splat(0.0); ABREAST]);
+        let (mut earlier, mut done) = ([-0.0f64; ABREAST], 0);
         for (index, other) in others.iter_mut().enumerate() {
             *other = matrix[(first + index.min(results.len() - 1)) * stride..][..depth].as_ptr();
         }
@@ -40,14 +44,23 @@ pub(crate) fn with_rows<S: Simd>(
                 }
             };
         }
-        for vector in 0..depth / S::LANES {
+        while depth - done > PIECE {
+            for start in (done..done + PIECE).step_by(S::LANES) {
+                step!(start, S::LANES);
+            }
+            for (total, sum) in earlier.iter_mut().zip(&mut sums) {
+                *total += f64::from(simd.sum(std::mem::replace(sum, simd.splat(0.0))));
+            }
+            done += PIECE;
+        }
+        for vector in done / S::LANES..depth / S::LANES {
             step!(vector * S::LANES, S::LANES);
         }
         if let rest @ 1.. = depth % S::LANES {
             step!(depth - rest, rest);
         }
-        for (result, sum) in results.iter_mut().zip(sums) {
-            *result = simd.sum(sum);
+        for ((result, sum), total) in results.iter_mut().zip(sums).zip(earlier) {
+            *result = if done == 0 { simd.sum(sum) } else { (total + f64::from(simd.sum(sum))) as f32 };
         }
     }
 }

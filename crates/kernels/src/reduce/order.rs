@@ -1,13 +1,16 @@
-//! Positions of the largest and smallest elements.
+//! Elements in order, and the positions of the largest and smallest.
 //!
 //! Elements become integer keys, of which the best is the least. The two zeros are equal, and NaN is above every
 //! number, except that an arg-minimum finds it too, as a minimum does.
 
-use bytemuck::Pod;
+use std::convert::identity;
+
+use bytemuck::{Pod, cast_slice_mut};
 use tensorite_cpu::{Isa, dispatch};
 
 use super::extreme;
 use crate::elementwise::map::map1;
+use crate::sort::{Key, sort_positions};
 
 /// The types that have keys.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +38,7 @@ pub fn write_keys(isa: Isa, kind: Keyed, largest: bool, nan_first: bool, element
     }
     match kind {
         Keyed::F32 => dispatch!(isa, _ => float_key!(f32, i32)),
-        Keyed::F64 => float_key!(f64, i64),
+        Keyed::F64 => dispatch!(isa, _ => float_key!(f64, i64)),
         Keyed::I32 => map1(&elements, keys, move |x: i32| x ^ flip as i32),
         Keyed::I64 => map1(&elements, keys, move |x: i64| x ^ flip),
         Keyed::U64 => map1(&elements, keys, move |x: i64| x ^ i64::MIN ^ flip),
@@ -83,9 +86,14 @@ pub fn find_least<K: Pod + Ord>(keys: &mut [K], len: usize, inner: usize, positi
 }
 
 /// Writes the positions of the least keys in order. `pairs` has room for every key.
-pub fn select<K: Copy + Into<i64>>(keys: &[K], pairs: &mut [[i64; 2]], positions: &mut [i64]) {
-    // Whenever enough candidates pile up, the worse half goes, and its best sets the bar for the keys to come.
+pub fn select<K: Key>(isa: Isa, keys: &[K], pairs: &mut [[i64; 2]], positions: &mut [i64]) {
     let count = positions.len();
+    if count >= keys.len() / 4 {
+        let (all, spare) = pairs[..keys.len()].as_flattened_mut().split_at_mut(keys.len());
+        sort_positions(isa, keys, all, spare);
+        return positions.copy_from_slice(&all[..count]);
+    }
+    // Whenever enough candidates pile up, the worse half goes, and its best sets the bar for the keys to come.
     let (mut held, mut bar) = (0, None);
     for (position, &key) in (0..).zip(keys) {
         if bar.is_none_or(|bar| key.into() < bar) {
@@ -98,4 +106,39 @@ pub fn select<K: Copy + Into<i64>>(keys: &[K], pairs: &mut [[i64; 2]], positions
     }
     pairs[..held].sort_unstable();
     positions.iter_mut().zip(pairs).for_each(|(position, pair)| *position = pair[1]);
+}
+
+/// Fills `sorted` with each row of `len` elements in order. `spare` has room for a row.
+pub fn sort_rows(
+    isa: Isa,
+    kind: Keyed,
+    descending: bool,
+    len: usize,
+    rows: &[u8],
+    sorted: &mut [u8],
+    spare: &mut [u8],
+) {
+    // These keys keep every bit but a NaN's sign, and each turns back by the steps that made it.
+    macro_rules! by_keys {
+        ($element:ty, $key:ty, $bits:expr, $turn:expr) => {{
+            let flip = -<$key>::from(descending);
+            map1(&[rows, &[], &[]], sorted, |x: $element| $turn($bits(x) as $key) ^ flip);
+            for row in cast_slice_mut::<u8, $key>(sorted).chunks_exact_mut(len) {
+                Key::sort(isa, row, cast_slice_mut(spare));
+                row.iter_mut().for_each(|key| *key = $turn(*key ^ flip));
+            }
+        }};
+        ($float:ty, $key:ty) => {
+            by_keys!($float, $key, |x: $float| if x.is_nan() { x.abs() } else { x }.to_bits(), |bits: $key| {
+                bits ^ (bits >> (<$key>::BITS - 1) & <$key>::MAX)
+            })
+        };
+    }
+    match kind {
+        Keyed::F32 => by_keys!(f32, i32),
+        Keyed::F64 => by_keys!(f64, i64),
+        Keyed::I32 => by_keys!(i32, i32, identity, identity),
+        Keyed::I64 => by_keys!(i64, i64, identity, identity),
+        Keyed::U64 => by_keys!(i64, i64, identity, |bits: i64| bits ^ i64::MIN),
+    }
 }

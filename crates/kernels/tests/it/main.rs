@@ -10,4 +10,5 @@ mod matmul;
 mod misuse;
 mod outliers;
 mod reference;
+mod sort;
 mod store;

@@ -1,7 +1,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use fastrand::Rng;
 use tensorite_cpu::{Isa, Pool};
-use tensorite_kernels::matmul::{Int4MatMul, MatMul, Sizes, Stored};
+use tensorite_kernels::matmul::{DoubleMatMul, Int4MatMul, MatMul, Sizes, Stored};
 
 use crate::guarded::Guarded;
 use crate::reference::{assert_close, floats};
@@ -38,6 +38,37 @@ fn matrix_products() {
                 (Guarded::dirty(4 * expected.len()), Guarded::dirty(product.scratch_bytes(threads.threads())));
             product.run(&threads, cast_slice(&a), cast_slice(&b), cast_slice_mut(&mut output), &mut scratch);
             assert_close(&output, cast_slice(&expected), &(isa, [m, k, n], transposed));
+        }
+    }
+}
+
+#[test]
+fn products_of_doubles() {
+    let mut rng = Rng::with_seed(6);
+    let edges = [[1, 1, 1], [1, 300, 700], [700, 300, 1], [30, 530, 50], [1100, 3, 26], [9, 20, 1100]];
+    let random: Vec<_> = (0..40).map(|_| [0; 3].map(|_| if rng.u8(..5) == 0 { 1 } else { rng.usize(1..60) })).collect();
+    for [m, k, n] in edges.into_iter().chain(random) {
+        let (transposed, count) = ([rng.bool(), rng.bool()], rng.usize(1..3));
+        // Sums of small integers are exact in any order.
+        let [a, b] = [count * m * k, k * n].map(|len| (0..len).map(|_| f64::from(rng.i8(..))).collect::<Vec<_>>());
+        let element = |index: usize| -> f64 {
+            let (a, i, j) = (&a[index / n / m * m * k..], index / n % m, index % n);
+            let at = |transposed, [y, x]: [usize; 2], [rows, columns]: [usize; 2]| {
+                if transposed { x * rows + y } else { y * columns + x }
+            };
+            (0..k).map(|p| a[at(transposed[0], [i, p], [m, k])] * b[at(transposed[1], [p, j], [k, n])]).sum()
+        };
+        let expected: Vec<f64> = (0..count * m * n).map(element).collect();
+        let [a, b] = [&a, &b].map(|values| Guarded::copy_of(cast_slice(values)));
+        for isa in Isa::available() {
+            let isa = isa.with_l2_bytes(rng.choice([64 << 10, 1 << 20]).unwrap());
+            let product = DoubleMatMul::new(isa, Sizes { rows: m, depth: k, columns: n }, transposed);
+            let threads = Pool::with_exactly(rng.usize(1..4));
+            let [mut output, mut scratch] =
+                [8 * expected.len(), product.scratch_bytes(threads.threads())].map(Guarded::dirty);
+            let operands = [cast_slice(&a), cast_slice(&b)];
+            product.run(&threads, operands, &|index| [index * m * k, 0], cast_slice_mut(&mut output), &mut scratch);
+            assert!(cast_slice::<u8, f64>(&output) == expected, "{isa} {:?} {transposed:?}", [m, k, n]);
         }
     }
 }

@@ -70,7 +70,7 @@ macro_rules! with_elements {
         );
     };
 }
-pub(super) use with_elements;
+pub(crate) use with_elements;
 
 macro_rules! number_operands {
     ($($number:ty),*) => {$(
@@ -131,7 +131,7 @@ impl Deref for Dims {
 pub struct Axes(pub(super) Option<Dims>);
 
 impl Axes {
-    pub(super) fn among(self, rank: usize) -> Dims {
+    pub(crate) fn among(self, rank: usize) -> Dims {
         self.0.unwrap_or_else(|| Dims((0..rank as i64).collect()))
     }
 }

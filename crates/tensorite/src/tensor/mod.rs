@@ -1,11 +1,14 @@
 //! Eager tensors: the handle, its data and its lifetime. The ops are in the modules below.
 
 mod activation;
+mod analysis;
 mod arguments;
 mod arithmetic;
 mod convert;
 mod create;
 mod index;
+#[cfg(feature = "linalg")]
+mod linalg;
 mod math;
 mod memory;
 #[cfg(feature = "ndarray")]
@@ -20,10 +23,12 @@ mod shape;
 mod signal;
 mod window;
 
+pub(crate) use arguments::with_elements;
 pub use arguments::{Axes, Dims, Operand};
 pub use memory::{Memory, memory};
 pub use nested::Nested;
 pub use promote::promote;
+pub(crate) use promote::{promote_number, scalar};
 pub use shape::Mirror;
 pub use signal::Resampling;
 pub use tensorite_graph::compose::SliceMasks;
@@ -59,7 +64,7 @@ enum Data {
 
 /// The builder that runs each op at once.
 #[inline]
-fn ops() -> &'static dyn Builder {
+pub(crate) fn ops() -> &'static dyn Builder {
     &tensorite_backend_cpu::Eager
 }
 

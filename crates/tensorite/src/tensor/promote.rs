@@ -50,7 +50,7 @@ fn kind(dtype: DType) -> u8 {
 }
 
 /// The type in which a tensor meets a plain number, which has a kind but no width.
-pub(super) fn promote_number(dtype: DType, number: Scalar) -> Result<DType> {
+pub(crate) fn promote_number(dtype: DType, number: Scalar) -> Result<DType> {
     let own = match number {
         Scalar::Bool(_) => DType::Bool,
         Scalar::Int(_) | Scalar::UInt(_) => DType::I32,
@@ -105,7 +105,7 @@ pub(super) fn holds(dtype: DType, number: Scalar) -> bool {
 }
 
 /// A number with rank 0. An integer that the type cannot hold is an error, since wrapping it would go unseen.
-pub(super) fn scalar(number: Scalar, dtype: DType) -> Result<Value> {
+pub(crate) fn scalar(number: Scalar, dtype: DType) -> Result<Value> {
     if !holds(dtype, number) {
         bail!("{number} does not fit in {dtype}; cast the tensor to a wider type first");
     }

@@ -26,7 +26,7 @@ macro_rules! ordered {
 fn float(kind: Binary, single: bool) -> Option<Step> {
     macro_rules! both {
         ($step:ident, |$a:ident, $b:ident| $body:expr) => {
-            if single { $step!(|$a: f32, $b: f32| $body) } else { plain!(|$a: f64, $b: f64| $body) }
+            if single { $step!(|$a: f32, $b: f32| $body) } else { $step!(|$a: f64, $b: f64| $body) }
         };
     }
     Some(match kind {
@@ -49,7 +49,7 @@ fn float(kind: Binary, single: bool) -> Option<Step> {
         Pow if single => vector!(simd, |a: f32, b: f32| math::pow(simd, a, b)),
         Pow => plain!(|a: f64, b: f64| a.powf(b)),
         Max | Min | Equal | NotEqual | Less | LessEqual if single => ordered!(kind, f32, vector)?,
-        Max | Min | Equal | NotEqual | Less | LessEqual => ordered!(kind, f64, plain)?,
+        Max | Min | Equal | NotEqual | Less | LessEqual => ordered!(kind, f64, vector)?,
         And | Or | Xor | ShiftLeft | ShiftRight => return None,
     })
 }

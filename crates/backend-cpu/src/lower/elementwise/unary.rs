@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_buffer::{Complex64, DType};
 use tensorite_cpu::dispatch;
 use tensorite_graph::Unary::{self, *};
-use tensorite_kernels::math;
+use tensorite_kernels::{math, math_f64};
 
 use super::Step;
 
@@ -74,7 +74,15 @@ pub(super) fn step(kind: Unary, dtype: DType) -> Option<Step> {
 fn float(kind: Unary, single: bool) -> Option<Step> {
     macro_rules! both {
         ($([$($constant:ident),*],)? |$x:ident| $body:expr) => {
-            if single { vector!($([$($constant),*],)? |$x: f32| $body) } else { plain!($([$($constant),*],)? |$x: f64| $body) }
+            if single { vector!($([$($constant),*],)? |$x: f32| $body) } else { vector!($([$($constant),*],)? |$x: f64| $body) }
+        };
+    }
+    macro_rules! ours {
+        ($name:ident) => {
+            match single {
+                true => vector!(simd, |x: f32| math::$name(simd, x)),
+                false => vector!(simd, |x: f64| math_f64::$name(simd, x)),
+            }
         };
     }
     /// Our own function for `f32`, and the maths library's for `f64`.
@@ -103,9 +111,9 @@ fn float(kind: Unary, single: bool) -> Option<Step> {
         Real => plain!(|x: f64| x),
         Imag if single => plain!(|_x: f32| 0f32),
         Imag => plain!(|_x: f64| 0f64),
-        Exp => each!(math::exp, f64::exp),
+        Exp => ours!(exp),
         Expm1 => each!(math::expm1, f64::exp_m1),
-        Log => each!(math::log, f64::ln),
+        Log => ours!(log),
         Log1p => each!(math::log1p, f64::ln_1p),
         Sin if single => trigonometric!(sin),
         Sin => plain!(|x: f64| x.sin()),
@@ -119,14 +127,13 @@ fn float(kind: Unary, single: bool) -> Option<Step> {
         Atan => plain!(|x: f64| x.atan()),
         Sinh => each!(math::sinh, f64::sinh),
         Cosh => each!(math::cosh, f64::cosh),
-        Tanh => each!(math::tanh, f64::tanh),
+        Tanh => ours!(tanh),
         Asinh => each!(math::asinh, libm::asinh),
         Acosh if single => vector!(simd, |x: f32| math::acosh(simd, x)),
         Acosh => plain!(|x: f64| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
         Atanh => each!(math::atanh, libm::atanh),
         Erf => each!(math::erf, libm::erf),
-        Sigmoid if single => vector!(simd, |x: f32| math::sigmoid(simd, x)),
-        Sigmoid => plain!(|x: f64| math::at_most(x, 0.0).exp() / (1.0 + (-x.abs()).exp())),
+        Sigmoid => ours!(sigmoid),
         Softplus if single => vector!(simd, |x: f32| math::softplus(simd, x)),
         Softplus => plain!(|x: f64| math::at_least(x, 0.0) + (-x.abs()).exp().ln_1p()),
         Elu if single => vector!(simd, |x: f32| if x > 0.0 { x } else { math::expm1(simd, x) }),

@@ -122,3 +122,33 @@ fn limits_are_exact_in_bodies_and_tails() {
         }
     }
 }
+
+#[test]
+fn functions_of_one_double_hold_their_bounds() {
+    let mut rng = Rng::with_seed(2);
+    let mut values = vec![0.0, 1.0, 709.7, 709.8, 745.1, 745.2, 5e-324, 1e-310, f64::MAX, f64::INFINITY, f64::NAN];
+    values.extend((0..1500).map(|_| f64::from_bits(rng.u64(..0x7ff0 << 48))));
+    values.extend((0..6000).map(|index| rng.f64() * [1e-3, 0.4, 2.0, 5.0, 25.0, 750.0][index % 6]));
+    values.extend(values.clone().iter().map(|x| -x));
+    let x = Array::from_vec(values.clone(), &[values.len()]).unwrap();
+    type Reference = fn(f64) -> f64;
+    // The maths library has an error of its own, which is added to each bound.
+    let cases: [(Unary, u64, Reference); 4] = [
+        (Unary::Exp, 1 + 1, libm::exp),
+        (Unary::Log, 1 + 1, libm::log),
+        (Unary::Tanh, 3 + 1, libm::tanh),
+        (Unary::Sigmoid, 3 + 1, |x| libm::exp(if x > 0.0 { 0.0 } else { x }) / (1.0 + libm::exp(-x.abs()))),
+    ];
+    for (kind, ulps, reference) in cases {
+        for isa in Isa::available() {
+            for (&x, found) in values.iter().zip(numbers(&run_on(isa, &Op::Unary(kind), &[&x]).unwrap())) {
+                let (wanted, is_edge) = (reference(x), x == 0.0 || x.is_infinite());
+                let close = found.to_bits().abs_diff(wanted.to_bits()) <= if is_edge { 0 } else { ulps };
+                assert!(
+                    if wanted.is_nan() { found.is_nan() } else { close },
+                    "{kind:?} of {x:e} at {isa} is {found:e}"
+                );
+            }
+        }
+    }
+}

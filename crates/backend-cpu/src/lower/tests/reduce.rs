@@ -101,6 +101,9 @@ fn positions_are_the_first_among_ties() {
         let count = rng.usize(..=shape[shape.len() - 1]);
         let expected: Vec<_> = groups(&x, &[shape.len() - 1]).iter().flat_map(|row| sorted(row).take(count)).collect();
         check(&Op::ArgSort { largest, count }, &[&x], &expected, 0.0);
+        let rows = groups(&x, &[shape.len() - 1]);
+        let expected: Vec<_> = rows.iter().flat_map(|row| sorted(row).map(|index| row[index as usize])).collect();
+        check(&Op::Sort { descending: largest }, &[&x], &expected, 0.0);
     }
 }
 
