@@ -93,7 +93,7 @@
           <compilerArgs>
             <arg>-Xlint:all,-processing,-path,-classfile</arg>
             <arg>-Xdoclint:all,-missing</arg>
-            <arg>-Xdoclint/package:org.tensorite,org.tensorite.lite</arg>
+            <arg>-Xdoclint/package:org.tensorite,org.tensorite.*</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>
@@ -240,6 +240,26 @@
               </annotationProcessorPaths>
               <generatedTestSourcesDirectory>target/bench-sources</generatedTestSourcesDirectory>
             </configuration>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>nd4j-side</id>
+                <phase>generate-test-sources</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <skip>false</skip>
+                  <executable>sed</executable>
+                  <commandlineArgs>-e s/org.tensorite.nd4j/org.nd4j/ -e s/ArrayBenchmark/Nd4jArrayBenchmark/ src/bench/java/org/tensorite/bench/ArrayBenchmark.java</commandlineArgs>
+                  <outputFile>target/bench-peer/org/tensorite/bench/Nd4jArrayBenchmark.java</outputFile>
+                  <testSourceRoot>target/bench-peer</testSourceRoot>
+                </configuration>
+              </execution>
+            </executions>
           </plugin>
           <plugin>
             <artifactId>maven-dependency-plugin</artifactId>

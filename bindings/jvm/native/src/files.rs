@@ -3,11 +3,11 @@
 use std::io::{self, BufWriter, Read, Write};
 
 use jni::JNIEnv;
-use jni::objects::{JObject, JString, JValue};
+use jni::objects::{JByteArray, JObject, JString, JValue};
 use jni::sys::jboolean;
 use tensorite::Tensor;
 use tensorite::io::TensorFile;
-use tensorite_formats::{Entry, nd4j};
+use tensorite_formats::{Entry, nd4j, npy};
 
 use crate::boundary::{Exception, Handle, Result, text};
 use crate::tensor::{hold, tensor};
@@ -37,7 +37,7 @@ impl Read for Stream<'_, '_> {
         self.attempt(|env, stream| {
             let wanted = JValue::Int(target.len().min(CHUNK) as i32);
             let chunk = env.call_method(stream, "readNBytes", "(I)[B", &[wanted])?.l()?;
-            let chunk = env.convert_byte_array(jni::objects::JByteArray::from(chunk))?;
+            let chunk = env.convert_byte_array(JByteArray::from(chunk))?;
             target[..chunk.len()].copy_from_slice(&chunk);
             Ok(chunk.len())
         })
@@ -73,11 +73,16 @@ natives! {
         load(&read(&mut Stream { env, stream }).map_err(Exception::unreadable)?)
     }
 
-    fn writeNd4j(env, handle: Handle, stream: JObject<'j>, layout: u16) -> () {
+    fn readNpy(env, bytes: JByteArray<'j>) -> Handle {
+        load(&npy::read_bytes(&env.convert_byte_array(bytes)?).map_err(Exception::unreadable)?)
+    }
+
+    fn writeStream(env, handle: Handle, stream: JObject<'j>, layout: u16) -> () {
         let (entry, mut out) = (entry(handle)?, BufWriter::new(Stream { env, stream }));
         match layout as u8 {
             b'c' => nd4j::write(&mut out, &entry, &|_| ())?,
             b'f' => nd4j::write_column_major(&mut out, &entry)?,
+            b'n' => npy::write(&mut out, &entry, &|_| ())?,
             _ => nd4j::write_record(&mut out, &entry, &|_| ())?,
         }
         Ok(out.flush().map_err(tensorite_formats::Error::from)?)

@@ -5,9 +5,11 @@
 
 #[macro_use]
 mod boundary;
+mod arguments;
 #[cfg(feature = "chat")]
 mod chat;
 mod files;
 mod interpreter;
 mod memory;
+mod strided;
 mod tensor;

@@ -26,17 +26,17 @@ impl Allocation {
 }
 
 /// Bytes in a Java array, held in place, or at an address if there is no array.
-struct Pinned<'a> {
+pub struct Pinned<'a> {
     env: *mut jni::sys::JNIEnv,
     array: &'a JObject<'a>,
     base: *mut u8,
-    start: *mut u8,
+    pub start: *mut u8,
     len: usize,
 }
 
 impl<'a> Pinned<'a> {
     /// Until it is dropped, the only JNI calls may be those that pin other arrays.
-    fn new(env: &JNIEnv<'_>, array: &'a JObject<'a>, at: i64, len: usize) -> Result<Pinned<'a>> {
+    pub fn new(env: &JNIEnv<'_>, array: &'a JObject<'a>, at: i64, len: usize) -> Result<Pinned<'a>> {
         let (env, mut base) = (env.get_raw(), null_mut::<u8>());
         if !array.is_null() {
             // SAFETY: `env` is this thread's, its table is complete, and Java passes only primitive arrays.
@@ -59,7 +59,7 @@ impl<'a> Pinned<'a> {
     }
 
     /// Only a target's array is written back, should the JVM have lent a copy.
-    fn release(&mut self, mode: i32) {
+    pub fn release(&mut self, mode: i32) {
         let base = std::mem::replace(&mut self.base, null_mut());
         if !base.is_null() {
             // SAFETY: `base` came from pinning this array, and is released once.

@@ -4,23 +4,23 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jni::objects::{JLongArray, JObjectArray, JString};
 use jni::sys::jboolean;
-use tensorite::{Buffer, Quantization, Scalar, Tensor};
-use tensorite_dispatch::{Arg, Output};
+use tensorite::{Quantization, Tensor};
 
-use crate::boundary::{Exception, Handle, Result, dtype, longs, new_longs, sizes, text};
+use crate::arguments::{Decoder, entries, op_at};
+use crate::boundary::{Handle, Result, dtype, longs, new_longs, sizes, text};
 use crate::memory::{Allocation, strings};
 
-struct Held {
-    tensor: Tensor,
+pub struct Held {
+    pub tensor: Tensor,
     /// Java can write to its memory, which therefore must neither move nor be shared with the result of an op.
-    lent: bool,
+    pub lent: bool,
 }
 
 pub fn hold(tensor: Tensor) -> Handle {
     Handle::new(Mutex::new(Held { tensor, lent: false }))
 }
 
-fn lock(handle: &Handle) -> Result<MutexGuard<'_, Held>> {
+pub fn lock(handle: &Handle) -> Result<MutexGuard<'_, Held>> {
     Ok(handle.get::<Mutex<Held>>()?.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
@@ -28,7 +28,7 @@ pub fn tensor(handle: Handle) -> Result<Tensor> {
     Ok(lock(&handle)?.tensor.clone())
 }
 
-fn duplicate(tensor: &Tensor) -> Result<Tensor> {
+pub fn duplicate(tensor: &Tensor) -> Result<Tensor> {
     let copy = Tensor::from_buffer(tensor.buffer()?.duplicate()?, tensor.shape())?;
     Ok(copy.with_quantization(tensor.quantization().cloned())?)
 }
@@ -41,47 +41,6 @@ pub fn layout(kind: i32, address: usize, quantization: Option<&Quantization>, sh
     };
     let head = [kind.into(), address as i64, scale.to_bits().into(), zero_point.into()];
     head.into_iter().chain(shape.iter().map(|&size| size as i64)).collect()
-}
-
-/// Reads what Java's `Arguments` wrote: for each argument a tag, a count and that many words.
-#[derive(Default)]
-struct Decoder {
-    lent: Vec<Buffer>,
-}
-
-impl Decoder {
-    fn tensor(&mut self, handle: Handle) -> Result<Tensor> {
-        let held = lock(&handle)?;
-        if held.lent {
-            self.lent.push(held.tensor.buffer()?.clone());
-        }
-        Ok(held.tensor.clone())
-    }
-
-    fn arguments(&mut self, mut words: &[i64]) -> Result<Vec<Arg>> {
-        let mut arguments = Vec::new();
-        while let [tag, count, rest @ ..] = words {
-            let body;
-            (body, words) = rest.split_at(*count as usize);
-            arguments.push(match (*tag as u8, body) {
-                (b'-', []) => Arg::None,
-                (b't', &[word]) => Arg::Tensor(self.tensor(Handle(word))?),
-                (b'T', _) => Arg::Tensors(body.iter().map(|&word| self.tensor(Handle(word))).collect::<Result<_>>()?),
-                (b'b', &[word]) => Arg::Scalar(Scalar::Bool(word != 0)),
-                (b'i', &[word]) => Arg::Scalar(Scalar::Int(word)),
-                (b'f', &[word]) => Arg::Scalar(Scalar::Float(f64::from_bits(word as u64))),
-                (b'I', _) => Arg::Ints(body.to_vec()),
-                (b's', _) => Arg::Text(body.iter().filter_map(|&word| char::from_u32(word as u32)).collect()),
-                _ => return Err(Exception::argument("an argument of an unknown kind")),
-            });
-        }
-        Ok(arguments)
-    }
-
-    fn detach(&self, result: Tensor) -> Result<Tensor> {
-        let buffer = result.buffer()?;
-        if self.lent.iter().any(|lent| lent.shares_memory(buffer)) { duplicate(&result) } else { Ok(result) }
-    }
 }
 
 natives! {
@@ -125,14 +84,10 @@ natives! {
         Ok(Allocation::of(held.tensor.buffer()?))
     }
 
-    fn call(env, name: JString<'j>, receiver: Handle, arguments: JLongArray<'j>) -> JLongArray<'j> {
-        let mut decoder = Decoder::default();
-        let (receiver, arguments) = (decoder.tensor(receiver)?, decoder.arguments(&longs(env, &arguments)?)?);
-        let results = match tensorite_dispatch::call(&text(env, &name)?, &receiver, &arguments)? {
-            Output::One(result) => vec![result],
-            Output::Many(results) => results,
-        };
-        let results: Vec<_> = results.into_iter().map(|result| decoder.detach(result)).collect::<Result<_>>()?;
+    fn call(env, op: i32, receiver: Handle, arguments: JLongArray<'j>) -> JLongArray<'j> {
+        let (mut decoder, words) = (Decoder::default(), longs(env, &arguments)?);
+        let (receiver, arguments) = (decoder.tensor(receiver)?, decoder.arguments(env, entries(&words))?);
+        let results = decoder.detach_all(op_at(op)?.call(&receiver, &arguments)?)?;
         new_longs(env, &results.into_iter().map(|result| hold(result).0).collect::<Vec<_>>())
     }
 
@@ -145,6 +100,6 @@ natives! {
     }
 
     fn opNames(env) -> JObjectArray<'j> {
-        crate::boundary::new_texts(env, &tensorite_dispatch::OPS.iter().map(|op| op.name).collect::<Vec<_>>())
+        crate::boundary::new_texts(env, &tensorite_dispatch::all().map(|op| op.name).collect::<Vec<_>>())
     }
 }

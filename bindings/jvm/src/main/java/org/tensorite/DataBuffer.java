@@ -350,7 +350,7 @@ public class DataBuffer implements AutoCloseable {
     /** Writes the elements with no shape, as ND4J's {@code DataBuffer.write} does. */
     public void writeRecord(OutputStream out) throws IOException {
         try (Tensor vector = Tensor.of(this)) {
-            vector.writeNd4j(out, 'r');
+            vector.writeStream(out, 'r');
         }
     }
 

@@ -85,16 +85,31 @@ final class Native {
     /** The tensor's memory. Unless it is lent, it may be written only while the tensor is new. */
     static native long tensorBlock(long tensor, boolean lend);
 
-    static native long[] call(String op, long tensor, long[] arguments);
+    static native long[] call(int op, long tensor, long[] arguments);
 
     static native long einsum(String equation, long[] operands);
 
     static native String[] opNames();
 
+    static native String[] functionNames();
+
+    static native int arrayPadding(byte[] probe);
+
+    /** The words hold the target and two operands. Each heap is null where that array is in native memory. */
+    static native void compute(int function, long[] words, int count, byte[] heap, byte[] first, byte[] second);
+
+    static native byte[] callOnArrays(int op, long[] words, byte[][] heaps, int padding);
+
+    static native byte[] arrayOfTensor(long tensor, int padding);
+
+    static native long tensorOfArray(long[] words, byte[][] heaps);
+
+    static native long readNpy(byte[] bytes) throws IOException;
+
     static native long readNd4j(InputStream stream, boolean record) throws IOException;
 
-    /** The layout is 'c' or 'f' for an array, and 'r' for a bare record. */
-    static native void writeNd4j(long tensor, OutputStream stream, char layout) throws IOException;
+    /** The layout is 'c' or 'f' for ND4J's array, 'r' for its bare record, and 'n' for NumPy's. */
+    static native void writeStream(long tensor, OutputStream stream, char layout) throws IOException;
 
     static native long loadTensor(String path, String name) throws IOException;
 

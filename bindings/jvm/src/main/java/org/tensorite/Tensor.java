@@ -51,6 +51,8 @@ public abstract class Tensor extends ChainedOps implements AutoCloseable {
         }
     }
 
+    private static final int RESHAPE = Arrays.asList(Native.opNames()).indexOf("reshape");
+
     Tensor() {}
 
     abstract Layout layout();
@@ -149,20 +151,20 @@ public abstract class Tensor extends ChainedOps implements AutoCloseable {
         if (order != 'c' && order != 'f') {
             throw new IllegalArgumentException("the order must be 'c' or 'f', not '" + order + "'");
         }
-        writeNd4j(out, order);
+        writeStream(out, order);
     }
 
-    final void writeNd4j(OutputStream out, char layout) throws IOException {
+    final void writeStream(OutputStream out, char layout) throws IOException {
         try (Loan loan = lend()) {
-            Native.writeNd4j(loan.handle, Objects.requireNonNull(out, "out"), layout);
+            Native.writeStream(loan.handle, Objects.requireNonNull(out, "out"), layout);
         }
     }
 
     @Override
-    final Tensor[] ops(String name, Object... arguments) {
+    final Tensor[] ops(int op, Object... arguments) {
         long[] handles;
         try (Arguments encoder = new Arguments()) {
-            handles = Native.call(name, encoder.handleOf(this), encoder.encode(arguments));
+            handles = Native.call(op, encoder.handleOf(this), encoder.encode(arguments));
         }
         Tensor[] results = new Tensor[handles.length];
         Arrays.setAll(results, at -> new EagerTensor(handles[at]));
@@ -171,7 +173,7 @@ public abstract class Tensor extends ChainedOps implements AutoCloseable {
 
     /** Takes axes too long for an int. */
     final Tensor reshape(long[] shape) {
-        return ops("reshape", shape)[0];
+        return ops(RESHAPE, shape)[0];
     }
 
     /** {@return the nearest integers of {@code type} that stand for these reals; {@link #dequantize} undoes it} */

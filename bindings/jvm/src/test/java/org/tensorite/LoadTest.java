@@ -1,6 +1,7 @@
 package org.tensorite;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.tensorite.Fixtures.model;
 
@@ -20,6 +21,8 @@ import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.function.Executable;
+import org.tensorite.nd4j.linalg.api.ndarray.INDArray;
+import org.tensorite.nd4j.linalg.factory.Nd4j;
 
 /** Long use leaves memory flat. The tests go from small to large, so that none has freed memory to hide a leak in. */
 @Tag("load")
@@ -99,6 +102,20 @@ class LoadTest {
 
     @Test
     @Order(3)
+    void aMillionArraysThatNobodyClosesStayFlat() throws Throwable {
+        Executable loop = () -> {
+            INDArray x = Nd4j.ones(4, 8);
+            for (int round = 0; round < 1_000_000; round++) {
+                x = x.add(x.sum(true, 1)).divi(9);
+            }
+            assertEquals(Nd4j.ones(4, 8), x);
+        };
+        loop.execute();
+        assertGrowthUnder(FLAT_KIB, "2,000,000 small arrays", loop);
+    }
+
+    @Test
+    @Order(4)
     void theCleanerKeepsUpWithBuffersThatAreNeverClosed() throws Throwable {
         try (DataBuffer source = new FloatBuffer(2 << 20)) {
             assertGrowthUnder(2 << 20, "4 GiB of unclosed buffers", () -> {
@@ -107,5 +124,16 @@ class LoadTest {
                 }
             });
         }
+    }
+
+    @Test
+    @Order(5)
+    void theCleanerKeepsUpWithLargeArrays() throws Throwable {
+        INDArray source = Nd4j.ones(1 << 18);
+        assertGrowthUnder(2 << 20, "8 GiB of unclosed arrays", () -> {
+            for (int copy = 0; copy < 8192; copy++) {
+                assertEquals(2, source.add(1).getDouble(copy));
+            }
+        });
     }
 }

@@ -83,8 +83,11 @@ class OpsTest {
         defaults("localResponseNormalization", "[5, 1, 1, 0.5]");
     }
 
+    /** From this one on, the ops are not TF.js's. {@code AnalysisTest} has those. */
+    static final String FIRST_OF_ANALYSIS = "var";
+
     static Stream<String> names() {
-        return Stream.of(Native.opNames());
+        return Stream.of(Native.opNames()).takeWhile(name -> !name.equals(FIRST_OF_ANALYSIS));
     }
 
     private static List<Method> overloads(String name) {
@@ -114,7 +117,7 @@ class OpsTest {
     @Test
     void everyShorterOverloadTakesTheDefaultsOfTfjs() {
         Set<String> unchecked = new TreeSet<>();
-        for (String name : Native.opNames()) {
+        for (String name : names().toList()) {
             List<?> defaults = DEFAULTS.getOrDefault(name, List.of());
             int most = overloads(name).stream().mapToInt(OpsTest::arity).max().orElseThrow();
             assertTrue(overloads(name).stream().allMatch(method -> arity(method) >= most - defaults.size()), name);

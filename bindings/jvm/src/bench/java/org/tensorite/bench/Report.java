@@ -20,8 +20,8 @@ import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
 /**
- * Prints a table of the benchmarks. Arguments: {@code casts}, or {@code models}, the command, and a file in which each
- * line is a label, a model and its input.
+ * Prints a table of the benchmarks. Arguments: {@code casts}; {@code arrays} and a pattern for the lines to run; or
+ * {@code models}, the command, and a file in which each line is a label, a model and its input.
  *
  * <p>A machine's speed drifts, so the contenders take short turns. JMH therefore runs in this JVM, without forks.
  */
@@ -30,6 +30,10 @@ public final class Report {
             "FLOAT INT", "INT FLOAT", "DOUBLE FLOAT", "LONG INT", "UBYTE FLOAT", "FLOAT UBYTE", "FLOAT HALF", "HALF FLOAT");
     private static final int[] LENGTHS = {10_000, 4_000_000};
     private static final int ROUNDS = 9;
+    private static final List<String> ELEMENTWISE_AND_REDUCTIONS = List.of(
+            "add", "addi", "mul number", "addRowVector", "gt", "exp", "log", "tanh", "sigmoid", "sqrt", "sin", "pow", "dup",
+            "sum", "sum(0)", "sum(1)", "mean(1)", "max", "max(0)", "std(0)", "norm2", "argMax(1)", "transposed add",
+            "transposed addi", "transposed mul number", "transposed dup", "transposed sum", "transposed sum(0)");
 
     private Report() {}
 
@@ -37,6 +41,8 @@ public final class Report {
         Locale.setDefault(Locale.ROOT);
         if (arguments[0].equals("casts")) {
             casts();
+        } else if (arguments[0].equals("arrays")) {
+            arrays(Pattern.compile(arguments[1]));
         } else {
             models(arguments[1], Files.readAllLines(Path.of(arguments[2])));
         }
@@ -47,10 +53,36 @@ public final class Report {
         for (int length : LENGTHS) {
             for (String types : CASTS) {
                 Map<String, String> parameters = Map.of("types", types, "length", String.valueOf(length));
-                double[] micros = race(List.of(
+                double[] micros = race(ROUNDS, List.of(
                         jmh("CastBenchmark.tensorite", parameters, 24), jmh("CastBenchmark.nd4j", parameters, 24)));
                 System.out.printf("%-16s %9d %13.1f %10.1f %9.2f%n",
                         types.replace(" ", " to "), length, micros[0], micros[1], micros[1] / micros[0]);
+            }
+        }
+    }
+
+    private static void arrays(Pattern wanted) throws Exception {
+        System.out.printf("%-36s %13s %12s %9s%n", "side, type and call", "Tensorite us", "ND4J us", "speed-up");
+        arrays(wanted, 1000, List.of("getDouble", "putScalar"));
+        arrays(wanted, 4, ELEMENTWISE_AND_REDUCTIONS);
+        arrays(wanted, 4, List.of("getRow", "mmul", "mmul vector", "inverse"));
+        arrays(wanted, 1000, ELEMENTWISE_AND_REDUCTIONS);
+        arrays(wanted, 1024, List.of("mmul", "mmul vector", "transposed mmul vector"));
+        arrays(wanted, 512, List.of("inverse"));
+    }
+
+    /** Means, so that the collector's work counts. */
+    private static void arrays(Pattern wanted, int side, List<String> calls) throws Exception {
+        for (String call : calls) {
+            for (String type : List.of("FLOAT", "DOUBLE")) {
+                String label = side + " " + type + " " + call;
+                if (wanted.matcher(label).find()) {
+                    Map<String, String> parameters = Map.of("op", call, "type", type, "side", String.valueOf(side));
+                    double[] micros = race(3, List.of(
+                            jmh("bench.ArrayBenchmark.run", parameters, 200, Mode.AverageTime),
+                            jmh("bench.Nd4jArrayBenchmark.run", parameters, 200, Mode.AverageTime)));
+                    System.out.printf("%-36s %13.2f %12.2f %9.2f%n", label, micros[0], micros[1], micros[1] / micros[0]);
+                }
             }
         }
     }
@@ -61,7 +93,7 @@ public final class Report {
         for (String line : cases) {
             String[] words = line.split(" ");
             Map<String, String> parameters = Map.of("model", words[1], "input", words[2]);
-            double[] micros = race(List.of(
+            double[] micros = race(ROUNDS, List.of(
                     () -> commandMicros(command, "bench", words[1], words[2], "--threads", "1", "--seconds", "0.06", "--json"),
                     jmh("ModelBenchmark.invoke", parameters, 60),
                     jmh("ModelBenchmark.run", parameters, 60),
@@ -72,22 +104,28 @@ public final class Report {
     }
 
     /** Each contender's time in its best round, which other work on the machine disturbed least. */
-    private static double[] race(List<Callable<Double>> contenders) throws Exception {
+    private static double[] race(int rounds, List<Callable<Double>> contenders) throws Exception {
         double[] best = new double[contenders.size()];
         Arrays.fill(best, Double.POSITIVE_INFINITY);
-        for (int round = 0; round < ROUNDS; round++) {
+        for (int round = 0; round < rounds; round++) {
             for (int at = 0; at < best.length; at++) {
                 best[at] = Math.min(best[at], contenders.get(at).call());
+                // A call that takes seconds needs no second round.
+                rounds = best[at] > 2e6 ? 0 : rounds;
             }
         }
         return best;
     }
 
-    /** One turn of a benchmark, which gives the median call in microseconds. */
     private static Callable<Double> jmh(String benchmark, Map<String, String> parameters, int millis) {
+        return jmh(benchmark, parameters, millis, Mode.SampleTime);
+    }
+
+    /** One turn of a benchmark, which gives the median sample in microseconds. */
+    private static Callable<Double> jmh(String benchmark, Map<String, String> parameters, int millis, Mode mode) {
         ChainedOptionsBuilder options = new OptionsBuilder()
                 .include(benchmark + "$")
-                .mode(Mode.SampleTime)
+                .mode(mode)
                 .timeUnit(TimeUnit.MICROSECONDS)
                 .forks(0)
                 .warmupIterations(1)

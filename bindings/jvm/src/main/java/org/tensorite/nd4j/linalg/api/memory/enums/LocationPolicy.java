@@ -1,0 +1,4 @@
+package org.tensorite.nd4j.linalg.api.memory.enums;
+
+/** A setting of a workspace, which is accepted and changes nothing. */
+public enum LocationPolicy { RAM, MMAP }
