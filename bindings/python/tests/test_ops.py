@@ -224,7 +224,7 @@ def test_brackets_match_numpy(key):
 
 
 @pytest.mark.parametrize(
-    ("key", "error"), [(2, IndexError), ((0, 0, 0, 0), IndexError), ([0], TypeError), (True, TypeError)]
+    ("key", "error"), [(2, IndexError), ((0, 0, 0, 0), IndexError), ([2], IndexError), (0.5, IndexError)]
 )
 def test_a_bad_index_is_refused(key, error):
     with pytest.raises(error):

@@ -14,7 +14,7 @@ from ._native import Handle, relabel
 _UINT, _BFLOAT = 1, 4
 _CPU = (1, 0)
 # Without ml_dtypes, NumPy can only carry the bits of these.
-_BITS = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
+BITS = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
 
 
 class SupportsDLPack(Protocol):
@@ -45,10 +45,10 @@ class _Producer:
         return self.source.__dlpack_device__()
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """`value` with arrays in place of the tensors in it."""
     if type(value) in (list, tuple):
-        return type(value)(map(_plain, value))
+        return type(value)(map(plain, value))
     return value.numpy() if isinstance(value, Exchange) else value
 
 
@@ -109,11 +109,11 @@ class Exchange(Handle):
 
     def __array_function__(self, function: Callable[..., Any], types: object, args: Any, kwargs: Any) -> Any:
         # Otherwise np.sum and its like would call the methods of the same name, whose arguments are TF.js's.
-        return function(*_plain(args), **{name: _plain(value) for name, value in kwargs.items()})
+        return function(*plain(args), **{name: plain(value) for name, value in kwargs.items()})
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers, or of `bytes`."""
-        return (self._op("toFloat") if self._dtype in _BITS else self).numpy().tolist()
+        return (self._op("toFloat") if self._dtype in BITS else self).numpy().tolist()
 
     def item(self) -> Any:
         """The only element."""
@@ -122,11 +122,11 @@ class Exchange(Handle):
         return self._op("asScalar").tolist()
 
     def _bits(self) -> NDArray[Any]:
-        return (self._reinterpret(_BITS[self._dtype]) if self._dtype in _BITS else self).numpy()
+        return (self._reinterpret(BITS[self._dtype]) if self._dtype in BITS else self).numpy()
 
     @classmethod
     def _restore(cls, bits: NDArray[Any], dtype: str, levels: Levels | None) -> Self:
-        tensor = cls(bits)._reinterpret(dtype) if dtype in _BITS else cls(bits, dtype)
+        tensor = cls(bits)._reinterpret(dtype) if dtype in BITS else cls(bits, dtype)
         return tensor if levels is None else tensor._quantize(None, levels)
 
     def __reduce__(self) -> tuple[Any, ...]:

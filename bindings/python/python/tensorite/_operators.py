@@ -1,15 +1,13 @@
-"""Python's operators and brackets on tensors."""
+"""Python's operators on tensors."""
 
-import operator
-from collections.abc import Callable, Iterator
-from types import EllipsisType
-from typing import Self, SupportsIndex, TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import Self, TypeVar
 
 from ._exchange import NUMBERS, Exchange, TensorLike
+from ._indexing import Indexing
 from ._ops import ChainedOps
 
 _T = TypeVar("_T", bound="Operators")
-_Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 
 
 def _reflected(name: str) -> Callable[[_T, TensorLike], _T]:
@@ -33,8 +31,8 @@ def _is_whole(tensor: Exchange) -> bool:
     return tensor._dtype.startswith(("int", "uint", "bool"))
 
 
-class Operators(ChainedOps):
-    """The part of `Tensor` that Python's syntax calls."""
+class Operators(Indexing):
+    """The part of `Tensor` that Python's operators call."""
 
     __slots__ = ()
 
@@ -90,36 +88,3 @@ class Operators(ChainedOps):
 
     def __rmatmul__(self, other: TensorLike, /) -> Self:
         return self._of(other) @ self
-
-    def __getitem__(self, key: _Index | tuple[_Index, ...], /) -> Self:
-        """NumPy's basic indexing: integers, slices, `...` and `None`."""
-        parts = key if isinstance(key, tuple) else (key,)
-        bounds, masks = [], [0] * 5
-        for position, part in enumerate(parts):
-            if isinstance(part, slice):
-                bounds.append((part.start or 0, part.stop or 0, 1 if part.step is None else part.step))
-                flags = (part.start is None, part.stop is None, False, False, False)
-            elif part is None or part is Ellipsis:
-                bounds.append((0, 0, 1))
-                flags = (False, False, part is Ellipsis, part is None, False)
-            elif isinstance(part, bool) or not isinstance(part, SupportsIndex):
-                raise TypeError(f"an index is an integer, a slice, ... or None, not {type(part).__name__}; see gather")
-            else:
-                bounds.append((operator.index(part), operator.index(part) + 1, 1))
-                flags = (False, False, False, False, True)
-            masks = [mask | flag << position for mask, flag in zip(masks, flags, strict=True)]
-        begin, end, strides = ([bound[which] for bound in bounds] for which in range(3))
-        try:
-            return self._op("stridedSlice", begin, end, strides, *masks)
-        except ValueError as error:
-            if self.is_disposed:
-                raise
-            raise IndexError(f"cannot index shape {self.shape} with {key}: {error}") from None
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("a tensor without axes has no length")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Self]:
-        return (self[row] for row in range(len(self)))

@@ -36,7 +36,7 @@ class Tensor(Operators):
     Tensor(5.0, shape=(), dtype=float32)
     """
 
-    __slots__ = ("__weakref__",)
+    __slots__ = ()
 
     @classmethod
     def zeros(cls, shape: Ints, dtype: DTypeLike = "float32") -> Self:
