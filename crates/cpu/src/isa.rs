@@ -200,7 +200,7 @@ fn eight_lanes() -> Option<Level> {
 #[cfg(target_arch = "x86_64")]
 fn has_avx2() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2")
+    has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2") && has!("popcnt")
 }
 
 impl fmt::Display for Isa {

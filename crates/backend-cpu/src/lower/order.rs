@@ -75,8 +75,6 @@ pub(super) fn arg_sort(largest: bool, count: usize, x: &TensorType, isa: Isa) ->
 
 pub(super) fn sort(descending: bool, x: &TensorType, isa: Isa) -> Box<dyn Kernel> {
     let (len, dtype) = (row_len(x), working_type(x.dtype()));
-    let spare_bytes = len * width(dtype);
-    Rows::new(x, [len, len], Convert::both_ways(x.dtype())).kernel(isa, spare_bytes, move |rows, sorted, spare| {
-        sort_rows(isa, keyed(dtype), descending, len, rows, sorted, spare)
-    })
+    Rows::new(x, [len, len], Convert::both_ways(x.dtype()))
+        .kernel(isa, 0, move |rows, sorted, _| sort_rows(isa, keyed(dtype), descending, len, rows, sorted))
 }

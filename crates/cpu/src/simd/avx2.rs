@@ -15,7 +15,7 @@ impl Simd for Avx2 {
 
     #[inline(always)]
     fn enter<R>(self, body: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,fma,f16c,bmi2")]
+        #[target_feature(enable = "avx2,fma,f16c,bmi2,popcnt")]
         #[inline(never)]
         fn enabled<R>(body: impl FnOnce() -> R) -> R {
             body()

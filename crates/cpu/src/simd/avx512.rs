@@ -15,7 +15,7 @@ impl Simd for Avx512 {
 
     #[inline(always)]
     fn enter<R>(self, body: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,fma,f16c,bmi2,avx512f,avx512bw,avx512dq,avx512vl")]
+        #[target_feature(enable = "avx2,fma,f16c,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
         #[inline(never)]
         fn enabled<R>(body: impl FnOnce() -> R) -> R {
             body()

@@ -5,7 +5,7 @@
 
 use std::convert::identity;
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tensorite_cpu::{Isa, dispatch};
 
 use super::extreme;
@@ -88,9 +88,11 @@ pub fn find_least<K: Pod + Ord>(keys: &mut [K], len: usize, inner: usize, positi
 /// Writes the positions of the least keys in order. `pairs` has room for every key.
 pub fn select<K: Key>(isa: Isa, keys: &[K], pairs: &mut [[i64; 2]], positions: &mut [i64]) {
     let count = positions.len();
-    if count >= keys.len() / 4 {
-        let (all, spare) = pairs[..keys.len()].as_flattened_mut().split_at_mut(keys.len());
-        sort_positions(isa, keys, all, spare);
+    if count == keys.len() {
+        return sort_positions(isa, keys, positions);
+    } else if count >= keys.len() / 4 {
+        let all = &mut pairs.as_flattened_mut()[..keys.len()];
+        sort_positions(isa, keys, all);
         return positions.copy_from_slice(&all[..count]);
     }
     // Whenever enough candidates pile up, the worse half goes, and its best sets the bar for the keys to come.
@@ -108,24 +110,21 @@ pub fn select<K: Key>(isa: Isa, keys: &[K], pairs: &mut [[i64; 2]], positions: &
     positions.iter_mut().zip(pairs).for_each(|(position, pair)| *position = pair[1]);
 }
 
-/// Fills `sorted` with each row of `len` elements in order. `spare` has room for a row.
-pub fn sort_rows(
-    isa: Isa,
-    kind: Keyed,
-    descending: bool,
-    len: usize,
-    rows: &[u8],
-    sorted: &mut [u8],
-    spare: &mut [u8],
-) {
+/// Fills `sorted` with each row of `len` elements in order.
+pub fn sort_rows(isa: Isa, kind: Keyed, descending: bool, len: usize, rows: &[u8], sorted: &mut [u8]) {
     // These keys keep every bit but a NaN's sign, and each turns back by the steps that made it.
     macro_rules! by_keys {
         ($element:ty, $key:ty, $bits:expr, $turn:expr) => {{
             let flip = -<$key>::from(descending);
-            map1(&[rows, &[], &[]], sorted, |x: $element| $turn($bits(x) as $key) ^ flip);
-            for row in cast_slice_mut::<u8, $key>(sorted).chunks_exact_mut(len) {
-                Key::sort(isa, row, cast_slice_mut(spare));
-                row.iter_mut().for_each(|key| *key = $turn(*key ^ flip));
+            let (rows, sorted): (&[$element], &mut [$key]) = (cast_slice(rows), cast_slice_mut(sorted));
+            for (row, keys) in rows.chunks_exact(len).zip(sorted.chunks_exact_mut(len)) {
+                dispatch!(isa, _ => for (key, &x) in keys.iter_mut().zip(row) {
+                    *key = $turn($bits(x) as $key) ^ flip;
+                });
+                Key::sort(isa, keys);
+                dispatch!(isa, _ => for key in &mut *keys {
+                    *key = $turn(*key ^ flip);
+                });
             }
         }};
         ($float:ty, $key:ty) => {

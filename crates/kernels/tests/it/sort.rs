@@ -10,11 +10,11 @@ fn check<K: Key + std::fmt::Debug>(keys: &[K]) {
     positions.sort_by_key(|&position| keys[position as usize]);
     let expected: Vec<K> = positions.iter().map(|&position| keys[position as usize]).collect();
     for isa in Isa::available() {
-        let (mut sorted, mut spare) = (Guarded::copy_of(cast_slice(keys)), Guarded::dirty(size_of_val(keys)));
-        K::sort(isa, cast_slice_mut(&mut sorted), cast_slice_mut(&mut spare));
+        let mut sorted = Guarded::copy_of(cast_slice(keys));
+        K::sort(isa, cast_slice_mut(&mut sorted));
         assert!(cast_slice::<u8, K>(&sorted) == expected, "{isa}: {keys:?}");
-        let [mut found, mut spare] = [8 * keys.len(); 2].map(Guarded::dirty);
-        sort_positions(isa, keys, cast_slice_mut(&mut found), cast_slice_mut(&mut spare));
+        let mut found = Guarded::dirty(8 * keys.len());
+        sort_positions(isa, keys, cast_slice_mut(&mut found));
         assert!(cast_slice::<u8, i64>(&found) == positions, "{isa}: {keys:?}");
     }
 }
@@ -22,7 +22,7 @@ fn check<K: Key + std::fmt::Debug>(keys: &[K]) {
 #[test]
 fn keys_sort_whatever_their_pattern() {
     let mut rng = Rng::with_seed(3);
-    for len in (1..140).step_by(3).chain([1000, 3001]) {
+    for len in (1..300).step_by(7).chain([1000, 3001]) {
         let mut patterns: [&mut dyn FnMut(i64) -> i64; 5] = [
             &mut |index| index,
             &mut |index| (len / 2 - index).abs(),

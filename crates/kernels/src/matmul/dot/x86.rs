@@ -112,13 +112,13 @@ macro_rules! level {
 }
 
 level! {
-    avx2, Avx2, "avx2,fma,f16c,bmi2,avxvnni",
+    avx2, Avx2, "avx2,fma,f16c,bmi2,popcnt,avxvnni",
     widen: _mm256_cvtepi8_epi16, madd: _mm256_madd_epi16, maddubs: _mm256_maddubs_epi16,
     dpwssd: _mm256_dpwssd_avx_epi32, dpbusd: _mm256_dpbusd_avx_epi32, and: _mm256_and_si256, shift: _mm256_srli_epi32
 }
 
 level! {
-    avx512, Avx512, "avx2,fma,f16c,bmi2,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni",
+    avx512, Avx512, "avx2,fma,f16c,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni",
     widen: _mm512_cvtepi8_epi16, madd: _mm512_madd_epi16, maddubs: _mm512_maddubs_epi16,
     dpwssd: _mm512_dpwssd_epi32, dpbusd: _mm512_dpbusd_epi32, and: _mm512_and_si512, shift: _mm512_srli_epi32
 }

@@ -206,9 +206,12 @@ impl Tile {
                 prefetch::line::<false>(first.wrapping_add(row * stride + column).cast_const().cast());
             }
         }
-        let mut sums = [[simd.spread(0.0); 4]; 8];
+        let (mut sums, ahead) = ([[simd.spread(0.0); 4]; 8], left.len());
         for (factors, step) in left.chunks_exact(S::ROWS).zip(right.chunks_exact(width)) {
             let mut vectors = [simd.spread(0.0); 4];
+            // The right panel pushes the left one out of the nearest cache, and the next left one is further still.
+            prefetch::line::<true>(factors.as_ptr().wrapping_add(8 * S::ROWS).cast());
+            prefetch::line::<false>(factors.as_ptr().wrapping_add(ahead).cast());
             unroll!(vector < S::VECTORS, among [0 1 2 3] => {
                 let from = step.as_ptr().wrapping_add(vector * S::WIDTH);
                 if (vector * S::WIDTH).is_multiple_of(8) {
