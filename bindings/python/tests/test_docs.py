@@ -15,7 +15,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "code", [code for code in examples("docs/python.md") if "tensorite.spark" not in code], ids=lambda _: ""
+    "code",
+    [code for code in [*examples("docs/python.md"), *examples("docs/arrays.md")] if "tensorite.spark" not in code],
+    ids=lambda _: "",
 )
 def test_an_example_of_the_manual_runs(code):
     exec(code, {})

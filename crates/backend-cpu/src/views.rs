@@ -3,12 +3,14 @@
 //! The axes are put in the order of the target's memory, and the work goes a cached piece at a time. Pieces that lie in
 //! one run are used where they are, and the others pass through working memory.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tensorite_buffer::{CastMode, DType};
-use tensorite_cpu::{Isa, Pool, prefetch};
-use tensorite_graph::{Op, Result, Shape, Strided, TensorType, infer};
+use tensorite_cpu::{Isa, Pool, dispatch};
+use tensorite_graph::{Binary, Op, Result, Shape, Strided, TensorType, infer};
 use tensorite_kernels::copy::Walk;
 use tensorite_kernels::parallel::Split;
+use tensorite_kernels::reduce::combine::accumulate;
 
 use crate::eager::with_scratch;
 use crate::lower::elementwise::{Chain, Link, Prepared, Step, step};
@@ -16,8 +18,6 @@ use crate::lower::{GRAIN, carve, room, width};
 
 /// The bytes of a piece of the widest operand.
 const PIECE_BYTES: usize = 8 << 10;
-/// Those of a piece that is copied out of the target first. Short copies let prefetching overlap with arithmetic.
-const IN_PLACE_BYTES: usize = 1 << 10;
 /// The most bytes that a piece grows to, so that an operand which is transposed is read in whole cache lines.
 const TRANSPOSED_BYTES: usize = 128 << 10;
 
@@ -62,13 +62,17 @@ pub fn compute(op: &Op, types: &[DType], sources: &[Source], target: Target) -> 
     let destination = walk(view, dtype);
     job.choose_piece(count, &destination);
     let casts = result != dtype || sources.iter().zip(types).any(|(source, &own)| source.dtype != own);
+    let whole = destination.contiguous(0, count * job.width);
+    let updates =
+        !casts && whole.is_some() && matches!(sources, [Source { view: None, .. }, Source { view: Some(_), .. }]);
     job.work = match (op, step(op, types[types.len() - 1])) {
+        (&Op::Binary(kind), Some(step)) if updates => update(kind, dtype).map_or(Work::Step(step), Work::Update),
         (Op::Cast(..), _) if !casts && sources[0].dtype == dtype => Work::Copy,
         (_, Some(step)) if !casts => Work::Step(step),
         _ => Work::Chain(chain(op, types, sources, [result, dtype], job.piece)?),
     };
     let (pool, scratch_bytes) = (Pool::global(), room(&job.pieces()));
-    let Some(whole) = destination.contiguous(0, count * job.width) else {
+    let Some(whole) = whole else {
         return with_scratch(scratch_bytes, |scratch| job.run(0..count, memory, Some(&destination), scratch));
     };
     let split = Split { row_bytes: job.piece * job.width, grain: GRAIN.div_ceil(job.piece), scratch_bytes };
@@ -111,6 +115,31 @@ fn chain(op: &Op, types: &[DType], sources: &[Source], [result, stored]: [DType;
     Ok(chain.prepare(Isa::current()))
 }
 
+/// Combines an operand into the target where it lies.
+type Update = fn(Isa, &mut [u8], &[u8]);
+
+/// A step needs a copy of the target's piece, which shows only in the ops that do little else.
+fn update(kind: Binary, dtype: DType) -> Option<Update> {
+    macro_rules! of_floats {
+        ($operator:tt) => {
+            match dtype {
+                DType::F32 => Some(of_floats!(f32, $operator)),
+                DType::F64 => Some(of_floats!(f64, $operator)),
+                _ => None,
+            }
+        };
+        ($float:ty, $operator:tt) => {
+            |isa, own, other| dispatch!(isa, _ => accumulate::<$float>(cast_slice_mut(own), cast_slice(other), |a, b| a $operator b))
+        };
+    }
+    match kind {
+        Binary::Add => of_floats!(+),
+        Binary::Sub => of_floats!(-),
+        Binary::Mul => of_floats!(*),
+        _ => None,
+    }
+}
+
 struct Operand<'a> {
     width: usize,
     view: Option<(&'a [u8], Walk)>,
@@ -119,6 +148,7 @@ struct Operand<'a> {
 enum Work {
     Copy,
     Step(Step),
+    Update(Update),
     Chain(Prepared),
 }
 
@@ -138,10 +168,6 @@ impl Job<'_> {
         let (mut most, mut unit) = (PIECE_BYTES / widest, 1);
         if count <= most {
             return;
-        }
-        let streams = |operand: &Operand| operand.view.as_ref().is_none_or(|(_, walk)| walk.run() == walk.period());
-        if self.operands.iter().any(|operand| operand.view.is_none()) && self.operands.iter().all(streams) {
-            most = IN_PLACE_BYTES / widest;
         }
         let walks = self.operands.iter().filter_map(|operand| Some((&operand.view.as_ref()?.1, operand.width)));
         for (walk, width) in walks.chain([(destination, self.width)]) {
@@ -174,11 +200,6 @@ impl Job<'_> {
     ) -> Result<()> {
         let [a, b, c, results, spare] = self.pieces().map(|len| carve(&mut scratch, len));
         let mut slots = [a, b, c];
-        let ahead = |piece: &[u8]| {
-            if piece.len() == IN_PLACE_BYTES {
-                prefetch::ahead_of(piece, 4 * IN_PLACE_BYTES);
-            }
-        };
         for first in elements.clone().step_by(self.piece) {
             let count = self.piece.min(elements.end - first);
             let (start, len) = (first * self.width, count * self.width);
@@ -193,7 +214,6 @@ impl Job<'_> {
                     (Some((memory, walk)), ..) => match walk.contiguous(first * width, slot.len()) {
                         Some(range) => {
                             *input = &memory[range];
-                            ahead(input);
                             continue;
                         }
                         // Every piece of a short broadcast is the same.
@@ -201,17 +221,15 @@ impl Job<'_> {
                         None => walk.read(memory, first * width, slot),
                     },
                     (None, None, Some(walk)) => walk.read(memory, start, slot),
-                    (None, place, _) => {
-                        let own = &memory[place.unwrap_or_default()];
-                        ahead(own);
-                        slot.copy_from_slice(own);
-                    }
+                    (None, ..) if matches!(self.work, Work::Update(_)) => {}
+                    (None, place, _) => slot.copy_from_slice(&memory[place.unwrap_or_default()]),
                 }
                 *input = slot;
             }
             let output = if let Some(range) = place.clone() { &mut memory[range] } else { &mut results[..len] };
             match &self.work {
                 Work::Copy => output.copy_from_slice(inputs[0]),
+                Work::Update(update) => update(Isa::current(), output, inputs[1]),
                 Work::Step(step) => step.run(Isa::current(), inputs, output)?,
                 Work::Chain(chain) => chain.run(&inputs, 0, output, spare)?,
             }

@@ -43,6 +43,7 @@ pub use tensorite_tfjs_backend as tfjs_backend;
 /// Runs the examples in the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/arrays.md")]
 #[doc = include_str!("../../../docs/buffers.md")]
 #[doc = include_str!("../../../docs/files.md")]
 #[doc = include_str!("../../../docs/tensors.md")]

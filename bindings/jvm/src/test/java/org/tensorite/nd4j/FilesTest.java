@@ -46,6 +46,15 @@ class FilesTest {
     }
 
     @Test
+    void aFailedSaveLeavesTheOldFile() throws IOException {
+        File file = folder.resolve("array.npy").toFile();
+        Nd4j.writeAsNumpy(matrix, file);
+        assertThrows(IllegalArgumentException.class, () -> Nd4j.writeAsNumpy(matrix.castTo(DataType.BFLOAT16), file));
+        assertEquals(matrix, Nd4j.createFromNpyFile(file));
+        assertEquals(List.of("array.npy"), List.of(folder.toFile().list()));
+    }
+
+    @Test
     void anArchiveGivesItsArraysByName() throws Exception {
         try (Tensor tensor = matrix.toTensor()) {
             tensor.save(folder.resolve("all.npz"));

@@ -8,7 +8,6 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.File;
 import java.io.FileInputStream;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -17,6 +16,8 @@ import java.io.UncheckedIOException;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -24,6 +25,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
@@ -86,8 +88,28 @@ public abstract class Storing extends Joining {
     }
 
     public static void saveBinary(INDArray x, File file) throws IOException {
-        try (Tensor tensor = x.toTensor(); OutputStream out = new FileOutputStream(file)) {
-            tensor.write(out, x.ordering());
+        replace(file, x, Storing::write);
+    }
+
+    private interface Format {
+        void write(OutputStream out, INDArray x) throws IOException;
+    }
+
+    /** By way of a new file, so that a failure leaves the old one whole. */
+    private static void replace(File file, INDArray x, Format format) throws IOException {
+        Path path = file.exists() ? file.toPath().toRealPath() : file.toPath();
+        Path draft = file.exists() && !file.isFile() ? path : path.resolveSibling("." + UUID.randomUUID() + ".tmp");
+        try {
+            try (OutputStream out = Files.newOutputStream(draft)) {
+                format.write(out, x);
+            }
+            Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException failure) {
+            throw new IOException("cannot write " + file + ": " + failure, failure);
+        } finally {
+            if (draft != path) {
+                Files.deleteIfExists(draft);
+            }
         }
     }
 
@@ -111,7 +133,7 @@ public abstract class Storing extends Joining {
     public static INDArray createNpyFromByteArray(byte[] bytes) { return unchecked("the bytes", () -> npy(bytes)); }
     public static INDArray createNpyFromInputStream(InputStream in) throws IOException { return npy(in.readAllBytes()); }
     public static void writeAsNumpy(INDArray x, OutputStream out) throws IOException { x.strided().writeNpy(out); }
-    public static void writeAsNumpy(INDArray x, File file) throws IOException { Files.write(file.toPath(), toNpyByteArray(x)); }
+    public static void writeAsNumpy(INDArray x, File file) throws IOException { replace(file, x, (out, array) -> writeAsNumpy(array, out)); }
 
     public static byte[] toNpyByteArray(INDArray x) throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
