@@ -108,7 +108,8 @@ fn reshapes_copies_and_reductions_of_views_agree_with_tensors() {
         let keep = rng.bool();
         assert_eq!(x.reduce(axis, keep, |x, axes| x.sum(axes, true)).unwrap(), tensor.sum(axis, keep).unwrap());
         assert_eq!(x.copy(Order::F).unwrap().to_tensor().unwrap(), tensor);
-        let first = rng.choice((1..=x.len()).filter(|size| x.len() % size == 0).collect::<Vec<_>>()).unwrap() as isize;
+        let first = rng.choice((1..=x.len()).filter(|&size| x.len().is_multiple_of(size)).collect::<Vec<_>>()).unwrap()
+            as isize;
         let reshaped = x.reshape([first, 1, -1], Order::C).unwrap();
         assert_eq!(reshaped.to_tensor().unwrap(), tensor.reshape([first, 1, -1]).unwrap());
         assert!(reshaped.shares_memory(&x) || !x.is_contiguous(Order::C));
