@@ -25,7 +25,7 @@ def matrix(rows, columns, rank, dtype):
 @pytest.mark.parametrize("keepdims", [False, True])
 def test_statistics(dtype, axis, keepdims):
     x = (RNG.normal(size=(5, 4, 7)) * 9).astype(dtype)
-    tensor, precision = Tensor(x), np.float64 if dtype == np.float64 else np.float32
+    tensor, precision = Tensor(x), np.float32 if dtype == np.float32 else np.float64
     close(tensor.var(axis, keepdims), x.var(axis, keepdims=keepdims), precision)
     close(tensor.std(axis, keepdims, ddof=1), x.std(axis, keepdims=keepdims, ddof=1), precision)
     close(tensor.median(axis, keepdims), np.median(x, axis, keepdims=keepdims), precision)
@@ -33,7 +33,7 @@ def test_statistics(dtype, axis, keepdims):
 
 
 @pytest.mark.parametrize("dtype", [*TYPES, np.float16, np.int8, np.int32, np.uint64, np.bool_])
-@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("axis", [0, 1, None])
 def test_sorting_is_stable_and_puts_nan_last(dtype, axis):
     x = RNG.integers(0, 100, (70, 300)).astype(dtype)
     if x.dtype.kind == "f":
@@ -59,6 +59,7 @@ KEYS = [
     (1, 2, 3),
     np.s_[:, 1],
     np.s_[..., ::-2],
+    np.s_[-(2**70) : 2**70],
     [1, 0],
     np.s_[:, [2, 0], [1, 3]],
     X > 9,
@@ -83,6 +84,7 @@ def test_tensors_serve_as_keys_and_values():
     tensor[tensor > 20] = 0
     tensor[Tensor([1, 0])] = tensor
     close(tensor, np.where(X > 20, 0, X)[::-1])
+    close(Tensor(X)[: Tensor(1)], X[:1])
     halves = Tensor([1, 2, 3], "bfloat16")
     halves[[0, 2]] = 0.5
     assert halves[[2, 1]].tolist() == [0.5, 2]
@@ -99,6 +101,16 @@ def test_assignment_reaches_through_slices_and_transposes():
         column[::-1] = column
     close(tensor, expected)
     close(tensor.T, expected.T)
+
+
+def test_a_stale_slice_does_not_undo_a_write():
+    tensor = Tensor([[1, 2], [3, 4]])
+    column = tensor[:, 1]
+    tensor[0, 1] = 50
+    column[1] += 1
+    with pytest.raises(ValueError, match="its source has changed"):
+        column[:] += 1
+    assert tensor.tolist() == [[1, 50], [3, 5]]
 
 
 def test_assignment_leaves_read_only_memory_alone():

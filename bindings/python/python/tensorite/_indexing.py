@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import sys
 import weakref
 from collections.abc import Callable, Iterator
 from types import EllipsisType
@@ -22,6 +23,11 @@ def _is_basic(part: object) -> bool:
     if isinstance(part, bool | np.bool_ | np.ndarray):
         return False
     return part is None or isinstance(part, slice | EllipsisType | SupportsIndex)
+
+
+def _bound(value: SupportsIndex | Exchange | None, default: int) -> int:
+    whole = default if value is None else operator.index(plain(value) if isinstance(value, Exchange) else value)
+    return max(-sys.maxsize, min(whole, sys.maxsize))
 
 
 class Indexing(ChainedOps):
@@ -52,7 +58,7 @@ class Indexing(ChainedOps):
         bounds, masks = [], [0] * 5
         for position, part in enumerate(parts):
             if isinstance(part, slice):
-                bounds.append((part.start or 0, part.stop or 0, 1 if part.step is None else part.step))
+                bounds.append((_bound(part.start, 0), _bound(part.stop, 0), _bound(part.step, 1)))
                 flags = (part.start is None, part.stop is None, False, False, False)
             elif part is None or part is Ellipsis:
                 bounds.append((0, 0, 1))
@@ -84,10 +90,16 @@ class Indexing(ChainedOps):
             for step in steps:
                 view = step(view)
             if not np.may_share_memory(view, targets[0]):
+                if view[index].tobytes() != targets[0][index].tobytes():
+                    # The new values may come from the old ones, and would then undo the write to the source.
+                    raise ValueError("this slice is a copy, and its source has changed there since; slice it again")
                 # The source goes first, since it may be read-only. Its write must not change what the second reads.
                 targets, values, index = [view, *targets], copy.deepcopy(values), copy.deepcopy(index)
         for target in targets:
             target[index] = values
+
+    def __delitem__(self, key: _Key, /) -> None:
+        raise TypeError("elements of a tensor cannot be deleted; select the others with a mask")
 
     def __len__(self) -> int:
         if not self.shape:

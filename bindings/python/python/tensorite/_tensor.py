@@ -126,6 +126,14 @@ class Tensor(Operators):
         scales, zero_points, axis = quantization
         return self._quantize(dtype_name(dtype), (list(scales), list(zero_points), axis))
 
+    def sort(self, axis: int | None = -1, descending: bool = False) -> Self:
+        """A copy in order along `axis`, or flat if that is `None`. NaN is above every number."""
+        return (self.flatten() if axis is None else self)._op("sort", axis, descending)
+
+    def argsort(self, axis: int | None = -1, descending: bool = False) -> Self:
+        """The positions that would `sort`. Equal elements keep their order."""
+        return (self.flatten() if axis is None else self)._op("argsort", axis, descending)
+
     def __enter__(self) -> Self:
         return self
 

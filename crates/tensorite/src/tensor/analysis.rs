@@ -3,16 +3,16 @@
 use tensorite_graph::compose::axes_of;
 use tensorite_graph::{Op, Reduce, Shape, Strided, Unary, Value, ensure, strides_of};
 
-use super::promote::{accumulating, fractional, unpacked};
+use super::promote::{accumulating, unpacked};
 use super::{Axes, ops};
 use crate::{DType, Result, Tensor};
 
 impl Tensor {
-    /// Applies `op` to floats, or to integers as `f64`, and gives the type that [`mean`](Tensor::mean) does.
+    /// Applies `op` to floats, or to integers as `f64`, since `f32` cannot even hold a timestamp.
     fn statistic(&self, op: &dyn Fn(&Value) -> Result<Value>) -> Result<Tensor> {
         ensure!(!self.dtype().is_complex(), "expected real numbers, but got {}", self.dtype());
         let rule = |dtype: DType| if dtype.is_float() { dtype } else { DType::F64 };
-        self.apply(rule, |x| ops().widened(x, op))?.cast(fractional(self.dtype()))
+        self.apply(rule, |x| ops().widened(x, op))
     }
 
     /// The sum of squared distances from the mean along `axes`, over their number less `ddof`.
@@ -35,7 +35,7 @@ impl Tensor {
     ///
     /// ```
     /// # use tensorite::*;
-    /// assert_eq!(Tensor::new([[1, 5], [2, 2]])?.std(1, false, 0)?, Tensor::new([2f32, 0.0])?);
+    /// assert_eq!(Tensor::new([[1, 5], [2, 2]])?.std(1, false, 0)?, Tensor::new([2.0, 0.0])?);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn std(&self, axes: impl Into<Axes>, keep_dims: bool, ddof: usize) -> Result<Tensor> {
@@ -47,7 +47,7 @@ impl Tensor {
     ///
     /// ```
     /// # use tensorite::*;
-    /// assert_eq!(Tensor::new([9, 1, 4, 2])?.median(.., false)?.item::<f32>()?, 3.0);
+    /// assert_eq!(Tensor::new([9, 1, 4, 2])?.median(.., false)?.item::<f64>()?, 3.0);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn median(&self, axes: impl Into<Axes>, keep_dims: bool) -> Result<Tensor> {

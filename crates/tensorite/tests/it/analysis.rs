@@ -7,7 +7,7 @@ fn variance_survives_a_large_mean() {
     let x = Tensor::new([1e6f32, 1e6 + 1.0, 1e6 + 2.0]).unwrap();
     assert_eq!(x.variance(.., false, 1).unwrap().item::<f32>().unwrap(), 1.0);
     let whole = Tensor::new([1i64 << 40, (1 << 40) + 2]).unwrap();
-    assert_eq!(whole.std(.., false, 0).unwrap(), Tensor::scalar(1f32).unwrap());
+    assert_eq!(whole.std(.., false, 0).unwrap(), Tensor::scalar(1f64).unwrap());
 }
 
 #[test]

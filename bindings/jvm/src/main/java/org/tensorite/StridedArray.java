@@ -71,7 +71,10 @@ public final class StridedArray {
 
     /** The elements from the first of a view to its last. */
     private static long span(long[] shape, long[] strides) {
-        boolean valid = shape.length == strides.length && shape.length <= MAX_RANK;
+        if (shape.length > MAX_RANK) {
+            throw new IllegalArgumentException("an array has at most " + MAX_RANK + " axes, not " + shape.length);
+        }
+        boolean valid = shape.length == strides.length;
         long span = 1;
         long count = 1;
         boolean empty = false;

@@ -123,6 +123,18 @@ class ArraysTest {
     }
 
     @Test
+    void isMaxWorksInPlaceAsInNd4j() {
+        Twin x = Twin.type("factory.Nd4j").call("create", new double[] {1, 7, 3});
+        Twin.type("ops.transforms.Transforms").call("isMax", x);
+        assertEquals(x.real().toString(), x.ours().toString());
+    }
+
+    @Test
+    void anIdentityMayBeOblong() {
+        assertEquals(Nd4j.create(new float[][] {{1, 0, 0}, {0, 1, 0}}), Nd4j.math().eye(2, 3));
+    }
+
+    @Test
     void extremesPassOverNaN() {
         INDArray x = Nd4j.create(new float[][] {{Float.NaN, 2}, {5, -1}});
         assertArrayEquals(new float[] {5, 2}, x.max(0).toFloatVector());

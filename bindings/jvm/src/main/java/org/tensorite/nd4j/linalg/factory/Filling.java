@@ -134,7 +134,7 @@ public abstract class Filling {
     }
 
     private static INDArray steps(DataType type, double first, double step, long count) {
-        return count == 0 ? create(type, 0) : counting(count).muli(step).addi(first).castTo(type);
+        return count <= 0 ? create(type, count) : counting(count).muli(step).addi(first).castTo(type);
     }
 
     /** {@return so many numbers from the first on, one step apart. The count comes before the step here.} */

@@ -61,8 +61,7 @@ public abstract class Storing extends Joining {
         }
     }
 
-    /** {@return the next array, with the strides and the order that it was written in} */
-    public static INDArray read(InputStream in) throws IOException {
+    private static INDArray next(InputStream in) throws IOException {
         try (DataBuffer header = DataBuffer.readRecord(in); DataBuffer data = DataBuffer.readRecord(in); Tensor flat = Tensor.of(data)) {
             long[] info = header.asLong();
             int rank = (info.length - 4) / 2;
@@ -78,8 +77,10 @@ public abstract class Storing extends Joining {
     }
 
     public static void write(INDArray x, DataOutputStream out) throws IOException { write(out, x); }
-    public static INDArray read(DataInputStream in) { return unchecked("the stream", () -> read((InputStream) in)); }
-    public static INDArray fromByteArray(byte[] bytes) { return unchecked("the bytes", () -> read(new ByteArrayInputStream(bytes))); }
+    /** {@return the next array, with the strides and the order that it was written in} */
+    public static INDArray read(InputStream in) { return unchecked("the stream", () -> next(in)); }
+    public static INDArray read(DataInputStream in) { return read((InputStream) in); }
+    public static INDArray fromByteArray(byte[] bytes) { return unchecked("the bytes", () -> next(new ByteArrayInputStream(bytes))); }
 
     public static byte[] toByteArray(INDArray x) throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
@@ -116,7 +117,7 @@ public abstract class Storing extends Joining {
     public static INDArray readBinary(File file) throws IOException {
         try (InputStream in = new BufferedInputStream(new FileInputStream(file))) {
             try {
-                return read(in);
+                return next(in);
             } catch (IOException failure) {
                 throw new IOException(file + ": " + failure.getMessage(), failure);
             }
@@ -127,7 +128,13 @@ public abstract class Storing extends Joining {
         return Ops.wrap(StridedArray.readNpy(bytes));
     }
 
-    public static INDArray createFromNpyFile(File file) { return unchecked(file, () -> npy(Files.readAllBytes(file.toPath()))); }
+    public static INDArray createFromNpyFile(File file) {
+        if (!file.exists()) {
+            throw new IllegalArgumentException("there is no file " + file);
+        }
+        return unchecked(file, () -> npy(Files.readAllBytes(file.toPath())));
+    }
+
     public static INDArray readNpy(File file) { return createFromNpyFile(file); }
     public static INDArray readNpy(String path) { return createFromNpyFile(new File(path)); }
     public static INDArray createNpyFromByteArray(byte[] bytes) { return unchecked("the bytes", () -> npy(bytes)); }
@@ -135,9 +142,13 @@ public abstract class Storing extends Joining {
     public static void writeAsNumpy(INDArray x, OutputStream out) throws IOException { x.strided().writeNpy(out); }
     public static void writeAsNumpy(INDArray x, File file) throws IOException { replace(file, x, (out, array) -> writeAsNumpy(array, out)); }
 
-    public static byte[] toNpyByteArray(INDArray x) throws IOException {
+    public static byte[] toNpyByteArray(INDArray x) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        writeAsNumpy(x, out);
+        try {
+            writeAsNumpy(x, out);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
         return out.toByteArray();
     }
 

@@ -10,6 +10,7 @@ import static org.tensorite.StridedArray.Function.SUB;
 
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.Objects;
 import org.tensorite.StridedArray;
 import org.tensorite.StridedArray.Function;
 import org.tensorite.nd4j.linalg.api.buffer.DataType;
@@ -28,6 +29,7 @@ abstract class Arithmetic extends Slicing {
     private long[] shapeWith(INDArray other) { return Ops.broadcast("arithmetic", self(), other); }
 
     private INDArray resultWith(Object other) {
+        Objects.requireNonNull(other, "the operand is null");
         boolean isReal = other instanceof INDArray operand ? operand.isR() : other instanceof Double || other instanceof Float;
         if (isReal && isZ()) {
             // ND4J fails here too, though it lets sub and the forms in place round a number.

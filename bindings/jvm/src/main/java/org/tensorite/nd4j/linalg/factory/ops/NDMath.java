@@ -108,6 +108,7 @@ public final class NDMath {
     }
 
     public INDArray eye(int size) { return Nd4j.eye(size); }
+    public INDArray eye(int rows, int columns) { return Nd4j.triu(Nd4j.tri(rows, columns), 0); }
     public INDArray diag(INDArray x) { return Nd4j.linalg.diag(x); }
     public INDArray diagPart(INDArray x) { return Nd4j.linalg.diag_part(x); }
     public INDArray trace(INDArray x) { return Ops.call("trace", x).castTo(x.dataType()); }

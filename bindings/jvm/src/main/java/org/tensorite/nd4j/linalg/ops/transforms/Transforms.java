@@ -156,10 +156,10 @@ public final class Transforms extends Distances {
     public static INDArray lessThanOrEqual(INDArray x, INDArray y) { return x.lte(y); }
     public static INDArray lessThanOrEqual(INDArray x, INDArray y, boolean copy) { return x.lte(y); }
 
-    /** {@return 1 at the first largest element, and 0 elsewhere} */
-    public static INDArray isMax(INDArray x) { return isMax(x, x.dataType()); }
+    /** {@return 1 at the first largest element, and 0 elsewhere; in place, unless a type or a result is given} */
+    public static INDArray isMax(INDArray x) { return isMax(x, x); }
     public static INDArray isMax(INDArray x, DataType type) { return Nd4j.create(type, x.shape()).putScalar(x.argMax().getLong(0), 1); }
-    public static INDArray isMax(INDArray x, INDArray result) { return result.assign(isMax(x)); }
+    public static INDArray isMax(INDArray x, INDArray result) { return result.assign(isMax(x, DataType.BOOL)); }
 
     /** {@return the elements in reverse} */
     public static INDArray reverse(INDArray x, boolean copy) { return target(x, copy).assign(Ops.call("reverse", x)); }
