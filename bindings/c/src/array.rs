@@ -1,22 +1,35 @@
 //! `TfLiteIntArray` and `TfLiteFloatArray`. They come from `malloc`, because clients `free` them.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
 use tensorite::{Error, ErrorKind, Result};
 
 use crate::boundary::{Reporter, int, items};
 
-/// Zeroed memory for `free`, aligned as TFLite aligns tensors.
+/// Zeroed memory for `free`.
 pub fn allocate(bytes: usize) -> Result<NonNull<u8>> {
-    let mut memory = std::ptr::null_mut();
-    // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
-    let failed = unsafe { libc::posix_memalign(&raw mut memory, 64, bytes.max(1)) } != 0;
-    let memory = NonNull::new(memory.cast::<u8>()).filter(|_| !failed);
+    let memory = NonNull::new(malloc(bytes.max(1)).cast::<u8>());
     let memory = memory.ok_or_else(|| Error::new(ErrorKind::Limit, format_args!("cannot allocate {bytes} bytes")))?;
     // SAFETY: that many bytes were just allocated.
     unsafe { memory.write_bytes(0, bytes) };
     Ok(memory)
+}
+
+/// Aligned as TFLite aligns tensors.
+#[cfg(unix)]
+fn malloc(bytes: usize) -> *mut c_void {
+    let mut memory = std::ptr::null_mut();
+    // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
+    let failed = unsafe { libc::posix_memalign(&raw mut memory, 64, bytes) } != 0;
+    if failed { std::ptr::null_mut() } else { memory }
+}
+
+/// Aligned for any element, but no further, since `free` on Windows does not take over-aligned memory.
+#[cfg(not(unix))]
+fn malloc(bytes: usize) -> *mut c_void {
+    // SAFETY: the call has no requirements.
+    unsafe { libc::malloc(bytes) }
 }
 
 #[repr(C)]

@@ -1,10 +1,9 @@
 //! `TfLiteModel`.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::CStr;
 use std::path::Path;
 
-use tensorite::{Error, ModelFormat};
+use tensorite::{Error, ModelFormat, Result};
 
 use crate::boundary::{Reporter, ReporterCallback, Text, UserData, delete, items};
 
@@ -34,6 +33,17 @@ unsafe extern "C" fn TfLiteModelCreateWithErrorReporter(
     Reporter { callback, user_data }.guard("TfLiteModelCreate", load).ok()
 }
 
+#[cfg(unix)]
+fn path_of(text: &CStr) -> Result<&Path> {
+    use std::os::unix::ffi::OsStrExt;
+    Ok(Path::new(std::ffi::OsStr::from_bytes(text.to_bytes())))
+}
+
+#[cfg(not(unix))]
+fn path_of(text: &CStr) -> Result<&Path> {
+    text.to_str().map(Path::new).map_err(|_| Error::invalid(format_args!("the path {text:?} is not UTF-8")))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteModelCreateFromFile(path: Text) -> Option<Box<Model>> {
     TfLiteModelCreateFromFileWithErrorReporter(path, None, UserData::default())
@@ -46,7 +56,7 @@ extern "C" fn TfLiteModelCreateFromFileWithErrorReporter(
     user_data: UserData,
 ) -> Option<Box<Model>> {
     let load = || {
-        let path = Path::new(OsStr::from_bytes(path.get("path")?.to_bytes()));
+        let path = path_of(path.get("path")?)?;
         let loaded = tensorite::Model::load(path)?;
         match loaded.format() {
             ModelFormat::Tflite => Ok(Box::new(Model { loaded })),

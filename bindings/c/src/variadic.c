@@ -4,7 +4,9 @@
 
 #include "tensorflow/lite/c/common.h"
 
+#ifndef _WIN32
 #pragma GCC visibility push(hidden)
+#endif
 
 /* What a context's impl_ points to starts with this function. */
 typedef void (*Sink)(const TfLiteContext* context, const char* message);

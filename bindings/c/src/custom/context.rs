@@ -72,6 +72,8 @@ pub struct Node {
 
 #[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<Context>() == 200 && size_of::<Node>() == 80);
+#[cfg(target_pointer_width = "32")]
+const _: () = assert!(size_of::<Context>() == 100 && size_of::<Node>() == 40);
 
 impl Handle for Context {
     const NAME: &str = "context";

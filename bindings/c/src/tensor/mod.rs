@@ -80,6 +80,8 @@ pub struct RawTensor {
 
 #[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<RawTensor>() == 112);
+#[cfg(target_pointer_width = "32")]
+const _: () = assert!(size_of::<RawTensor>() == 64);
 
 impl Handle for RawTensor {
     const NAME: &str = "tensor";

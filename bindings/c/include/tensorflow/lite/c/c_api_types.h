@@ -10,7 +10,11 @@ extern "C" {
 #endif
 
 /* For programs that declare functions of their own with it. */
+#ifdef _WIN32
+#define TFL_CAPI_EXPORT
+#else
 #define TFL_CAPI_EXPORT __attribute__((visibility("default")))
+#endif
 
 /* Tensorite returns Ok, Error, ApplicationError (a delegate was not applied) and Cancelled. */
 typedef enum TfLiteStatus {
