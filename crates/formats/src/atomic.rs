@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 /// Calls `fill` on a temporary file and renames that to `path`, so a failure or a kill leaves the old file whole.
 ///
 /// A link is followed, and a device or a pipe is written to rather than replaced.
@@ -32,6 +34,25 @@ pub fn write_atomically<E: From<io::Error>>(
     write(temporary.as_file())?;
     // Some file systems report a full disk only now.
     temporary.as_file().sync_data()?;
-    temporary.persist(&path).map_err(|failure| failure.error)?;
+    match temporary.persist(&path) {
+        Err(failure) if cfg!(windows) && is_writable(&path) => Ok(replace_open_file(failure.file, &path)?),
+        outcome => Ok(outcome.map(drop).map_err(|failure| failure.error)?),
+    }
+}
+
+fn is_writable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.permissions().readonly())
+}
+
+/// Windows will not replace a file that is open, as an input may be, but lets it move aside.
+fn replace_open_file(new: NamedTempFile, path: &Path) -> io::Result<()> {
+    let aside = new.path().with_extension("old");
+    fs::rename(path, &aside)?;
+    if let Err(failure) = new.persist(path) {
+        fs::rename(&aside, path)?;
+        return Err(failure.error);
+    }
+    // It goes once its readers close it. A mapped one stays, which is no reason to call the write a failure.
+    let _ = fs::remove_file(&aside);
     Ok(())
 }
