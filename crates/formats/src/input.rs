@@ -49,7 +49,8 @@ impl Input {
     }
 
     pub(crate) fn whole(&self) -> Result<Buffer> {
-        self.at(0, |file| read_buffer(file, DType::U8, self.len as usize, ByteOrder::Little))
+        let len = usize::try_from(self.len).unwrap_or(usize::MAX);
+        self.at(0, |file| read_buffer(file, DType::U8, len, ByteOrder::Little))
     }
 
     /// The first few bytes, by which to tell what it is.

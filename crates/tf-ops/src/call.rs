@@ -79,8 +79,13 @@ impl<'a> OpCall<'a> {
 
     /// Sizes or positions as a tensor of the index type.
     pub fn counts(&self, values: impl IntoIterator<Item = usize>, shape: &[usize]) -> Result<Value> {
+        self.wide_counts(values.into_iter().map(|value| value as i64), shape)
+    }
+
+    /// The same for numbers that may not fit in a `usize`.
+    pub fn wide_counts(&self, values: impl IntoIterator<Item = i64>, shape: &[usize]) -> Result<Value> {
         if self.attrs.index_type() == DType::I64 {
-            return self.b.constant(values.into_iter().map(|value| value as i64).collect(), shape);
+            return self.b.constant(values.into_iter().collect(), shape);
         }
         let narrow =
             |value| i32::try_from(value).map_err(|_| Error::invalid(format_args!("{value} does not fit in int32")));

@@ -32,8 +32,8 @@ pub const OPS: &[Definition] = &[
     op("StringToHashBucketFast", &[], |c| {
         let buckets = c.attrs.int("num_buckets", 0);
         ensure!(buckets > 0, "the number of buckets must be positive, but is {buckets}");
-        let bucket = |text: &[u8]| (farmhash::fingerprint64(text) % buckets as u64) as usize;
-        one(c.counts(strings(c, 0)?.into_iter().map(bucket), c.input(0)?.shape()))
+        let bucket = |text: &[u8]| (farmhash::fingerprint64(text) % buckets as u64) as i64;
+        one(c.wide_counts(strings(c, 0)?.into_iter().map(bucket), c.input(0)?.shape()))
     }),
 ];
 

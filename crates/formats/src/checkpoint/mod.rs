@@ -195,7 +195,8 @@ pub fn read(path: &Path, name: &str) -> Result<Entry> {
     let Some(&(dtype, _)) = TYPES.iter().find(|own| own.1 == *dtype).filter(|_| slices.len() == 1) else {
         bail!("tensor {name:?} is saved in slices, or has a type that is not supported");
     };
-    let shape = shape.iter().flat_map(|shape| &shape.sizes).map(|size| size.value as usize).collect();
+    let shape =
+        shape.iter().flat_map(|shape| &shape.sizes).map(|size| size.value.try_into().unwrap_or(usize::MAX)).collect();
     // A record starts with its name, so the others need no decoding.
     let is_candidate = |value: &&&[u8]| {
         value[..value.len().min(name.len() + 16)].windows(name.len().max(1)).any(|own| own.starts_with(name.as_bytes()))

@@ -27,7 +27,7 @@ const MASK_OPS: [&str; 6] = ["NotEqual", "Any", "All", "LogicalOr", "LogicalAnd"
 fn reference(json: &Json) -> Option<Reference<'_>> {
     let history = if json["class_name"] == "__keras_tensor__" { &json["config"]["keras_history"] } else { json };
     let [Json::String(layer), call, output, ..] = sequence(history) else { return None };
-    let index = |json: &Json| json.as_u64().map_or(usize::MAX, |index| index as usize);
+    let index = |json: &Json| json.as_u64().and_then(|index| index.try_into().ok()).unwrap_or(usize::MAX);
     (layer != "_CONSTANT_VALUE").then(|| Reference { layer, call: index(call), output: index(output) })
 }
 
