@@ -94,7 +94,7 @@ fn misreads_are_errors() {
     assert!(matches!(bools.as_slice::<bool>(), Err(Error::InvalidBool { index: 5, byte: 2 })));
     assert_eq!(bools.to_vec::<bool>().unwrap(), [false, true, false, false, false, true]);
     for dtype in [DType::U8, DType::F64, DType::String] {
-        assert!(Buffer::zeros(dtype, usize::MAX / 4).is_err());
+        assert!(Buffer::zeros(dtype, if usize::BITS == 64 { usize::MAX / 4 } else { usize::MAX / 2 }).is_err());
     }
 }
 

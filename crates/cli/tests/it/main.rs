@@ -15,6 +15,12 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tensorite::Tensor;
 
+/// The words that start the command. What QEMU runs cannot start another program without it, as under Wine it can.
+fn program() -> Vec<String> {
+    let emulator = std::env::var("TENSORITE_EMULATOR").ok().filter(|_| cfg!(unix));
+    emulator.into_iter().chain([env!("CARGO_BIN_EXE_tensorite").into()]).collect()
+}
+
 /// A scratch folder that the command runs in.
 struct Desk(tempfile::TempDir);
 
@@ -58,8 +64,9 @@ impl Desk {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tensorite"));
-        command.args(line.split(' ')).current_dir(self.0.path());
+        let program = program();
+        let mut command = Command::new(&program[0]);
+        command.args(&program[1..]).args(line.split(' ')).current_dir(self.0.path());
         command
     }
 

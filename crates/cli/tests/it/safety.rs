@@ -110,7 +110,7 @@ fn the_timeout_stops_even_one_vast_op() {
 #[cfg(target_os = "linux")]
 fn after(desk: &Desk, setup: &str, line: &str) -> (Option<i32>, String) {
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", &format!("{setup}; exec \"$0\" {line}"), env!("CARGO_BIN_EXE_tensorite")]);
+    shell.args(["-c", &format!("{setup}; exec \"$@\" {line}"), "sh"]).args(crate::program());
     let output = shell.current_dir(desk.path("")).output().unwrap();
     (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }
@@ -118,6 +118,9 @@ fn after(desk: &Desk, setup: &str, line: &str) -> (Option<i32>, String) {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_capped_address_space_gives_a_refusal_and_no_abort() {
+    if crate::program().len() > 1 {
+        return eprintln!("skipped: the emulator itself needs more address space than the cap");
+    }
     let desk = Desk::new();
     // Tensors that do not fit; and ones that do, but leave no room for the report.
     for count in [200_000_000, 12_000_000] {

@@ -20,6 +20,13 @@ macro_rules! lanes {
     }};
 }
 
+/// Takes the place of MinGW's, which is not exact. Only unoptimised code and these vectors call it.
+#[cfg(all(windows, target_env = "gnu"))]
+#[unsafe(no_mangle)]
+extern "C" fn fmaf(a: f32, b: f32, c: f32) -> f32 {
+    libm::fmaf(a, b, c)
+}
+
 fn by_halves(mut x: [f32; 16], combine: fn(f32, f32) -> f32) -> f32 {
     for half in [8, 4, 2, 1] {
         (0..half).for_each(|lane| x[lane] = combine(x[lane], x[lane + half]));

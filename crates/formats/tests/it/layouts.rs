@@ -85,7 +85,7 @@ fn nd4j_is_written_in_the_current_form() {
 
 #[test]
 fn nd4j_strides_must_stay_inside_the_data() {
-    for (rows, stride) in [(2, 4), (2, i64::MAX), (1 << 40, 0)] {
+    for (rows, stride) in [(2, 4), (2, isize::MAX as i64), (1 << (usize::BITS * 5 / 8), 0)] {
         let bytes = nd4j("LONG_SHAPE", 8, &[2, rows, 3, stride, 1, 0, 1, 99], BY_ROW);
         assert_fails(read("bin", &bytes), "needs more than the 6 elements");
     }

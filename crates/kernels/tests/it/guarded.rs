@@ -11,6 +11,14 @@ type Pages = Vec<u8>;
 
 const PAGE: usize = 1 << 16;
 
+#[cfg(windows)]
+const NO_ACCESS: u32 = 1;
+
+#[cfg(windows)]
+unsafe extern "system" {
+    fn VirtualProtect(start: *mut u8, len: usize, protection: u32, previous: &mut u32) -> i32;
+}
+
 pub struct Guarded {
     map: Pages,
     start: usize,
@@ -30,6 +38,9 @@ impl Guarded {
         #[cfg(unix)]
         // SAFETY: the pages are ours, and no slice of them is handed out.
         assert_eq!(unsafe { libc::mprotect(map.as_mut_ptr().add(end).cast(), PAGE, libc::PROT_NONE) }, 0);
+        #[cfg(windows)]
+        // SAFETY: as above.
+        assert_ne!(unsafe { VirtualProtect(map.as_mut_ptr().add(end), PAGE, NO_ACCESS, &mut 0) }, 0);
         Guarded { map, start: end - len, len }
     }
 

@@ -18,7 +18,9 @@ pub fn alone(name: &str, test: fn() -> Result<()>) -> Result<()> {
         return std::thread::spawn(test).join().unwrap();
     }
     let arguments = ["--exact", name, "--test-threads=1"];
-    let child = Command::new(std::env::current_exe()?).args(arguments).env(MARK, "1").output()?;
+    let emulator = std::env::var_os("TENSORITE_EMULATOR").filter(|_| cfg!(unix));
+    let line: Vec<_> = emulator.into_iter().chain([std::env::current_exe()?.into()]).collect();
+    let child = Command::new(&line[0]).args(&line[1..]).args(arguments).env(MARK, "1").output()?;
     let report = String::from_utf8_lossy(&child.stdout);
     assert!(child.status.success() && report.contains("1 passed"), "{report}");
     Ok(())

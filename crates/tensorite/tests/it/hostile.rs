@@ -44,12 +44,13 @@ fn greedy_models() -> Vec<(&'static str, (Json, Vec<u8>))> {
     let last_outputs = (0..100).flat_map(|at| {
         [node(&format!("u{at}"), "Unpack", &["x"]), node(&format!("y{at}"), "Neg", &[&format!("u{at}:65535")])]
     });
+    let rows = if usize::BITS == 64 { MANY } else { 32 };
     let sum = node("y", "Sum", &["wide", "axes"]);
     vec![
         ("a constant", graph(vec![zeros.clone()], &[("n", &[MANY])])),
         (
             "a fused tensor",
-            graph(vec![placeholder(&[]), spread.clone(), sum], &[("n", &[MANY, MANY]), ("axes", &[0, 1])]),
+            graph(vec![placeholder(&[]), spread.clone(), sum], &[("n", &[MANY, rows]), ("axes", &[0, 1])]),
         ),
         ("parts", graph(vec![placeholder(&[MANY as usize, 0]), node("y", "Unpack", &["x"])], &[])),
         ("slots", graph([placeholder(&[1])].into_iter().chain(last_outputs).collect(), &[])),
@@ -74,7 +75,7 @@ fn greedy_models() -> Vec<(&'static str, (Json, Vec<u8>))> {
         ),
         ("padding", graph(vec![pixel, zeros, conv(&["x", "z"], 1 << 12)], &[("n", &[3, 3, 1, 1])])),
         ("nodes", unrolled(1, 10_000)),
-        ("empty steps", unrolled(0, 1 << 40)),
+        ("empty steps", unrolled(0, 1 << (usize::BITS * 5 / 8))),
         ("JSON", (json!({"modelTopology": vec![0; 200_000]}), Vec::new())),
     ]
 }
@@ -103,7 +104,8 @@ fn one_output_listed_many_times_is_not_copied_past_the_limit() -> Result<()> {
 #[test]
 fn offsets_through_the_padding_cannot_overflow() {
     let nodes = vec![placeholder(&[1, 1, 1, 64]), node("z", "Zeros", &["n"]), conv(&["x", "z"], (1 << 30) - 1)];
-    assert_past(run_tfjs(&graph(nodes, &[("n", &[3, 3, 64, 1])]), &LoadOptions::default()), "the padded input");
+    let limit = if usize::BITS == 64 { "the padded input" } else { "limit on elements" };
+    assert_past(run_tfjs(&graph(nodes, &[("n", &[3, 3, 64, 1])]), &LoadOptions::default()), limit);
 }
 
 #[test]

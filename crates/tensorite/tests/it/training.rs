@@ -76,12 +76,15 @@ fn no_other_file_is_touched() -> Result<()> {
     fs::create_dir(&folder)?;
     fs::copy(TRAINED, &outside)?;
     fs::write(folder.join("notes"), "not a checkpoint")?;
-    let mut ways_out = vec![outside.clone(), "../outside".into(), "../new".into()];
     #[cfg(unix)]
-    {
-        std::os::unix::fs::symlink(&outside, folder.join("link"))?;
-        ways_out.push("link".into());
-    }
+    std::os::unix::fs::symlink(&outside, folder.join("link"))?;
+    let ways_out = [
+        outside.clone(),
+        "../outside".into(),
+        "../new".into(),
+        #[cfg(unix)]
+        "link".into(),
+    ];
     let mut interpreter = in_folder(&folder)?;
     for signature in ["save", "restore"] {
         let mut refusal = |path: &Path| with_file(&mut interpreter, signature, path).unwrap_err().to_string();

@@ -117,7 +117,7 @@ fn says_what_a_wrong_file_is() {
         (&"[".repeat(100_000), "JSON depth 100000"),
         (&model(&["a.bin", "./a.bin"]), "lists it twice"),
         (&whole.replace("float32", "float128"), "weight \"w\": \"float128\" is not a type"),
-        (&whole.replace("[5]", "[1000000,1000000]"), "is too short"),
+        (&whole.replace("[5]", if usize::BITS == 64 { "[1000000,1000000]" } else { "[10000,10000]" }), "is too short"),
         (
             &whole.replace("\"float32\"", r#""int32","quantization":{"dtype":"float16"}"#),
             "int32 cannot be quantized to float16",
