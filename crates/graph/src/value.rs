@@ -80,7 +80,7 @@ impl TensorType {
     /// The size of the data; 0 for strings, whose size the type does not give.
     #[inline]
     pub fn byte_len(&self) -> usize {
-        (self.count * self.dtype.bits()).div_ceil(8)
+        self.dtype.byte_len(self.count).unwrap_or(0)
     }
 }
 

@@ -92,7 +92,7 @@ pub(crate) fn lower(op: &Op, inputs: &[&TensorType], output: &TensorType, isa: I
         }
         &Op::Resize { bilinear, size, align_corners, half_pixel_centers } => {
             let (sizes, channels) = ([[input.shape()[1], input.shape()[2]], size], input.shape()[3]);
-            let channels = if bilinear { channels } else { channels * dtype.bits() / 8 };
+            let channels = if bilinear { channels } else { dtype.byte_len(channels).unwrap_or(0) };
             // It lists the sources of each row and each column.
             let charge = Charge::new(size[0] + size[1], size_of::<[usize; 3]>())?;
             let sampling = image::Sampling { bilinear, align_corners, half_pixel: half_pixel_centers };

@@ -13,7 +13,7 @@ pub(super) fn reinterpret(to: &TensorType, [x]: [&TensorType; 1]) -> Result<Tens
     let fits = if x.dtype() == DType::String || to.dtype() == DType::String {
         x.dtype() == to.dtype() && x.count() == to.count()
     } else {
-        x.count() * x.dtype().bits() == to.count() * to.dtype().bits()
+        x.count() as u64 * x.dtype().bits() as u64 == to.count() as u64 * to.dtype().bits() as u64
     };
     ensure!(fits, "cannot view {x} as {to}: their sizes differ");
     Ok(to.clone())
