@@ -37,13 +37,13 @@ public final class StridedArray {
         private final int place;
 
         Function() {
-            String[] names = Native.functionNames();
             String own = name().replace("_", "");
-            place = IntStream.range(0, names.length).filter(at -> names[at].equalsIgnoreCase(own)).findAny().orElseThrow();
+            place = IntStream.range(0, FUNCTIONS.length).filter(at -> FUNCTIONS[at].equalsIgnoreCase(own)).findAny().orElseThrow();
         }
     }
 
     private static final int MAX_RANK = 32;
+    private static final String[] FUNCTIONS = Native.functionNames();
     private static final Map<String, Integer> OPS = places(Native.opNames());
 
     final Storage storage;
