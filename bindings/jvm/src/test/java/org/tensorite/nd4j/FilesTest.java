@@ -12,6 +12,7 @@ import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -43,6 +44,14 @@ class FilesTest {
         }
         Nd4j.writeAsNumpy(matrix, file);
         assertEquals(matrix.toString(), org.nd4j.linalg.factory.Nd4j.createFromNpyFile(file).toString());
+    }
+
+    @Test
+    void aPrivateFileStaysPrivate() throws IOException {
+        var ownerOnly = PosixFilePermissions.fromString("rw-------");
+        Path file = Files.createFile(folder.resolve("private.bin"), PosixFilePermissions.asFileAttribute(ownerOnly));
+        Nd4j.saveBinary(Nd4j.ones(2), file.toFile());
+        assertEquals(ownerOnly, Files.getPosixFilePermissions(file));
     }
 
     @Test

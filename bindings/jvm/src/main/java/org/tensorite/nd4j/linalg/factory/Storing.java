@@ -18,6 +18,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFileAttributeView;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -102,6 +103,11 @@ public abstract class Storing extends Joining {
         Path draft = file.exists() && !file.isFile() ? path : path.resolveSibling("." + UUID.randomUUID() + ".tmp");
         try {
             try (OutputStream out = Files.newOutputStream(draft)) {
+                // A private file stays private.
+                PosixFileAttributeView old = Files.getFileAttributeView(path, PosixFileAttributeView.class);
+                if (old != null && file.isFile()) {
+                    Files.setPosixFilePermissions(draft, old.readAttributes().permissions());
+                }
                 format.write(out, x);
             }
             Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
