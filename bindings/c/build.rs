@@ -8,16 +8,22 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src/variadic.c");
     println!("cargo::rerun-if-changed=include/tensorflow/lite/c");
     cc::Build::new().file("src/variadic.c").include("include").compile("variadic");
-    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+    let system = env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
+    if system == "macos" {
+        // Otherwise a program would look for the library in the folder where it was built.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libtensorflowlite_c.dylib");
+    } else if system == "linux" {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libtensorflowlite_c.so");
         // Worker threads end a moment after their interpreter, so `dlclose` must not unmap their code.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
         // A program linked against TFLite asks for this version, and the loader warns at each start if it is missing.
         let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
         let script = folder.join("version.lds");
-        fs::write(&script, "VERS_1.0 {};")?;
+        // Zig reads only the last script, so this one repeats what rustc's own exports.
+        fs::write(&script, "VERS_1.0 { global: TfLite*; Tensorite*; local: *; };")?;
         let argument = format!("-Wl,--version-script={}", script.display());
-        if linker_takes(&argument, &folder)? {
+        // The probe needs a standard library, which scripts/cross does not have ready for every target.
+        if env::var_os("TENSORITE_ZIG_TARGET").is_some() || linker_takes(&argument, &folder)? {
             println!("cargo::rustc-cdylib-link-arg={argument}");
         }
     }

@@ -1,0 +1,1 @@
+#include "tensorflow/lite/builtin_ops.h"
