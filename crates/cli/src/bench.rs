@@ -10,7 +10,7 @@ use tensorite::{Buffer, DType, OpProfile, Tensor};
 use crate::args::BenchArgs;
 use crate::runner::Runner;
 use crate::terminal::{self, line, scaled, table};
-use crate::{inputs, sources};
+use crate::{inputs, memory, sources};
 
 /// Enough for any percentile; a model of a microsecond stops early.
 const MOST_RUNS: usize = 2_000_000;
@@ -25,7 +25,7 @@ fn giga_ops(multiply_adds: u64, time: Duration) -> f64 {
 }
 
 pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
-    let resident = memory_status("VmRSS:");
+    let resident = memory::peak();
     let start = Instant::now();
     let mut runner = Runner::load(&args.model, false)?;
     let opening = start.elapsed();
@@ -33,7 +33,7 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     let start = Instant::now();
     runner.run()?;
     let first_run = start.elapsed();
-    let added = memory_status("VmHWM:").zip(resident).map(|(peak, before)| peak.saturating_sub(before));
+    let added = memory::peak().zip(resident).map(|(peak, before)| peak.saturating_sub(before));
 
     // The watchdog's thread would be timed too, so later runs have only the library's own deadline.
     let interpreter = &mut runner.interpreter;
@@ -52,7 +52,7 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     let profile = args.profile.then(|| profile(&mut runner, times.len().min(25))).transpose()?;
 
     let interpreter = &runner.interpreter;
-    let (work, arena, peak) = (interpreter.multiply_adds(), interpreter.arena_bytes() as u64, memory_status("VmHWM:"));
+    let (work, arena, peak) = (interpreter.multiply_adds(), interpreter.arena_bytes() as u64, memory::peak());
     let [opening_ms, first_ms, median_ms, p90_ms, best_ms] = [opening, first_run, median, p90, best].map(milliseconds);
     if args.json {
         let mut object = json!({
@@ -126,13 +126,6 @@ fn random_data(dtype: DType, count: usize, quantized: bool, random: &mut fastran
         reals.cast_into(&mut data, tensorite::CastMode::Default)?;
     }
     Ok(data)
-}
-
-/// One of the process's memory figures, in bytes, where the system tells it.
-fn memory_status(field: &str) -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field))?.trim().strip_suffix(" kB")?;
-    Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
 /// Each kernel with its median time over several runs.

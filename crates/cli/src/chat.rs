@@ -94,7 +94,8 @@ fn read_prompt() -> Result<String> {
 }
 
 fn converse(chat: &mut Conversation, as_json: bool, out: &mut dyn Write) -> Result<()> {
-    tell("note", "Ctrl-C stops a reply, /reset starts again, and Ctrl-D ends");
+    let end = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+    tell("note", format_args!("Ctrl-C stops a reply, /reset starts again, and {end} ends"));
     loop {
         let mut line = Vec::new();
         _ = write!(io::stderr(), "> ");

@@ -11,6 +11,7 @@ mod inputs;
 mod inspect;
 #[cfg(feature = "media")]
 mod media;
+mod memory;
 mod outputs;
 mod report;
 mod run;
