@@ -20,6 +20,8 @@
     <maven.compiler.release>17</maven.compiler.release>
     <!-- The Cargo profile of the native library: release, or dev for a quicker build. -->
     <cargo.profile>release</cargo.profile>
+    <!-- scripts/dist builds a copy of this folder, outside the workspace. -->
+    <cargo.workspace>${project.basedir}/../..</cargo.workspace>
     <!-- JavaCPP's name for this machine: it picks the native jars of the peers in tests and benchmarks. -->
     <peer.platform>linux-x86_64</peer.platform>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
@@ -58,6 +60,7 @@
               <arguments>
                 <argument>run</argument>
                 <argument>--quiet</argument>
+                <argument>--manifest-path=${cargo.workspace}/Cargo.toml</argument>
                 <argument>--package=tensorite-dispatch</argument>
                 <argument>--no-default-features</argument>
                 <argument>${project.build.directory}/generated-sources/ops</argument>
@@ -67,13 +70,14 @@
           </execution>
           <execution>
             <id>native-library</id>
-            <phase>generate-resources</phase>
+            <phase>process-classes</phase>
             <goals>
               <goal>exec</goal>
             </goals>
             <configuration>
               <executable>${java.home}/bin/java</executable>
               <arguments>
+                <argument>--class-path=${project.build.outputDirectory}</argument>
                 <argument>src/build/BuildNative.java</argument>
                 <argument>${cargo.profile}</argument>
                 <argument>${project.build.outputDirectory}</argument>

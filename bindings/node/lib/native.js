@@ -5,6 +5,7 @@ const { createRequire } = require('node:module');
 const path = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 const { adapt } = require('./addon');
+const { addonName } = require('./platform');
 const { Store } = require('./store');
 const { moduleName, standIn } = require('./wasm/node');
 
@@ -13,7 +14,7 @@ const { moduleName, standIn } = require('./wasm/node');
  * @returns {import('./types').Addon}
  */
 function loadAddon() {
-  const name = `tensorite.${process.platform}-${process.arch}.node`;
+  const name = addonName();
   const here = typeof __dirname === 'string' ? __dirname : path.dirname(process.argv[1]);
   const load = createRequire(path.join(here, name));
   const installed = (load.resolve.paths('tensorite') ?? []).map((folder) => path.join(folder, 'tensorite'));
@@ -24,7 +25,8 @@ function loadAddon() {
   const wasm = find(path.join('web', moduleName()));
   if (!wasm) {
     throw new Error(
-      `${name} is missing: run "npm run build" in Tensorite's bindings/node on this platform, or copy it beside the bundle in ${here}`,
+      `${name} is missing: run "npm run build" in Tensorite's bindings/node on this platform, add that target to ` +
+      `scripts/dist's arguments, or copy the file beside the bundle in ${here}`,
     );
   }
   if (isMainThread) process.emitWarning(`Tensorite has no ${name}, so it runs in WebAssembly, which is slower`);

@@ -3,6 +3,7 @@
 const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
+const { addonName } = require('../lib/platform');
 
 const root = path.join(__dirname, '..');
 const profile = process.argv.includes('--debug') ? 'dev' : 'release';
@@ -12,7 +13,7 @@ const report = execFileSync(
 );
 const artifacts = report.trim().split('\n').map((line) => JSON.parse(line));
 const { filenames } = artifacts.findLast(({ target, filenames }) => target?.name === 'tensorite_node' && filenames);
-const addon = path.join(root, `tensorite.${process.platform}-${process.arch}.node`);
+const addon = path.join(root, addonName());
 // Writing over a library would break the processes that have it loaded.
 fs.rmSync(addon, { force: true });
 fs.copyFileSync(filenames.find((/** @type {string} */ name) => /\.(so|dylib|dll)$/.test(name)), addon);

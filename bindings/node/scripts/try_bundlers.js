@@ -1,4 +1,5 @@
 // Installs the packed package outside the checkout, and runs the docs' browser examples after Vite and after webpack.
+// An argument names a tarball to try in place of a new one.
 'use strict';
 const assert = require('node:assert/strict');
 const { execFileSync, spawn } = require('node:child_process');
@@ -61,9 +62,10 @@ async function withViteServer(use) {
 
 /** @param {import('playwright-core').Browser} browser */
 async function tryExamples(browser) {
-  const [{ filename }] = JSON.parse(run('npm', ['pack', '--json', '--pack-destination', project], root));
+  const pack = () => `./${JSON.parse(run('npm', ['pack', '--json', '--pack-destination', project], root))[0].filename}`;
+  const tarball = process.argv[2] ? path.resolve(process.argv[2]) : pack();
   fs.writeFileSync(path.join(project, 'package.json'), '{ "type": "module" }');
-  run('npm', ['install', '--prefer-offline', '--ignore-scripts', '--no-audit', '--no-fund', `./${filename}`, ...TOOLS]);
+  run('npm', ['install', '--prefer-offline', '--ignore-scripts', '--no-audit', '--no-fund', tarball, ...TOOLS]);
   for (const folder of ['public', 'packed']) fs.cpSync(path.join(root, '../../examples'), path.join(project, folder), { recursive: true });
   for (const folder of ['.', 'packed']) {
     fs.writeFileSync(path.join(project, folder, 'index.html'), '<!doctype html><script type="module" src="/main.js"></script>');

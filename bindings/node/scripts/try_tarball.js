@@ -1,4 +1,5 @@
 // Installs the packed package outside the checkout. It must run a model without TF.js, and then the docs' examples.
+// An argument names a tarball to try in place of a new one.
 'use strict';
 const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
@@ -13,7 +14,7 @@ const run = (command, args, cwd = project) =>
   execFileSync(command, args, { cwd, encoding: 'utf8', env: { ...process.env, NODE_PATH: '' } });
 /** @param {string} name */
 const install = (name) => run('npm', ['install', '--prefer-offline', '--ignore-scripts', '--no-audit', '--no-fund', name]);
-/** @param {string} folder @returns {{ filename: string, size: number }} */
+/** @param {string} folder @returns {{ filename: string }} */
 const pack = (folder) => JSON.parse(run('npm', ['pack', '--json', '--pack-destination', project], folder))[0];
 
 /**
@@ -69,9 +70,9 @@ function tryBundle() {
 }
 
 try {
-  const { filename, size } = pack(root);
+  const tarball = process.argv[2] ? path.resolve(process.argv[2]) : path.join(project, pack(root).filename);
   fs.writeFileSync(path.join(project, 'package.json'), '{}');
-  install(`./${filename}`);
+  install(tarball);
   assert(!fs.existsSync(path.join(project, 'node_modules', '@tensorflow')));
   for (const model of ['tensorite/tests/models/dense.tflite', 'tensorite/tests/models/cache.tflite', 'chat/tests/models/tiny.litertlm']) {
     fs.copyFileSync(path.join(root, '../../crates', model), path.join(project, path.basename(model)));
@@ -81,7 +82,7 @@ try {
   assert.equal(run('node', ['--input-type=module', '--eval', alone]), '3.5,7.5,11.5\n');
 
   install(`@tensorflow/tfjs@${require('../package.json').devDependencies['@tensorflow/tfjs']}`);
-  console.log(`installed ${filename} (${(size / 1e6).toFixed(1)} MB) outside the checkout`);
+  console.log(`installed ${path.basename(tarball)} (${(fs.statSync(tarball).size / 1e6).toFixed(1)} MB) outside the checkout`);
   runExamples('README.md');
   runExamples('../../README.md');
   runExamples('../../docs/node.md');

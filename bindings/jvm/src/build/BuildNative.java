@@ -1,4 +1,4 @@
-import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -8,7 +8,7 @@ import java.util.Objects;
 final class BuildNative {
     private BuildNative() {}
 
-    public static void main(String[] arguments) throws IOException, InterruptedException {
+    public static void main(String[] arguments) throws Exception {
         String profile = arguments[0];
         int status = new ProcessBuilder("cargo", "build", "--package", "tensorite-jvm", "--profile", profile)
                 .inheritIO()
@@ -20,7 +20,9 @@ final class BuildNative {
         String library = System.mapLibraryName("tensorite_jni");
         String built = Objects.requireNonNullElse(System.getenv("CARGO_TARGET_DIR"), "../../target");
         Path source = Path.of(built, profile.equals("dev") ? "debug" : profile, library);
-        Path folder = Files.createDirectories(Path.of(arguments[1], "org", "tensorite", System.getProperty("os.arch")));
+        Method platform = Class.forName("org.tensorite.Platform").getDeclaredMethod("current");
+        platform.setAccessible(true);
+        Path folder = Files.createDirectories(Path.of(arguments[1], "org", "tensorite", (String) platform.invoke(null)));
         Files.copy(source, folder.resolve(library), StandardCopyOption.REPLACE_EXISTING);
     }
 }

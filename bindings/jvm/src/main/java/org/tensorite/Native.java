@@ -25,10 +25,10 @@ final class Native {
 
     private static void loadFromJar() {
         String name = System.mapLibraryName("tensorite_jni");
-        String resource = System.getProperty("os.arch") + "/" + name;
-        try (InputStream library = Native.class.getResourceAsStream(resource)) {
+        try (InputStream library = Native.class.getResourceAsStream(Platform.current() + "/" + name)) {
             if (library == null) {
-                throw new UnsatisfiedLinkError("this jar has no " + resource + "; build it on this kind of machine");
+                throw new UnsatisfiedLinkError("this jar has no native code for " + Platform.current()
+                        + "; build it on this kind of machine, or add that target to scripts/dist's arguments");
             }
             // Only this user can enter the new folder, so no one can swap the file before it is loaded.
             Path folder = Files.createTempDirectory("tensorite");
