@@ -7,6 +7,8 @@ const { addonName } = require('../lib/platform');
 test('the addon is chosen by the C library that the process runs on', { skip: process.platform !== 'linux' }, (t) => {
   const read = t.mock.method(fs, 'readFileSync', () => '7f00-7f10 r-xp 0 08:01 7 /lib/ld-musl-x86_64.so.1\n');
   assert.equal(addonName(), `tensorite.linux-${process.arch}-musl.node`);
-  read.mock.mockImplementation(() => '7f00-7f10 r-xp 0 08:01 7 /usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2\n');
+  read.mock.mockImplementation(() => '7f00-7f10 r-xp 0 08:01 7 /usr/lib/libc.so\n');
+  assert.equal(addonName(), `tensorite.linux-${process.arch}-musl.node`);
+  read.mock.mockImplementation(() => '7f00-7f10 r-xp 0 08:01 7 /usr/lib/x86_64-linux-gnu/libc.so.6\n');
   assert.equal(addonName(), `tensorite.linux-${process.arch}.node`);
 });

@@ -5,6 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.regex.Pattern;
 
 /** Names the jar's folder of native code for a machine, as the npm package names its addons. */
 final class Platform {
@@ -25,6 +26,8 @@ final class Platform {
             case "aarch64" -> "arm64";
             default -> osArch;
         };
-        return system + "-" + processor + (system.equals("linux") && mappedFiles.contains("/ld-musl-") ? "-musl" : "");
+        // Its file has the first name on Alpine, and the second elsewhere. That of glibc has a version in it.
+        boolean isMusl = Pattern.compile("/(ld-musl-|libc\\.so\\s)").matcher(mappedFiles).find();
+        return system + "-" + processor + (isMusl ? "-musl" : "");
     }
 }
