@@ -2,25 +2,13 @@
 //!
 //! Advice is only that: where the system lacks or refuses it, nothing happens.
 
+mod cache;
 #[cfg_attr(target_family = "wasm", path = "hosted.rs")]
 #[cfg_attr(not(target_family = "wasm"), path = "native.rs")]
 mod platform;
 
-use std::sync::OnceLock;
-
+pub(crate) use cache::l2_bytes;
 pub use platform::*;
-
-/// One core's second-level cache, kept within the sizes that kernels are tuned for; the least of those if unknown.
-pub(crate) fn l2_bytes() -> usize {
-    static BYTES: OnceLock<usize> = OnceLock::new();
-    *BYTES.get_or_init(|| {
-        #[cfg(all(target_arch = "x86_64", not(miri)))]
-        let kibibytes = std::arch::x86_64::__cpuid(0x8000_0006).ecx as usize >> 16;
-        #[cfg(not(all(target_arch = "x86_64", not(miri))))]
-        let kibibytes = 0usize;
-        kibibytes.clamp(512, 1024) << 10
-    })
-}
 
 /// The size of a page of memory.
 ///
