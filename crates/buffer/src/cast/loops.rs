@@ -297,9 +297,11 @@ pub(super) fn narrow_float(isa: Isa, to: DType) -> Loop {
 fn half_instructions(isa: Isa) -> Option<(Loop, Loop)> {
     match isa.level() {
         #[cfg(target_arch = "x86_64")]
-        tensorite_cpu::Level::Avx2 => Some((super::f16c::widen_8, super::f16c::narrow_8)),
+        tensorite_cpu::Level::Avx2 => Some((super::half::x86::widen_8, super::half::x86::narrow_8)),
         #[cfg(target_arch = "x86_64")]
-        tensorite_cpu::Level::Avx512 => Some((super::f16c::widen_16, super::f16c::narrow_16)),
+        tensorite_cpu::Level::Avx512 => Some((super::half::x86::widen_16, super::half::x86::narrow_16)),
+        #[cfg(target_arch = "aarch64")]
+        tensorite_cpu::Level::Neon => Some((super::half::neon::widen, super::half::neon::narrow)),
         _ => None,
     }
 }

@@ -5,8 +5,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod f16c;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod half;
 mod loops;
 mod plan;
 mod stream;
