@@ -172,11 +172,24 @@ fn stage<T: Part, const N: usize>(
     let sources = low.chunks_exact(run).zip(high.chunks_exact(run));
     for (index, (to, (low, high))) in to.chunks_exact_mut(2 * run).zip(sources).enumerate() {
         let (twiddle, (sums, differences)) = (twiddles[index * step], to.split_at_mut(run));
-        for ((sum, difference), (&(mut a), &(mut b))) in sums.iter_mut().zip(differences).zip(low.iter().zip(high)) {
-            for (a, b) in a.as_flattened_mut().iter_mut().zip(b.as_flattened_mut()) {
-                (*a, *b) = (*a + *b, *a - *b);
-            }
-            (*sum, *difference) = (a, times(b, twiddle));
+        for ((sum, difference), (a, b)) in sums.iter_mut().zip(differences).zip(low.iter().zip(high)) {
+            butterfly(a, b, twiddle, sum, difference);
         }
+    }
+}
+
+/// Row by row and in place, since a loop over copies of whole points is not vectorised on Arm.
+#[inline(always)]
+fn butterfly<T: Part, const N: usize>(
+    a: &Point<T, N>,
+    b: &Point<T, N>,
+    twiddle: [T; 2],
+    sum: &mut Point<T, N>,
+    difference: &mut Point<T, N>,
+) {
+    for row in 0..N {
+        (sum[0][row], sum[1][row]) = (a[0][row] + b[0][row], a[1][row] + b[1][row]);
+        let [[real], [imaginary]] = times([[a[0][row] - b[0][row]], [a[1][row] - b[1][row]]], twiddle);
+        (difference[0][row], difference[1][row]) = (real, imaginary);
     }
 }
