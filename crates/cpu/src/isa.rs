@@ -31,6 +31,9 @@ pub enum Level {
 enum ByteDot {
     Absent,
     Native,
+    /// That, and a product of small matrices of bytes.
+    #[cfg(target_arch = "aarch64")]
+    Matrix,
     #[cfg(feature = "emulation")]
     Emulated,
 }
@@ -66,6 +69,10 @@ impl Isa {
             found.push(Isa { level, ..Isa::PORTABLE });
             if byte_dot {
                 found.push(Isa { level, byte_dot: ByteDot::Native, ..Isa::PORTABLE });
+                #[cfg(target_arch = "aarch64")]
+                if std::arch::is_aarch64_feature_detected!("i8mm") {
+                    found.push(Isa { level, byte_dot: ByteDot::Matrix, ..Isa::PORTABLE });
+                }
             }
         }
         found
@@ -106,6 +113,16 @@ impl Isa {
         self.byte_dot != ByteDot::Absent
     }
 
+    /// Whether it has Arm's `smmla`, which does the work of two `sdot`.
+    #[inline]
+    pub fn has_byte_matrix(self) -> bool {
+        match self.byte_dot {
+            #[cfg(target_arch = "aarch64")]
+            ByteDot::Matrix => true,
+            _ => false,
+        }
+    }
+
     /// The size of second-level cache that kernels and plans cut their work to fit.
     pub fn l2_bytes(self) -> usize {
         self.l2_kibibytes.map_or_else(crate::sys::l2_bytes, |size| usize::from(size.get()) << 10)
@@ -126,6 +143,14 @@ impl Isa {
             S::LANES
         }
         crate::dispatch!(self, simd => lanes(simd))
+    }
+
+    /// Whether [`Simd::PAIRED`](crate::Simd::PAIRED) holds.
+    pub fn is_paired(self) -> bool {
+        fn paired<S: crate::Simd>(_: S) -> bool {
+            S::PAIRED
+        }
+        crate::dispatch!(self, simd => paired(simd))
     }
 
     /// The widest level, no wider than this one, whose vectors `count` elements fill; else the narrowest.
@@ -210,6 +235,8 @@ impl fmt::Display for Isa {
             ByteDot::Native if cfg!(target_arch = "aarch64") => "+sdot",
             ByteDot::Native if cfg!(target_family = "wasm") => "+relaxed-dot",
             ByteDot::Native => "+vnni",
+            #[cfg(target_arch = "aarch64")]
+            ByteDot::Matrix => "+sdot+i8mm",
             #[cfg(feature = "emulation")]
             ByteDot::Emulated => "+emulated-vnni",
         };

@@ -80,6 +80,8 @@ pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     const REGISTERS: usize;
     /// Whether multiply-add is one instruction that rounds once.
     const FUSED: bool;
+    /// Whether neighbouring vectors load and store in one instruction, so that kernels should take them together.
+    const PAIRED: bool = false;
     /// A vector of `f32`.
     type F: Copy;
     /// A vector of `i32`.
@@ -161,6 +163,18 @@ pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     /// # Safety
     /// `to` is writable for `LANES` elements.
     unsafe fn store_words(self, to: *mut i16, x: Self::I);
+
+    /// Writes up to four vectors as bytes: the low byte of each lane's [`Simd::round`] plus `zero`, whose lanes are equal.
+    ///
+    /// # Safety
+    /// `to` is writable for `N * LANES` bytes.
+    #[inline(always)]
+    unsafe fn store_rounded<const N: usize>(self, to: *mut u8, x: [Self::F; N], zero: Self::I) {
+        for (index, x) in x.into_iter().enumerate() {
+            // SAFETY: the caller vouches for `to`.
+            unsafe { self.store_bytes(to.add(index * Self::LANES), self.add_int(self.round(x), zero)) };
+        }
+    }
 
     /// Reads `count` elements and zeroes the other lanes.
     ///

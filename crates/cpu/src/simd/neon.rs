@@ -10,6 +10,7 @@ impl Simd for Neon {
     const LANES: usize = 4;
     const REGISTERS: usize = 32;
     const FUSED: bool = true;
+    const PAIRED: bool = true;
     type F = float32x4_t;
     type I = int32x4_t;
 
@@ -56,4 +57,18 @@ impl Simd for Neon {
             to.cast::<u32>().write_unaligned(vget_lane_u32::<0>(vreinterpret_u32_s8(bytes)))
         }
     }}
+
+    #[inline(always)]
+    unsafe fn store_rounded<const N: usize>(self, to: *mut u8, x: [Self::F; N], zero: Self::I) {
+        // SAFETY: the token proves the instructions, and the caller vouches for the pointer.
+        unsafe {
+            // Adding 1.5 * 2^23 leaves the integer in the low bits, at a quarter of the cost of a conversion.
+            let rounded =
+                |index: usize| vreinterpretq_u16_f32(vaddq_f32(x[index.min(N - 1)], vdupq_n_f32(12_582_912.0)));
+            let halves = |first: usize| vreinterpretq_u8_u16(vuzp1q_u16(rounded(first), rounded(first + 1)));
+            let bytes = vuzp1q_u8(halves(0), halves(if N > 2 { 2 } else { 0 }));
+            let bytes = vaddq_u8(bytes, vdupq_laneq_u8::<0>(vreinterpretq_u8_s32(zero)));
+            to.copy_from_nonoverlapping((&raw const bytes).cast(), 4 * N.min(4));
+        }
+    }
 }

@@ -25,7 +25,9 @@ pub(super) struct Rows {
 pub(super) struct Depthwise {
     pub isa: Isa,
     pub channels: Range<usize>,
-    /// For each vector of channels: the bias, then each tap.
+    /// The vectors in a block of channels: one, or two where [`Simd::PAIRED`] holds.
+    pub vectors: usize,
+    /// For each block: the bias, then each tap.
     pub weights: Aligned,
 }
 
@@ -40,7 +42,7 @@ pub(super) enum Ending<'a> {
 struct Row<'a> {
     /// The input rows under the window that are not padding.
     inputs: &'a [*const f32],
-    /// The first of those rows' weights, in vectors from a channel block's start.
+    /// The first of those rows' weights, in taps from a channel block's start.
     first_tap: usize,
     in_stride: usize,
     output: *mut u8,
@@ -83,7 +85,7 @@ impl Depthwise {
             ($width:literal, $stride:literal) => {
                 // SAFETY: as the caller vouches.
                 dispatch!(self.isa, simd => unsafe {
-                    self.rows::<_, $width, $stride>(simd, g, ending, input, rows, output, out_stride)
+                    self.blocks::<_, $width, $stride>(simd, g, ending, input, rows, output, out_stride)
                 })
             };
         }
@@ -98,10 +100,31 @@ impl Depthwise {
         }
     }
 
+    #[inline(always)]
+    #[allow(clippy::too_many_arguments)]
+    unsafe fn blocks<S: Simd, const WIDTH: usize, const STRIDE: usize>(
+        &self,
+        simd: S,
+        g: &Geometry,
+        ending: Ending<'_>,
+        input: Rows,
+        rows: Range<usize>,
+        output: *mut u8,
+        out_stride: usize,
+    ) {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            if const { S::PAIRED } && self.vectors == 2 {
+                return self.rows::<S, 2, WIDTH, STRIDE>(simd, g, ending, input, rows, output, out_stride);
+            }
+            self.rows::<S, 1, WIDTH, STRIDE>(simd, g, ending, input, rows, output, out_stride);
+        }
+    }
+
     /// `WIDTH` is 0 for any window that has no sliding form.
     #[inline(always)]
     #[allow(clippy::too_many_arguments)]
-    unsafe fn rows<S: Simd, const WIDTH: usize, const STRIDE: usize>(
+    unsafe fn rows<S: Simd, const VECTORS: usize, const WIDTH: usize, const STRIDE: usize>(
         &self,
         simd: S,
         g: &Geometry,
@@ -141,10 +164,16 @@ impl Depthwise {
             // SAFETY: as the caller vouches.
             unsafe {
                 if const { WIDTH == 0 } {
-                    self.any_row(simd, g, ending, &row);
+                    self.any_row::<S, VECTORS>(simd, g, ending, &row);
                 } else {
                     for phase in 0..g.dilation[1].min(g.output[1]) {
-                        self.sliding_row::<S, WIDTH, STRIDE>(simd, g, ending, &row, Lattice::new(g, &row, phase));
+                        self.sliding_row::<S, VECTORS, WIDTH, STRIDE>(
+                            simd,
+                            g,
+                            ending,
+                            &row,
+                            Lattice::new(g, &row, phase),
+                        );
                     }
                 }
             }
@@ -153,7 +182,7 @@ impl Depthwise {
     }
 
     #[inline(always)]
-    unsafe fn sliding_row<S: Simd, const WIDTH: usize, const STRIDE: usize>(
+    unsafe fn sliding_row<S: Simd, const VECTORS: usize, const WIDTH: usize, const STRIDE: usize>(
         &self,
         simd: S,
         g: &Geometry,
@@ -167,12 +196,15 @@ impl Depthwise {
             let left = outputs - done;
             // SAFETY: as the caller vouches; each strip lies within the row.
             done = unsafe {
-                if outputs >= 7 && left > 4 {
-                    self.strip::<S, WIDTH, STRIDE, 7>(simd, g, ending, row, lattice, done.min(outputs - 7))
+                if const { VECTORS * STRIDE > 2 } && left >= 4 {
+                    // The inputs of more would not stay in registers.
+                    self.strip::<S, VECTORS, WIDTH, STRIDE, 4>(simd, g, ending, row, lattice, done)
+                } else if const { VECTORS * STRIDE <= 2 } && outputs >= 7 && left > 4 {
+                    self.strip::<S, VECTORS, WIDTH, STRIDE, 7>(simd, g, ending, row, lattice, done.min(outputs - 7))
                 } else if outputs >= 3 && left > 1 {
-                    self.strip::<S, WIDTH, STRIDE, 3>(simd, g, ending, row, lattice, done.min(outputs - 3))
+                    self.strip::<S, VECTORS, WIDTH, STRIDE, 3>(simd, g, ending, row, lattice, done.min(outputs - 3))
                 } else {
-                    self.strip::<S, WIDTH, STRIDE, 1>(simd, g, ending, row, lattice, done)
+                    self.strip::<S, VECTORS, WIDTH, STRIDE, 1>(simd, g, ending, row, lattice, done)
                 }
             };
         }
@@ -180,7 +212,7 @@ impl Depthwise {
 
     /// Computes `PIXELS` outputs from `x` on, loading each input once per row of the window. Gives the next `x`.
     #[inline(always)]
-    unsafe fn strip<S: Simd, const WIDTH: usize, const STRIDE: usize, const PIXELS: usize>(
+    unsafe fn strip<S: Simd, const VECTORS: usize, const WIDTH: usize, const STRIDE: usize, const PIXELS: usize>(
         &self,
         simd: S,
         g: &Geometry,
@@ -193,45 +225,46 @@ impl Depthwise {
         let [first_inside, end_inside] = lattice.inside.map(|column| column.saturating_sub(x * STRIDE));
         let start = lattice.in_start + (x * STRIDE * lattice.in_step) as isize;
         let output = row.output.wrapping_add(lattice.out_start + x * lattice.out_step);
-        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - S::LANES);
+        let lanes = VECTORS * S::LANES;
+        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - lanes);
         let mut block = 0;
         while block < self.channels.len() {
             let channel = block.min(last);
             // SAFETY: as the caller vouches; columns of padding, which only the window's ends can be, are not read.
             unsafe {
-                let mut sums = [[simd.load(packed)]; PIXELS];
-                let mut taps = packed.add(row.first_tap * S::LANES);
+                let mut sums = [load::<S, VECTORS>(simd, packed); PIXELS];
+                let mut taps = packed.add(row.first_tap * lanes);
                 for input in row.inputs {
-                    let mut weights = [simd.splat(0.0); WIDTH];
+                    let mut weights = [[simd.splat(0.0); VECTORS]; WIDTH];
                     for (tap, weight) in weights.iter_mut().enumerate() {
-                        *weight = simd.load(taps.add(tap * S::LANES));
+                        *weight = load(simd, taps.add(tap * lanes));
                     }
                     let input = input.wrapping_offset(start).wrapping_add(channel);
                     unroll!(column < (PIXELS - 1) * STRIDE + WIDTH, among [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => {
                         let before = column + 1 < WIDTH && column < first_inside;
                         let after = column + WIDTH > columns && column >= end_inside;
                         if !before && !after {
-                            let value = simd.load(input.wrapping_add(column * lattice.in_step));
+                            let value = load(simd, input.wrapping_add(column * lattice.in_step));
                             for (tap, &weight) in weights.iter().enumerate() {
                                 let pixel = column.wrapping_sub(tap) / STRIDE;
                                 if column.wrapping_sub(tap) % STRIDE == 0 && pixel < PIXELS {
-                                    sums[pixel][0] = simd.mul_add(value, weight, sums[pixel][0]);
+                                    add_products(simd, &mut sums[pixel], value, weight);
                                 }
                             }
                         }
                     });
-                    taps = taps.add(WIDTH * S::LANES);
+                    taps = taps.add(WIDTH * lanes);
                 }
                 self.finish(simd, ending, sums, channel, output, lattice.out_step);
-                packed = packed.add((1 + g.size[0] * WIDTH) * S::LANES);
+                packed = packed.add((1 + g.size[0] * WIDTH) * lanes);
             }
-            block += S::LANES;
+            block += lanes;
         }
         x + PIXELS
     }
 
     #[inline(always)]
-    unsafe fn any_row<S: Simd>(&self, simd: S, g: &Geometry, ending: Ending<'_>, row: &Row<'_>) {
+    unsafe fn any_row<S: Simd, const VECTORS: usize>(&self, simd: S, g: &Geometry, ending: Ending<'_>, row: &Row<'_>) {
         const PIXELS: usize = 6;
         let mut x = 0;
         while x < g.output[1] {
@@ -239,9 +272,9 @@ impl Depthwise {
             // SAFETY: as the caller vouches; several pixels go together only where none of them meets padding.
             x += unsafe {
                 if inside && x + PIXELS <= g.output[1] {
-                    self.gather::<S, PIXELS>(simd, g, ending, row, x)
+                    self.gather::<S, VECTORS, PIXELS>(simd, g, ending, row, x)
                 } else {
-                    self.gather::<S, 1>(simd, g, ending, row, x)
+                    self.gather::<S, VECTORS, 1>(simd, g, ending, row, x)
                 }
             };
         }
@@ -249,7 +282,7 @@ impl Depthwise {
 
     /// Computes `PIXELS` outputs from `x` on, tap by tap. Gives their number.
     #[inline(always)]
-    unsafe fn gather<S: Simd, const PIXELS: usize>(
+    unsafe fn gather<S: Simd, const VECTORS: usize, const PIXELS: usize>(
         &self,
         simd: S,
         g: &Geometry,
@@ -257,40 +290,41 @@ impl Depthwise {
         row: &Row<'_>,
         x: usize,
     ) -> usize {
-        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - S::LANES);
-        for channel in (0..self.channels.len()).step_by(S::LANES).map(|channel| channel.min(last)) {
+        let lanes = VECTORS * S::LANES;
+        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - lanes);
+        for channel in (0..self.channels.len()).step_by(lanes).map(|channel| channel.min(last)) {
             // SAFETY: as the caller vouches; columns of padding are not read.
             unsafe {
-                let mut sums = [[simd.load(packed)]; PIXELS];
-                let mut taps = packed.add(row.first_tap * S::LANES);
+                let mut sums = [load::<S, VECTORS>(simd, packed); PIXELS];
+                let mut taps = packed.add(row.first_tap * lanes);
                 for input in row.inputs {
                     for tap in 0..g.size[1] {
                         let column = (x * g.stride[1] + tap * g.dilation[1]).wrapping_sub(g.padding[1]);
                         if column < g.input[1] {
-                            let weight = simd.load(taps);
-                            for (pixel, [sum]) in sums.iter_mut().enumerate() {
+                            let weight = load(simd, taps);
+                            for (pixel, sum) in sums.iter_mut().enumerate() {
                                 let value =
-                                    simd.load(input.add((column + pixel * g.stride[1]) * row.in_stride + channel));
-                                *sum = simd.mul_add(value, weight, *sum);
+                                    load(simd, input.add((column + pixel * g.stride[1]) * row.in_stride + channel));
+                                add_products(simd, sum, value, weight);
                             }
                         }
-                        taps = taps.add(S::LANES);
+                        taps = taps.add(lanes);
                     }
                 }
                 self.finish(simd, ending, sums, channel, row.output.add(x * row.out_stride), row.out_stride);
-                packed = packed.add((1 + g.size[0] * g.size[1]) * S::LANES);
+                packed = packed.add((1 + g.size[0] * g.size[1]) * lanes);
             }
         }
         PIXELS
     }
 
-    /// Writes the vector at `channel` of pixels that lie `stride` bytes apart.
+    /// Writes the block at `channel` of pixels that lie `stride` bytes apart.
     #[inline(always)]
-    unsafe fn finish<S: Simd, const PIXELS: usize>(
+    unsafe fn finish<S: Simd, const VECTORS: usize, const PIXELS: usize>(
         &self,
         simd: S,
         ending: Ending<'_>,
-        mut sums: [[S::F; 1]; PIXELS],
+        mut sums: [[S::F; VECTORS]; PIXELS],
         channel: usize,
         output: *mut u8,
         stride: usize,
@@ -300,8 +334,10 @@ impl Depthwise {
             match ending {
                 Ending::Float(epilogue) => {
                     epilogue.apply(simd, &mut sums, self.channels.start + channel);
-                    for (pixel, [sum]) in sums.into_iter().enumerate() {
-                        simd.store(output.add(pixel * stride + 4 * channel).cast(), sum);
+                    for (pixel, sums) in sums.into_iter().enumerate() {
+                        for (vector, sum) in sums.into_iter().enumerate() {
+                            simd.store(output.add(pixel * stride + 4 * (channel + vector * S::LANES)).cast(), sum);
+                        }
                     }
                 }
                 Ending::Quantized(requantizer, encoding) => {
@@ -311,6 +347,29 @@ impl Depthwise {
                 }
             }
         }
+    }
+}
+
+/// Reads a block of channels.
+#[inline(always)]
+unsafe fn load<S: Simd, const VECTORS: usize>(simd: S, from: *const f32) -> [S::F; VECTORS] {
+    let mut block = [simd.splat(0.0); VECTORS];
+    for (vector, x) in block.iter_mut().enumerate() {
+        // SAFETY: the caller vouches for the block.
+        *x = unsafe { simd.load(from.add(vector * S::LANES)) };
+    }
+    block
+}
+
+#[inline(always)]
+fn add_products<S: Simd, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [S::F; VECTORS],
+    a: [S::F; VECTORS],
+    b: [S::F; VECTORS],
+) {
+    for vector in 0..VECTORS {
+        sums[vector] = simd.mul_add(a[vector], b[vector], sums[vector]);
     }
 }
 

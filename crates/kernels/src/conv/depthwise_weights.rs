@@ -61,7 +61,11 @@ impl Recipe {
     fn pack(&self, weights: &[u8], taps: usize, channels: Range<usize>) -> Depthwise {
         assert!(channels.len() >= FEWEST_CHANNELS);
         let isa = self.isa.narrowed_to(channels.len());
-        let (lanes, blocks) = (isa.lanes(), channels.len().div_ceil(isa.lanes()));
+        // The last block overlaps the one before, which a wide one repays only among many.
+        let pair = 2 * isa.lanes();
+        let pairs = isa.is_paired() && (channels.len().is_multiple_of(pair) || channels.len() > 2 * pair);
+        let (vectors, lanes) = if pairs { (2, pair) } else { (1, isa.lanes()) };
+        let blocks = channels.len().div_ceil(lanes);
         let (mut data, mut centred) = (Aligned::zeros(4 * blocks * (taps + 1) * lanes), vec![0; taps]);
         for (block, packed) in data.as_mut_slice::<f32>().chunks_exact_mut((taps + 1) * lanes).take(blocks).enumerate()
         {
@@ -81,6 +85,6 @@ impl Recipe {
                 }
             }
         }
-        Depthwise { isa, channels, weights: data }
+        Depthwise { isa, channels, vectors, weights: data }
     }
 }

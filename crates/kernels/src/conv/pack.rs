@@ -10,7 +10,7 @@ use crate::copy::transpose_apart;
 use crate::image::Geometry;
 use crate::matmul::dot::Storage;
 use crate::matmul::quantization::Centring;
-use crate::matmul::tile::{Run, STEP};
+use crate::matmul::tile::Run;
 use crate::memory::Aligned;
 
 /// Where a window's elements lie: stretches of equal length, in the order of the weights.
@@ -36,12 +36,13 @@ impl Stretches {
     }
 
     /// Appends the runs of the panel that starts at `channel`. Each is rounded up to whole steps, which meet zero weights.
-    pub fn add_runs(&self, channel: usize, extra_steps: &[usize], element_bytes: usize, runs: &mut Vec<Run>) {
+    pub fn add_runs(&self, channel: usize, extra_steps: &[usize], storage: Option<Storage>, runs: &mut Vec<Run>) {
+        let (element_bytes, group) = storage.map_or((4, 1), |storage| (storage.activations().bytes(), storage.group()));
         let group_start = channel / self.per_group[1] * self.per_group[0];
-        let steps = (self.len * element_bytes).div_ceil(STEP);
+        let steps = self.len.div_ceil(group);
         let run = |first: usize, count: usize| {
-            let start = (group_start + self.starts[first / steps]) * element_bytes + first % steps * STEP;
-            Run { start, end: start + count * STEP }
+            let start = (group_start + self.starts[first / steps] + first % steps * group) * element_bytes;
+            Run { start, end: start + count * group * element_bytes }
         };
         runs.extend((0..self.starts.len()).map(|stretch| run(stretch * steps, steps)));
         runs.extend(extra_steps.iter().map(|&step| run(step, 1)));
@@ -93,7 +94,10 @@ impl<'a> IntegerPacker<'a> {
         }
         let has_quads = matches!(Storage::bytes_for(self.isa), Some((Storage::Bytes | Storage::SignedBytes, _)));
         let can_narrow = self.centring.fits_bytes() && self.isa.level() != Level::Portable && !has_quads;
-        if compact && can_narrow { Storage::NarrowWords } else { Storage::Words }
+        match Storage::words_for(self.isa) {
+            Storage::Words if compact && can_narrow => Storage::NarrowWords,
+            words => words,
+        }
     }
 
     /// Fills `centred`, and gives the length of each channel there.
@@ -126,7 +130,8 @@ impl<'a> IntegerPacker<'a> {
                 }
             }
         });
-        (0..depth / 4).filter(|step| left[2 * step] | left[2 * step + 1] != 0).collect()
+        let steps = left.chunks_exact(storage.group() / 2).enumerate();
+        steps.filter(|(_, left)| left.iter().any(|&pair| pair != 0)).map(|(step, _)| step).collect()
     }
 
     /// Appends a panel that is `width` wide to `data`. Gives its size in bytes, and its extra steps.
@@ -139,45 +144,50 @@ impl<'a> IntegerPacker<'a> {
     ) -> (usize, Vec<usize>) {
         let depth = self.load(channels, storage.group());
         let (steps, mut extra_steps) = (depth / storage.group(), Vec::new());
-        let len = match storage {
-            Storage::Words => append_transposed(&self.centred, steps, width, &[], data),
-            Storage::NarrowWords => {
-                self.take_bytes(depth, Storage::Bytes);
-                append_transposed(&self.bytes, steps, width, &[], data)
-            }
-            Storage::Bytes | Storage::SignedBytes | Storage::BoundedBytes => {
-                // What does not fit a byte is multiplied in extra steps, which read the same activations again.
-                let mut extra = Vec::new();
-                for step in self.take_bytes(depth, storage) {
-                    while self.centred.chunks_exact(depth / 2).any(|row| row[2 * step..][..2] != [0; 2]) {
-                        let take = |row: &mut [i32]| [0, 1].map(|pair| take_pair(&mut row[2 * step + pair], storage));
-                        extra.extend(self.centred.chunks_exact_mut(depth / 2).map(take));
-                        extra.resize(extra.len().next_multiple_of(width), [0; 2]);
-                        extra_steps.push(step);
+        let (mut extra, pairs) = (Vec::new(), storage.group() / 2);
+        let rows = if storage.weight_bytes() == 2 {
+            cast_slice(&self.centred)
+        } else {
+            // What does not fit a byte is multiplied in extra steps, which read the same activations again.
+            for step in self.take_bytes(depth, storage) {
+                let own = step * pairs..(step + 1) * pairs;
+                while self.centred.chunks_exact(depth / 2).any(|row| row[own.clone()].iter().any(|&pair| pair != 0)) {
+                    for row in self.centred.chunks_exact_mut(depth / 2) {
+                        extra.extend(row[own.clone()].iter_mut().map(|pair| take_pair(pair, storage)));
                     }
+                    extra.resize(extra.len().next_multiple_of(width * pairs), 0);
+                    extra_steps.push(step);
                 }
-                append_transposed(self.bytes.as_chunks().0, steps, width, &extra, data)
             }
+            cast_slice::<u16, u8>(&self.bytes)
         };
-        (len, extra_steps)
+        let step_bytes = storage.group() * storage.weight_bytes();
+        let packed = data.append((steps + extra_steps.len()) * width * step_bytes);
+        transpose_apart(rows, packed, [rows.len() / step_bytes / steps, steps], [steps, width], step_bytes);
+        packed[steps * width * step_bytes..].copy_from_slice(cast_slice(&extra));
+        if storage.is_split() {
+            reorder_halves(packed, [0, 2, 4, 6, 1, 3, 5, 7]);
+        }
+        (packed.len(), extra_steps)
     }
 }
 
-/// Appends rows of `steps` as columns, followed by `extra`. Gives their size in bytes.
-fn append_transposed<T: Pod>(rows: &[T], steps: usize, width: usize, extra: &[T], data: &mut Aligned) -> usize {
-    let packed: &mut [T] = cast_slice_mut(data.append(size_of::<T>() * (steps * width + extra.len())));
-    transpose_into(rows, steps, packed, width);
-    packed[steps * width..].copy_from_slice(extra);
-    size_of_val(packed)
+/// Puts the 16-bit halves of each 16-byte vector in this order.
+#[inline(always)]
+pub(super) fn reorder_halves(vectors: &mut [u8], order: [usize; 8]) {
+    for vector in cast_slice_mut::<u8, [[u8; 2]; 8]>(vectors) {
+        *vector = order.map(|half| vector[half]);
+    }
 }
 
 /// Takes from a pair of weights the most that `storage` can hold. Whole-word arithmetic lets the loop vectorise.
 #[inline(always)]
 fn take_pair(pair: &mut i32, storage: Storage) -> u16 {
     let (low, high) = (*pair << 16 >> 16, *pair >> 16);
-    let first = low.clamp(-128, 127);
+    let least = if storage == Storage::SplitBytes { -127 } else { -128 };
+    let first = low.max(least).min(127);
     let used = if storage == Storage::BoundedBytes { first } else { 0 };
-    let second = high.max(-128 - used.min(0)).min((128 - used).min(127));
+    let second = high.max(least - used.min(0)).min((128 - used).min(127));
     *pair = (low - first) & 0xffff | (high - second) << 16;
     (first & 0xff | second << 8) as u16
 }

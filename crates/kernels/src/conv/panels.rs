@@ -1,5 +1,6 @@
 //! A layer's weights as the tile reads them: panels of output channels, step by step.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_cpu::Isa;
 
 use super::layer::{Layer, Numbers};
-use super::pack::{IntegerPacker, Stretches, transpose_into};
+use super::pack::{IntegerPacker, Stretches, reorder_halves, transpose_into};
 use crate::copy::transpose_apart;
 use crate::image::Geometry;
 use crate::matmul::dot::Storage;
@@ -40,6 +41,8 @@ pub(super) struct Layout {
     depth: usize,
     /// A channel's weights come in pieces of this length, each padded to whole steps.
     piece: usize,
+    /// Whether every stretch of a window, in an input of any size, is whole steps of [`Storage::Octets`].
+    has_octets: bool,
     /// `None` for floats.
     integers: Option<Centring>,
 }
@@ -47,7 +50,7 @@ pub(super) struct Layout {
 pub(super) struct Panels {
     pub layout: Layout,
     /// `None` for floats.
-    storage: Option<Storage>,
+    pub storage: Option<Storage>,
     pub microkernel: Box<dyn Microkernel>,
     pub list: Vec<Panel>,
     data: Aligned,
@@ -62,7 +65,8 @@ impl Layout {
         let piece = if integers.is_some() && !stretch.is_multiple_of(4) { stretch } else { depth };
         // Half-empty vectors do no more work than full ones of half the width, and are slower to store.
         let isa = if integers.is_some() { isa } else { isa.narrowed_to((2 * g.out_channels / g.groups - 1).max(8)) };
-        Layout { isa, channels: g.out_channels, groups: g.groups, depth, piece, integers }
+        let has_octets = isa.has_byte_matrix() && (g.in_channels / g.groups).is_multiple_of(Storage::Octets.group());
+        Layout { isa, channels: g.out_channels, groups: g.groups, depth, piece, has_octets, integers }
     }
 
     /// About the most memory that packing takes.
@@ -91,18 +95,22 @@ impl Panels {
 
     /// `compact` prefers the storage that takes the least memory to the one that multiplies the fastest.
     pub fn pack(layout: Layout, weights: &[u8], compact: bool) -> Panels {
-        let Layout { isa, channels, groups, depth, piece, ref integers } = layout;
+        let Layout { isa, channels, groups, depth, piece, has_octets, ref integers } = layout;
         let mut packer =
             integers.as_ref().map(|centring| IntegerPacker::new(isa, centring, weights, [channels, depth, piece]));
-        let storage = packer.as_mut().map(|packer| packer.choose_storage(channels / groups, compact));
+        let storage = packer.as_mut().map(|packer| match packer.choose_storage(channels / groups, compact) {
+            Storage::SignedBytes if has_octets => Storage::Octets,
+            storage => storage,
+        });
         let microkernel = storage.map_or_else(|| float_microkernel(isa), |storage| integer_microkernel(isa, storage));
         let row_bytes =
             storage.map_or(4 * depth, |storage| layout.padded_depth(storage.group()) * storage.weight_bytes());
         let width = |channels: &Range<usize>| channels.len().next_multiple_of(isa.lanes());
         let split = split_channels(channels, groups, &*microkernel);
         let bytes = split.iter().map(|channels| whole_lines(width(channels) * row_bytes)).sum();
-        let fits_bytes = integers.as_ref().is_some_and(Centring::fits_bytes) && storage != Some(Storage::BoundedBytes);
-        let has_extra_steps = !fits_bytes && storage.is_some_and(|storage| storage.group() == 4);
+        let is_bounded = matches!(storage, Some(Storage::BoundedBytes | Storage::SplitBytes));
+        let fits_bytes = integers.as_ref().is_some_and(Centring::fits_bytes) && !is_bounded;
+        let has_extra_steps = !fits_bytes && storage.is_some_and(|storage| storage.group() > 2);
         let mut data = Aligned::with_room(bytes, if has_extra_steps { bytes } else { 0 });
         let mut list = Vec::with_capacity(split.len());
         for channels in split {
@@ -143,13 +151,16 @@ impl Panels {
         let (steps, step_bytes) = (self.layout.padded_depth(group) / group, group * storage.weight_bytes());
         let all_steps = steps + panel.extra_steps.len();
         let (mut rows, mut centred) = (vec![0u8; count * all_steps * step_bytes], Vec::new());
-        let packed = &self.data.as_bytes()[panel.bytes.clone()];
-        transpose_apart(packed, &mut rows, [all_steps, count], [width, all_steps], step_bytes);
+        let mut packed = Cow::from(&self.data.as_bytes()[panel.bytes.clone()]);
+        if storage.is_split() {
+            reorder_halves(packed.to_mut(), [0, 4, 1, 5, 2, 6, 3, 7]);
+        }
+        transpose_apart(&packed, &mut rows, [all_steps, count], [width, all_steps], step_bytes);
         let rows = rows.chunks_exact(all_steps * step_bytes).zip(original.chunks_exact_mut(depth));
         for (channel, (row, original)) in panel.channels.clone().zip(rows) {
             centred.clear();
-            match storage {
-                Storage::Words => centred.extend(row.as_chunks().0.iter().map(|&word| i16::from_ne_bytes(word))),
+            match storage.weight_bytes() {
+                2 => centred.extend(row.as_chunks().0.iter().map(|&word| i16::from_ne_bytes(word))),
                 _ => centred.extend(row.iter().map(|&byte| i16::from(byte as i8))),
             }
             let (centred, extra) = centred.split_at_mut(steps * group);

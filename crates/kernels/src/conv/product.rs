@@ -87,7 +87,7 @@ impl Product {
                 true => panel_runs[index - 1].clone(),
                 false => {
                     let start = runs.len();
-                    stretches.add_runs(panel.channels.start, &panel.extra_steps, reads.bytes(), &mut runs);
+                    stretches.add_runs(panel.channels.start, &panel.extra_steps, packed.storage, &mut runs);
                     start..runs.len()
                 }
             });

@@ -116,7 +116,24 @@ fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
 }
 
 /// The lanes of `a` and `b` in turn.
-#[cfg(not(any(target_arch = "x86_64", target_feature = "simd128")))]
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
+    use bytemuck::cast;
+    use std::arch::aarch64::*;
+    // SAFETY: every AArch64 processor has these instructions.
+    unsafe {
+        match LANES {
+            16 => cast([vzip1q_u8(cast(a), cast(b)), vzip2q_u8(cast(a), cast(b))]),
+            8 => cast([vzip1q_u16(cast(a), cast(b)), vzip2q_u16(cast(a), cast(b))]),
+            4 => cast([vzip1q_u32(cast(a), cast(b)), vzip2q_u32(cast(a), cast(b))]),
+            _ => cast([vzip1q_u64(cast(a), cast(b)), vzip2q_u64(cast(a), cast(b))]),
+        }
+    }
+}
+
+/// The lanes of `a` and `b` in turn.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_feature = "simd128")))]
 #[inline(always)]
 fn zip<const LANES: usize>(a: Vector, b: Vector) -> [Vector; 2] {
     let (width, mut zipped) = (16 / LANES, [0u8; 32]);

@@ -17,7 +17,7 @@ use super::hybrid::{ItemScale, quantize};
 use super::sizes::Sizes;
 use super::tile::STEP;
 use crate::copy::transpose_apart;
-use crate::memory::{Aligned, LINE, product};
+use crate::memory::{Aligned, LINE, opaque, product};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
 use crate::weights::{Form, Refusal, WeightStore, form_of};
 
@@ -114,7 +114,7 @@ impl Int4MatMul {
     pub fn new(isa: Isa, sizes: Sizes, blocks: usize) -> Int4MatMul {
         assert!(!sizes.is_empty());
         assert!(blocks <= sizes.depth / WORD && sizes.depth.is_multiple_of(WORD * blocks), "the blocks are uneven");
-        let storage = Storage::bytes_for(isa).map_or(Storage::Words, |(storage, _)| storage);
+        let storage = Storage::bytes_for(isa).map_or(Storage::words_for(isa), |(storage, _)| storage);
         let (microkernel, encoding) = (dot::of_integers(isa, storage), storage.activations());
         Int4MatMul { isa, microkernel, encoding, sizes, blocks, kept: None }
     }
@@ -124,9 +124,9 @@ impl Int4MatMul {
         [size_of::<ItemScale>(), 4 * self.blocks, self.sizes.depth * self.encoding.bytes()]
     }
 
-    /// An odd number of lines, so that rows fall in different cache sets.
+    /// An odd number of lines, so that rows fall in different cache sets. A load of four steps may pass the last two.
     fn row_bytes(&self) -> usize {
-        (self.row_parts().iter().sum::<usize>().div_ceil(LINE) | 1) * LINE
+        ((self.row_parts().iter().sum::<usize>() + 2 * STEP).div_ceil(LINE) | 1) * LINE
     }
 
     /// Those of the weights and of the scales.
@@ -296,7 +296,9 @@ impl Int4Panel<'_> {
                     first += unsafe {
                         match rows - first {
                             ..=2 => self.tile::<D, 2>(dot, first, &mut ones),
-                            _ if const { D::Simd::REGISTERS < 32 } => self.tile::<D, 3>(dot, first, &mut ones),
+                            _ if const { D::Simd::REGISTERS < 32 || D::HEIGHTS[VECTORS - 1] < 8 } => {
+                                self.tile::<D, 3>(dot, first, &mut ones)
+                            }
                             _ => self.tile::<D, 6>(dot, first, &mut ones),
                         }
                     };
@@ -323,20 +325,35 @@ impl Int4Panel<'_> {
                     sums[row] = [dot.sums_of(rows[row].add(scale_bytes).cast::<i32>().add(block).read()); VECTORS];
                 }
                 for _ in 0..words {
-                    if first == 0 {
+                    // On Arm, a branch here costs more than asking again.
+                    if first == 0 || cfg!(target_arch = "aarch64") {
                         let done = weights.offset_from_unsigned(self.weights.as_ptr());
                         prefetch::span(self.upcoming[0].wrapping_add(done), VECTORS * D::WEIGHT_BYTES);
                     }
                     let packed = [dot.weights(weights), dot.weights(weights.add(D::WEIGHT_BYTES))];
-                    for step in 0..D::INT4_STEPS {
-                        let unpacked = [dot.unpack_int4(packed[0], step), dot.unpack_int4(packed[1], step)];
-                        for row in 0..ROWS {
-                            let activations = dot.broadcast(rows[row].add(at).cast::<i32>().read());
-                            for vector in 0..VECTORS {
-                                sums[row][vector] = dot.accumulate(sums[row][vector], activations, unpacked[vector]);
+                    if const { D::BY_LANE } {
+                        let steps = rows.map(|row| dot.weights(row.add(at)));
+                        unroll!(step < D::INT4_STEPS, among [0 1 2 3] => {
+                            for (vector, packed) in packed.into_iter().enumerate() {
+                                let unpacked = dot.unpack_int4(packed, step);
+                                for row in 0..ROWS {
+                                    sums[row][vector] = dot.accumulate_lane(sums[row][vector], steps[row], step, unpacked);
+                                }
                             }
+                        });
+                        at = opaque(at + D::INT4_STEPS * STEP);
+                    } else {
+                        for step in 0..D::INT4_STEPS {
+                            let unpacked = [dot.unpack_int4(packed[0], step), dot.unpack_int4(packed[1], step)];
+                            for row in 0..ROWS {
+                                let activations = dot.broadcast(rows[row].add(at).cast::<i32>().read());
+                                for vector in 0..VECTORS {
+                                    sums[row][vector] =
+                                        dot.accumulate(sums[row][vector], activations, unpacked[vector]);
+                                }
+                            }
+                            at += STEP;
                         }
-                        at += STEP;
                     }
                     weights = weights.add(VECTORS * D::WEIGHT_BYTES);
                 }

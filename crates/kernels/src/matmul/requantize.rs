@@ -64,9 +64,32 @@ impl Requantizer {
                 })
             };
         }
+        macro_rules! each_row {
+            (|$at:ident, $row:ident| $store:expr) => {{
+                let scales: [_; VECTORS] = std::array::from_fn(|vector| simd.load(scales.add(vector * S::LANES)));
+                unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
+                    if row >= to.pixels {
+                        return;
+                    }
+                    let ($at, mut $row) = (to.start.add(row * to.stride), sums[row]);
+                    for (x, scale) in $row.iter_mut().zip(scales) {
+                        *x = simd.at_most(simd.at_least(simd.mul(*x, scale), low), high);
+                    }
+                    $store;
+                })
+            }};
+        }
         // SAFETY: per-channel values can be read a whole vector at a time; the caller vouches for the rest.
         unsafe {
             match to.encoding {
+                Encoding::Float if const { S::PAIRED } && to.last_lanes == S::LANES => each_row!(|at, row| {
+                    for (vector, x) in row.into_iter().enumerate() {
+                        simd.store(at.cast::<f32>().add(vector * S::LANES), simd.sub(simd.add(x, rounder), rounder));
+                    }
+                }),
+                Encoding::Byte { .. } if const { S::PAIRED } && to.last_lanes == S::LANES => {
+                    each_row!(|at, row| simd.store_rounded(at, row, zero))
+                }
                 Encoding::Float => {
                     each_vector!(f32, |at, x, count| simd.store_first(
                         at,

@@ -78,6 +78,39 @@ fn dense_and_grouped_layers() {
 }
 
 #[test]
+fn layers_whose_inputs_come_in_eights() {
+    let mut rng = Rng::with_seed(9);
+    for kind in [Kind::Signed, Kind::Unsigned, Kind::Hybrid].repeat(20) {
+        let (groups, size) = (rng.usize(1..3), [rng.usize(1..4), rng.usize(1..4)]);
+        let shape = [1, rng.usize(1..7), rng.usize(1..7), groups * 8 * rng.usize(1..6)];
+        let channels = groups * rng.usize(1..36);
+        let g = geometry(&mut rng, shape, channels, groups, size);
+        let case = Case::new(&mut rng, kind, g);
+        check(&mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn the_largest_products_overflow_no_partial_sum() {
+    let mut rng = Rng::with_seed(10);
+    for extreme in [-128i8, 127] {
+        let mut case = Case::new(&mut rng, Kind::Signed, Geometry::pointwise(9, 256, 16));
+        case.activation = Activation::clamp([f32::NEG_INFINITY, f32::INFINITY]);
+        let mut input = case.random_input(&mut rng);
+        case.bytes.iter_mut().for_each(|weight| *weight %= 4);
+        case.bytes.chunks_mut(256).for_each(|weights| weights[..4].fill(-128i8 as u8));
+        input.chunks_mut(256).for_each(|pixel| pixel[..4].fill(extreme as u8));
+        let expected = case.expected(&input, &[]);
+        for isa in Isa::available() {
+            let kernel = prepare(isa, &case.layer()).unwrap();
+            let (mut output, mut scratch) = (vec![0; expected.len()], Guarded::dirty(kernel.scratch_bytes(1)));
+            kernel.run(Pool::serial(), &input, &[], &mut output, &mut scratch);
+            assert_eq!(output, expected, "{isa}");
+        }
+    }
+}
+
+#[test]
 fn wide_layers_by_winograd() {
     let mut rng = Rng::with_seed(5);
     for size in [[3, 3], [3, 3], [1, 3], [3, 1]].repeat(6) {

@@ -16,6 +16,7 @@ fn the_widest_paths_run_on_any_processor() {
         ("the table lookup and casts of avx512", ran("avx512")),
         ("neon", ran("neon")),
         ("neon+sdot", ran("neon+sdot")),
+        ("neon+sdot+i8mm", ran("neon+sdot+i8mm")),
     ];
     let skipped: Vec<_> = others.into_iter().filter(|(_, ran)| !ran).map(|(name, _)| name).collect();
     // Unlike `eprintln!`, this shows when the test passes.

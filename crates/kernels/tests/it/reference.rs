@@ -66,7 +66,7 @@ pub struct Case {
     pub input: Scaling,
     pub output: Scaling,
     pub floats: Vec<f32>,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     scales: Vec<f32>,
     zero_points: Vec<i32>,
     pub float_bias: Vec<f32>,

@@ -31,10 +31,14 @@ pub(crate) trait Dot: Copy + Send + Sync + 'static {
     const FLOAT: bool = false;
     /// The registers that [`Dot::accumulate`] needs besides its operands.
     const TEMPORARIES: usize = 2;
+    /// With 32 registers, the pixels in a tile that is one to four vectors wide: 4, 6 or 8.
+    const HEIGHTS: [usize; 4] = [8, 8, 8, 6];
     /// Bytes of weights in a vector.
     const WEIGHT_BYTES: usize = 4 * Self::Simd::LANES;
     /// How many steps eight 4-bit weights make, or 0 if [`Dot::unpack_int4`] is of no use.
     const INT4_STEPS: usize = 0;
+    /// Whether a product can take its step from any lane of a vector, which [`Dot::weights`] then loads for four steps.
+    const BY_LANE: bool = false;
 
     fn simd(self) -> Self::Simd;
 
@@ -52,6 +56,10 @@ pub(crate) trait Dot: Copy + Send + Sync + 'static {
     unsafe fn weights(self, from: *const u8) -> Self::Operand;
     fn broadcast(self, step: i32) -> Self::Operand;
     fn accumulate(self, sum: Self::Sum, activations: Self::Operand, weights: Self::Operand) -> Self::Sum;
+    /// Where [`Dot::BY_LANE`] holds: as [`Dot::accumulate`], with the step in a constant `lane` of `steps`.
+    fn accumulate_lane(self, sum: Self::Sum, steps: Self::Operand, _lane: usize, weights: Self::Operand) -> Self::Sum {
+        self.accumulate(sum, steps, weights)
+    }
     /// The sums as the nearest floats.
     fn floats(self, sum: Self::Sum) -> Floats<Self>;
 
@@ -81,21 +89,47 @@ pub(crate) enum Storage {
     SignedBytes,
     /// Four `i8`, whose pairs of one sign sum to at most 128 in size, so that 16-bit partial sums cannot saturate.
     BoundedBytes,
+    /// Words for Arm, whose widening multiplies want a vector's first weights and then its second ones.
+    SplitWords,
+    /// Signed bytes for Arm without `sdot`: a vector's first pairs and then its second ones. None is -128, so that two
+    /// products fit in 16 bits.
+    SplitBytes,
+    /// Eight `i8` that meet signed activations, for Arm's matrix instruction. They have a tile of their own.
+    Octets,
 }
 
 impl Storage {
     /// Products in one step.
     pub fn group(self) -> usize {
-        if matches!(self, Storage::Words | Storage::NarrowWords) { 2 } else { 4 }
+        match self {
+            Storage::Words | Storage::NarrowWords | Storage::SplitWords => 2,
+            Storage::Bytes | Storage::SignedBytes | Storage::BoundedBytes | Storage::SplitBytes => 4,
+            Storage::Octets => 8,
+        }
     }
 
     /// The size of one weight.
     pub fn weight_bytes(self) -> usize {
-        if self == Storage::Words { 2 } else { 1 }
+        if matches!(self, Storage::Words | Storage::SplitWords) { 2 } else { 1 }
     }
 
     pub fn activations(self) -> Encoding {
-        if self.group() == 2 { Encoding::Word } else { Encoding::Byte { signed: self == Storage::SignedBytes } }
+        let signed = !matches!(self, Storage::Bytes | Storage::BoundedBytes);
+        if self.group() == 2 { Encoding::Word } else { Encoding::Byte { signed } }
+    }
+
+    /// Whether each vector holds the even 16-bit halves of its steps, and then the odd ones.
+    pub fn is_split(self) -> bool {
+        cfg!(target_arch = "aarch64") && matches!(self, Storage::SplitWords | Storage::SplitBytes)
+    }
+
+    /// The level's storage for any weights.
+    pub fn words_for(isa: Isa) -> Storage {
+        match isa.level() {
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => Storage::SplitWords,
+            _ => Storage::Words,
+        }
     }
 
     /// The level's storage for four products a step, if it has one, and how much faster than words that is.
@@ -103,7 +137,9 @@ impl Storage {
         match isa.level() {
             Level::Portable => None,
             #[cfg(target_arch = "aarch64")]
-            Level::Neon => isa.has_byte_dot().then_some((Storage::SignedBytes, 2.0)),
+            Level::Neon => {
+                Some(if isa.has_byte_dot() { (Storage::SignedBytes, 4.0) } else { (Storage::SplitBytes, 1.5) })
+            }
             #[cfg(target_feature = "simd128")]
             Level::Wasm => wasm::bytes().filter(|_| isa.has_byte_dot()),
             #[allow(unreachable_patterns)] // other targets have no other level
@@ -128,12 +164,12 @@ pub(crate) fn of_floats<T: FromDot>(isa: Isa) -> T {
         #[cfg(target_arch = "x86_64")]
         Token::Avx512(simd) => T::from_dot(Float(simd)),
         #[cfg(target_arch = "aarch64")]
-        Token::Neon(simd) => T::from_dot(Float(simd)),
+        Token::Neon(simd) => T::from_dot(neon::Float(simd)),
         Token::Emulated(simd) => if_emulated!(simd, T::from_dot(Float(simd))),
     }
 }
 
-/// `storage` is words, narrow words off the portable level, or what [`Storage::bytes_for`] gives.
+/// `storage` is what [`Storage::words_for`] or [`Storage::bytes_for`] gives, or narrow words off the portable level and Arm.
 pub(crate) fn of_integers<T: FromDot>(isa: Isa, storage: Storage) -> T {
     match Token::of(isa) {
         Token::Emulated(simd) => if_emulated!(simd, emulated::choose(simd, storage, isa.has_byte_dot())),

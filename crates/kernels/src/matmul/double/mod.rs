@@ -207,23 +207,26 @@ impl Tile {
             }
         }
         let (mut sums, ahead) = ([[simd.spread(0.0); 4]; 8], left.len());
+        // Arm's cores decode too few instructions a cycle to spare any.
+        let prefetches = cfg!(not(target_arch = "aarch64"));
         for (factors, step) in left.chunks_exact(S::ROWS).zip(right.chunks_exact(width)) {
             let mut vectors = [simd.spread(0.0); 4];
             // The right panel pushes the left one out of the nearest cache, and the next left one is further still.
-            prefetch::line::<true>(factors.as_ptr().wrapping_add(8 * S::ROWS).cast());
-            prefetch::line::<false>(factors.as_ptr().wrapping_add(ahead).cast());
+            if prefetches {
+                prefetch::line::<true>(factors.as_ptr().wrapping_add(8 * S::ROWS).cast());
+                prefetch::line::<false>(factors.as_ptr().wrapping_add(ahead).cast());
+            }
             unroll!(vector < S::VECTORS, among [0 1 2 3] => {
                 let from = step.as_ptr().wrapping_add(vector * S::WIDTH);
-                if (vector * S::WIDTH).is_multiple_of(8) {
+                if prefetches && (vector * S::WIDTH).is_multiple_of(8) {
                     prefetch::line::<true>(from.wrapping_add(8 * width).cast());
                 }
                 // SAFETY: a step has this many vectors.
                 vectors[vector] = unsafe { load(simd, from) };
             });
             unroll!(row < S::ROWS, among [0 1 2 3 4 5 6 7] => {
-                let factor = simd.spread(factors[row]);
                 unroll!(vector < S::VECTORS, among [0 1 2 3] => {
-                    sums[row][vector] = simd.times_plus(factor, vectors[vector], sums[row][vector]);
+                    sums[row][vector] = simd.factor_times_plus(factors, row, vectors[vector], sums[row][vector]);
                 });
             });
         }

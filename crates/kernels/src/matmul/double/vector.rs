@@ -15,6 +15,12 @@ pub(super) trait Doubles: Simd {
     fn spread(self, x: f64) -> Self::D;
     fn plus(self, a: Self::D, b: Self::D) -> Self::D;
     fn times_plus(self, a: Self::D, b: Self::D, c: Self::D) -> Self::D;
+
+    /// `factors[index] * b + c`, where the index is a constant and the factors are even in number.
+    #[inline(always)]
+    fn factor_times_plus(self, factors: &[f64], index: usize, b: Self::D, c: Self::D) -> Self::D {
+        self.times_plus(self.spread(factors[index]), b, c)
+    }
 }
 
 /// Reads a vector. `from` must be readable for one.
@@ -32,7 +38,7 @@ pub(super) unsafe fn store<S: Doubles>(_: S, to: *mut f64, x: S::D) {
 }
 
 macro_rules! doubles {
-    ($token:ty, $tile:expr, $vector:ty, |$x:ident| $spread:expr, |$a:ident, $b:ident, $c:ident| $plus:expr, $fused:expr) => {
+    ($token:ty, $tile:expr, $vector:ty, |$x:ident| $spread:expr, |$a:ident, $b:ident, $c:ident| $plus:expr, $fused:expr $(, $more:item)?) => {
         #[allow(unused_unsafe, reason = "some levels are plain arrays")]
         impl Doubles for $token {
             const ROWS: usize = $tile.0;
@@ -56,6 +62,8 @@ macro_rules! doubles {
                 // SAFETY: as above.
                 unsafe { $fused }
             }
+
+            $($more)?
         }
     };
 }
@@ -84,10 +92,26 @@ mod x86 {
 #[cfg(target_arch = "aarch64")]
 mod arm {
     use std::arch::aarch64::*;
+    use std::arch::asm;
 
     use super::*;
 
-    doubles!(Neon, (6, 4), float64x2_t, |x| vdupq_n_f64(x), |a, b, c| vaddq_f64(a, b), vfmaq_f64(c, a, b));
+    doubles! {
+        Neon, (6, 4), float64x2_t, |x| vdupq_n_f64(x), |a, b, c| vaddq_f64(a, b), vfmaq_f64(c, a, b),
+        /// Given the intrinsic, the compiler loads each factor alone.
+        #[inline(always)]
+        fn factor_times_plus(self, factors: &[f64], index: usize, b: float64x2_t, mut c: float64x2_t) -> float64x2_t {
+            let pair: float64x2_t = bytemuck::cast(factors.as_chunks::<2>().0[index / 2]);
+            // SAFETY: the instruction touches only these registers.
+            unsafe {
+                match index % 2 {
+                    0 => asm!("fmla {:v}.2d, {:v}.2d, {:v}.d[0]", inout(vreg) c, in(vreg) b, in(vreg) pair, options(pure, nomem, nostack)),
+                    _ => asm!("fmla {:v}.2d, {:v}.2d, {:v}.d[1]", inout(vreg) c, in(vreg) b, in(vreg) pair, options(pure, nomem, nostack)),
+                }
+            }
+            c
+        }
+    }
 }
 
 #[cfg(target_feature = "simd128")]
