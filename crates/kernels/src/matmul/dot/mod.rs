@@ -78,6 +78,7 @@ pub(crate) trait Dot: Copy + Send + Sync + 'static {
 
 /// How integer weights are stored, and so which activations they meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_arch = "aarch64"), allow(dead_code, reason = "each level has only some"))]
 pub(crate) enum Storage {
     /// Pairs of `i16`.
     Words,
