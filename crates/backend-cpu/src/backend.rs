@@ -81,7 +81,7 @@ impl Workspace for CpuWorkspace {
     }
 
     fn run(&mut self, executable: &dyn Executable, launch: Launch<'_>) -> Result<()> {
-        let (plan, Launch { arguments, outputs, journal, interrupts, function, mut timings }) =
+        let (plan, Launch { arguments, outputs, journal, interrupts, function, mut timings, .. }) =
             (as_plan(executable)?, launch);
         let mut run = self.arena.bind(plan, arguments, outputs)?;
         let first_timing = timings.as_ref().map_or(0, |timings| timings.len());

@@ -183,6 +183,11 @@ impl Constant {
         Ok(array)
     }
 
+    /// The op that gives it, and that op's operands, unless its data came from elsewhere.
+    pub fn source(&self) -> Option<(&Op, &[Constant])> {
+        self.0.derivation.as_ref().map(|derivation| (&derivation.op, &derivation.inputs[..]))
+    }
+
     /// The constant that has the same bytes under another type.
     fn reshaped(&self) -> Option<&Constant> {
         let Derivation { op, inputs, .. } = self.0.derivation.as_ref()?;

@@ -12,7 +12,7 @@ use crate::{Array, Builder, Metadata, Result, Shape, Value, ensure};
 pub type Recipe = Arc<dyn Fn(&dyn Builder, &[Value]) -> Result<Vec<Value>> + Send + Sync>;
 
 /// A whole model.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Program {
     /// The first is the default entry point; the others are signatures, branches and loop bodies.
     pub functions: Vec<Function>,
@@ -40,7 +40,7 @@ pub struct Signature {
 }
 
 /// A list of steps over numbered slots. Each slot gets its value once, before any step reads it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Function {
     /// The name in the file.
     pub name: String,
@@ -59,6 +59,7 @@ pub struct Function {
 }
 
 /// A value that one run leaves for the next.
+#[derive(Clone)]
 pub struct Carried {
     /// The slot that holds it when the function starts.
     pub read: usize,

@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use tensorite_graph::{Array, Evaluate, Function, Graph, Op, Result, Shape};
 
-use crate::{Interrupts, Journal};
+use crate::{Interrupts, Journal, Resident};
 
 /// Compiles graphs for one kind of device. A model's sessions share it.
 pub trait Backend: Send + Sync {
     /// What it runs on, for people to read.
     fn name(&self) -> &'static str;
+
+    /// The name of its GPU, if it has one.
+    fn adapter(&self) -> Option<&str> {
+        None
+    }
 
     /// What computes ops on constants.
     fn evaluator(&self) -> Evaluate;
@@ -28,6 +33,27 @@ pub trait Backend: Send + Sync {
 pub trait Executable: Any + Send + Sync {
     /// Those of its products.
     fn multiply_adds(&self) -> u64;
+
+    /// Adds what it runs on a GPU, and what it could not.
+    fn place(&self, _placement: &mut Placement) {}
+
+    /// Whether a tensor that is this argument and this output can stay on the GPU, since nothing else touches it.
+    fn can_keep(&self, _argument: Option<usize>, _output: Option<usize>) -> bool {
+        false
+    }
+}
+
+/// How plans divide their work between a GPU and the CPU.
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    /// Those on the GPU.
+    pub multiply_adds: u64,
+    /// The shaders that one run starts.
+    pub dispatches: usize,
+    /// How often a run sends work to the GPU and waits for it.
+    pub submissions: usize,
+    /// Each step that stays on the CPU, wholly or in part, with the reason.
+    pub on_cpu: Vec<(usize, String)>,
 }
 
 /// Runs the executables of the back end that made it.
@@ -47,6 +73,11 @@ pub trait Workspace: Send {
     /// Runs an executable that has been reserved for.
     fn run(&mut self, executable: &dyn Executable, launch: Launch<'_>) -> Result<()>;
 
+    /// Copies the value that a run has left on the GPU into `array`.
+    fn fetch(&mut self, _resident: &Resident, _array: &mut Array, _interrupts: &Interrupts) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs one op at once, for a step that depends on data.
     fn evaluate(&self, op: &Op, inputs: &[&Array]) -> Result<Array>;
 }
@@ -57,7 +88,9 @@ pub struct Launch<'a> {
     pub arguments: &'a mut dyn Iterator<Item = Option<&'a Array>>,
     /// The graph's outputs. One with an alias starts as its input.
     pub outputs: &'a mut [Array],
-    /// Takes the bytes of such an output before they are overwritten.
+    /// The arguments and outputs that stay on the GPU, as far as [`Executable::can_keep`] allows.
+    pub residents: &'a mut [Resident],
+    /// Takes the bytes of an output with an alias before they are overwritten.
     pub journal: &'a mut Journal,
     /// To be asked before each kernel.
     pub interrupts: &'a Interrupts,

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use tensorite_graph::{Array, Function, Result, TensorType, Value, bail};
 
-use crate::Timing;
 use crate::executor::Executor;
 use crate::frame::Frame;
+use crate::{Side, Timing};
 
 /// A caller who asks for more intermediate tensors than this is going through them all, and gets one plan for that.
 const MOST_EXPOSED: usize = 8;
@@ -43,8 +43,8 @@ impl Entry {
         if *frame.pinned.get(slot)? || frame.is_fed[slot] || function.slots[slot].constant.is_some() {
             return frame.values[slot].known();
         }
-        if let Some(feedback) = frame.interface.bound.iter().find(|feedback| feedback.write == slot) {
-            return frame.values[feedback.read].known();
+        if frame.holder(slot) != slot {
+            return frame.values[frame.holder(slot)].known();
         }
         match self.recovered.get(&slot) {
             Some(recovered) => recovered.as_ref(),
@@ -68,7 +68,10 @@ impl Entry {
     pub fn run(&mut self, executor: &Executor, timings: Option<&mut Vec<Timing>>) -> Result<()> {
         self.last_run = LastRun::Outdated;
         executor.run(&mut self.frame, timings)?;
-        self.last_run = LastRun::Repeatable;
+        // What stays on a GPU is in no journal, so such a run cannot be repeated.
+        if self.frame.residents.iter().all(|resident| resident.newest != Side::Device) {
+            self.last_run = LastRun::Repeatable;
+        }
         self.recovered.clear();
         Ok(())
     }

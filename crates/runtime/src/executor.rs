@@ -161,7 +161,10 @@ impl Executor {
         timings: Option<&mut Vec<Timing>>,
     ) -> Result<usize> {
         let segment = self.prepare(frame, start)?;
-        let Frame { values, homes, journal, .. } = frame;
+        if !frame.residents.is_empty() {
+            self.place_residents(function, frame, &segment)?;
+        }
+        let Frame { values, homes, journal, residents, .. } = frame;
         let targets = segment.outputs.iter().map(|output| homes[output.slot]);
         journal.begin(start, targets.clone());
         let mut outputs = self.outputs.borrow_mut();
@@ -173,8 +176,8 @@ impl Executor {
             });
         }
         let arguments = &mut segment.arguments.iter().map(|&slot| values[homes[slot]].known());
-        let launch =
-            Launch { arguments, outputs: &mut outputs, journal, interrupts: &self.interrupts, function, timings };
+        let interrupts = &self.interrupts;
+        let launch = Launch { arguments, outputs: &mut outputs, residents, journal, interrupts, function, timings };
         let outcome = self.workspace.borrow_mut().run(&*segment.plan, launch);
         targets.zip(outputs.drain(..)).for_each(|(slot, array)| values[slot] = array.into());
         outcome.map(|()| segment.steps.end)

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tensorite_buffer::{Buffer, Charge, DType};
 use tensorite_graph::{Array, Function, Result, TensorType, Value};
 
-use crate::Journal;
 use crate::segment::Segment;
+use crate::{Journal, Resident};
 
 /// What the caller of a function asks of it besides its outputs. Plans differ by it.
 #[derive(Clone, Default, PartialEq)]
@@ -44,6 +44,7 @@ pub(crate) struct Frame {
     /// The segment last used at each step, and the workspace's generation when it was reserved for.
     pub recent: Vec<Option<(Arc<Segment>, u64)>>,
     pub journal: Journal,
+    pub residents: Vec<Resident>,
     /// New state on its way to its slot. It waits here, since one value may be another's old one.
     staged: Vec<(usize, Value)>,
     _charge: Charge,
@@ -64,6 +65,7 @@ impl Frame {
             segment_starts: Vec::new(),
             recent: vec![None; function.steps.len()],
             journal: Journal::default(),
+            residents: Vec::new(),
             staged: Vec::new(),
         };
         function.carried.iter().for_each(|carried| frame.is_fed[carried.read] = true);
@@ -108,6 +110,7 @@ impl Frame {
     pub fn bind(&mut self, feedback: Feedback) {
         self.interface_mut().bound.push(feedback);
         self.is_fed[feedback.read] = true;
+        self.residents.retain(|resident| resident.slot != feedback.write);
         (self.pinned[feedback.write], self.values[feedback.write]) = (false, Value::Absent);
     }
 

@@ -8,7 +8,7 @@ use tensorite_graph::{Array, Error, Function, Result, TensorType, Value, ensure}
 use crate::entry::Entry;
 use crate::executor::Executor;
 use crate::frame::{Feedback, Frame};
-use crate::{Canceller, LoadedProgram, Timing};
+use crate::{Canceller, LoadedProgram, Placement, Resident, Side, Timing};
 
 /// How a session runs.
 #[derive(Clone, Debug, Default)]
@@ -91,6 +91,8 @@ impl InferenceSession {
     }
 
     /// An input, output, constant, recurrent state, or a tensor that it [keeps](Self::keeps).
+    ///
+    /// If it [is on the device](Self::is_on_device), only its type is right.
     pub fn tensor(&self, function: usize, slot: usize) -> Option<&Array> {
         self.entries.get(function)?.as_ref()?.tensor(self.executor.program.function(function).ok()?, slot)
     }
@@ -108,6 +110,7 @@ impl InferenceSession {
 
     /// The memory of an input, to write in place.
     pub fn bytes_mut(&mut self, function: usize, slot: usize) -> Result<&mut [u8]> {
+        self.bring_home(function, slot)?;
         let entry = entry(&mut self.entries, function)?;
         entry.outdate();
         match entry.frame.values.get_mut(slot) {
@@ -119,6 +122,7 @@ impl InferenceSession {
     /// Copies `array` into an input, which takes its type and shape.
     pub fn set_input(&mut self, function: usize, slot: usize, array: &Array) -> Result<()> {
         if self.input(function, slot)?.ty() == array.ty() && array.ty().byte_len() > 0 {
+            entry(&mut self.entries, function)?.frame.forget_copy(slot);
             return self.bytes_mut(function, slot).map(|bytes| bytes.copy_from_slice(array.bytes()));
         }
         self.replace_input(function, slot, array.shape(), &|| array.duplicate())
@@ -149,6 +153,7 @@ impl InferenceSession {
         let clears_state = self.options.resize_clears_state && self.input(function, slot)?.shape() != shape;
         self.on_entry(function, |executor, function, entry| {
             entry.frame.values[slot] = executor.making_room(&mut entry.frame, |_| make())?.into();
+            entry.frame.forget_copy(slot);
             entry.outdate();
             if clears_state { entry.frame.reset_recurrent_state(function) } else { Ok(()) }
         })
@@ -186,6 +191,7 @@ impl InferenceSession {
 
     /// Exchanges the memory of an input or an output with a buffer of the same type and length.
     pub fn swap(&mut self, function: usize, slot: usize, buffer: &mut Buffer) -> Result<()> {
+        self.bring_home(function, slot)?;
         let (name, entry) =
             (&self.executor.program.function(function)?.slots[slot].name, entry(&mut self.entries, function)?);
         entry.outdate();
@@ -194,6 +200,67 @@ impl InferenceSession {
             _ => Err(Error::invalid("it has no memory of its own")),
         }
         .map_err(|error| error.within(format_args!("tensor {name:?}")))
+    }
+
+    /// Exchanges the values of two inputs or outputs of one type, each given as a function and a slot.
+    pub fn exchange(&mut self, pair: [(usize, usize); 2]) -> Result<()> {
+        let [first, second] = pair.map(|(function, slot)| {
+            let array =
+                self.frame(function).filter(|own| own.pinned.get(slot) == Some(&true)).map(|own| &own.values[slot]);
+            array
+                .and_then(Value::known)
+                .ok_or_else(|| Error::invalid(format_args!("tensor {slot} has no memory of its own")))
+        });
+        let (first, second) = (first?.ty(), second?.ty());
+        ensure!(first == second, "a tensor of {first} cannot be exchanged with one of {second}");
+        let is_kept =
+            |(function, slot)| self.frame(function).is_some_and(|own| own.residents.iter().any(|own| own.slot == slot));
+        if !pair.into_iter().all(is_kept) {
+            pair.into_iter().try_for_each(|(function, slot)| self.bring_home(function, slot))?;
+        }
+        let (mut value, mut copy) = (Value::Absent, Resident::default());
+        for (function, slot) in [pair[0], pair[1], pair[0]].into_iter().filter(|_| pair[0] != pair[1]) {
+            let entry = entry(&mut self.entries, function)?;
+            entry.outdate();
+            std::mem::swap(&mut entry.frame.values[slot], &mut value);
+            if let Some(resident) = entry.frame.resident(slot) {
+                copy = std::mem::replace(resident, Resident { slot, ..copy });
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets an input or an output stay on the GPU between runs.
+    pub fn keep_on_device(&mut self, function: usize, slot: usize) -> Result<()> {
+        let frame = &mut entry(&mut self.entries, function)?.frame;
+        let slot = frame.holder(slot);
+        ensure!(frame.pinned.get(slot) == Some(&true), "tensor {slot} is neither an input nor an output");
+        if self.executor.program.backend().adapter().is_some() && frame.resident(slot).is_none() {
+            frame.residents.push(Resident { slot, ..Resident::default() });
+        }
+        Ok(())
+    }
+
+    /// Whether only the GPU has a tensor's value.
+    #[inline]
+    pub fn is_on_device(&self, function: usize, slot: usize) -> bool {
+        self.frame(function).is_some_and(|frame| {
+            frame.residents.iter().any(|own| own.newest == Side::Device && own.slot == frame.holder(slot))
+        })
+    }
+
+    /// Copies a tensor's value from the GPU, if only that has it.
+    pub fn fetch(&mut self, function: usize, slot: usize) -> Result<()> {
+        if !self.is_on_device(function, slot) {
+            return Ok(());
+        }
+        self.on_entry(function, |executor, _, Entry { frame, .. }| executor.fetch(frame, frame.holder(slot)))
+    }
+
+    /// Readies a tensor for the host to change.
+    fn bring_home(&mut self, function: usize, slot: usize) -> Result<()> {
+        self.fetch(function, slot)?;
+        entry(&mut self.entries, function).map(|entry| entry.frame.forget_copy(slot))
     }
 
     /// Makes an intermediate tensor one more output, with the value that it had in the last run.
@@ -217,6 +284,19 @@ impl InferenceSession {
     pub fn multiply_adds(&self, function: usize) -> u64 {
         let segments = self.frame(function).into_iter().flat_map(|frame| frame.recent.iter().flatten());
         segments.fold(0, |sum, (segment, _)| sum.saturating_add(segment.plan.multiply_adds()))
+    }
+
+    /// Where those plans run.
+    pub fn placement(&self, function: usize) -> Placement {
+        let (mut placement, recent) =
+            (Placement::default(), self.frame(function).map_or(&[][..], |frame| &frame.recent));
+        for (segment, _) in recent.iter().flatten() {
+            segment.plan.place(&mut placement);
+            if segment.steps.end < recent.len() {
+                placement.on_cpu.push((segment.steps.end, "it depends on data".into()));
+            }
+        }
+        placement
     }
 
     /// Runs a function on its inputs, which survive the run unless they are bound to outputs.

@@ -8,9 +8,9 @@ use tensorite_cpu::Pool;
 use tensorite_graph::{Array, Error, ErrorKind, Result, ensure};
 use tensorite_runtime::Journal;
 
-use super::offsets::ALIGNMENT;
 use super::plan::{Plan, Region, Span};
 use crate::Context;
+use tensorite_runtime::offsets::ALIGNMENT;
 
 /// Intermediate tensors, then the kernels' scratch. Every plan of a session uses the same bytes in turn.
 #[derive(Default)]

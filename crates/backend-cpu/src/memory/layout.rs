@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use tensorite_graph::{Error, ErrorKind, Graph, Result, Source, ValueId};
 
-use super::offsets::{Request, assign_offsets};
 use super::plan::{Draft, Plan, Region, Span, Task};
 use super::storage::Storage;
 use crate::batch::Parts;
 use crate::fuse::Fused;
 use crate::lower::copy_bytes;
+use tensorite_runtime::offsets::{Request, assign_offsets};
 
 /// Orders the kernels, and places their results in the caller's outputs or in the arena.
 pub(crate) fn lay_out(graph: &Graph, kernels: Vec<Option<Fused>>, parts: &Parts) -> Result<Plan> {

@@ -3,7 +3,6 @@
 #[allow(unsafe_code)]
 mod arena;
 mod layout;
-mod offsets;
 mod plan;
 mod storage;
 

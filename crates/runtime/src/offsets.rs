@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 /// Every offset is a multiple of this: a cache line, and the widest vector.
-pub(super) const ALIGNMENT: usize = 64;
+pub const ALIGNMENT: usize = 64;
 
 /// Bytes that are in use from time `first` to time `last`, both included.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Request {
+pub struct Request {
     pub size: usize,
     pub first: usize,
     pub last: usize,
@@ -18,7 +18,7 @@ pub(super) struct Request {
 const MOST_FOR_TIGHT_PACKING: usize = 1024;
 
 /// The offset of each request and the size of the arena; `None` if that overflows. Requests come in order of `first`.
-pub(super) fn assign_offsets(requests: &[Request]) -> Option<(Vec<usize>, usize)> {
+pub fn assign_offsets(requests: &[Request]) -> Option<(Vec<usize>, usize)> {
     let size = |index: usize| requests[index].size.max(1).next_multiple_of(ALIGNMENT);
     (0..requests.len()).try_fold(0usize, |total, index| total.checked_add(size(index)))?;
     let offsets =
