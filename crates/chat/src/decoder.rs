@@ -23,7 +23,7 @@ enum Input {
     /// The start, the end and again the end of the new tokens.
     Bounds,
     Embeddings(usize),
-    Cache(usize),
+    Cache,
 }
 
 /// A signature that reads a fixed number of tokens.
@@ -31,6 +31,8 @@ struct Pass {
     name: String,
     width: usize,
     inputs: Vec<Input>,
+    /// The tensor of each cache.
+    caches: Vec<usize>,
 }
 
 pub struct Decoder {
@@ -38,9 +40,8 @@ pub struct Decoder {
     embedders: [Option<Interpreter>; 2],
     /// The one that decodes, then those that prefill, narrowest first.
     passes: Vec<Pass>,
-    /// The pass that holds the caches, and the memory that it has given up for them.
+    /// The pass that holds the caches, and is selected.
     holder: usize,
-    spare: Vec<Buffer>,
     context: usize,
     /// Whether every cache has a place for each position. Otherwise no token can be taken back, nor padding read.
     is_positional: bool,
@@ -56,16 +57,17 @@ impl Pass {
             "mask" | "attn_mask" => Ok(Input::Mask),
             "param_tensor" => Ok(Input::Bounds),
             _ => (EMBEDDERS.iter().position(|(input, _)| input == name).map(Input::Embeddings))
-                .or_else(|| caches.iter().position(|cache| cache == name).map(Input::Cache))
+                .or_else(|| caches.contains(name).then_some(Input::Cache))
                 .ok_or_else(|| Error::unsupported(format_args!("chat does not know what to give its input {name:?}"))),
         };
         let inputs = signature.input_names().iter().map(role).collect::<Result<Vec<_>>>()?;
         let positions = inputs.iter().position(|&input| input == Input::Positions);
         let width = positions.map_or(0, |position| signature.inputs()[position].shape.iter().product());
-        if width == 0 || inputs.iter().filter(|input| matches!(input, Input::Cache(_))).count() != caches.len() {
+        if width == 0 || inputs.iter().filter(|input| matches!(input, Input::Cache)).count() != caches.len() {
             return Err(Error::unsupported("it lacks the input input_pos, or a cache that decode has"));
         }
-        Ok(Pass { name: signature.name().into(), width, inputs })
+        let caches = caches.iter().map(|name| Ok(signature.input(&**name)?.index)).collect::<Result<_>>()?;
+        Ok(Pass { name: signature.name().into(), width, inputs, caches })
     }
 }
 
@@ -74,7 +76,7 @@ fn context_of(decode: &Signature, pass: &Pass, stated: Option<usize>) -> Result<
     let shapes = |wanted: fn(&Input) -> bool| {
         pass.inputs.iter().zip(decode.inputs()).filter(move |(input, _)| wanted(input)).map(|(_, info)| &info.shape)
     };
-    let caches = || shapes(|input| matches!(input, Input::Cache(_)));
+    let caches = || shapes(|input| matches!(input, Input::Cache));
     let masked = shapes(|input| *input == Input::Mask).find_map(|shape| shape.last().copied());
     // A model that makes its own mask keeps its caches as `[batch, positions, heads, size]`.
     match masked.or_else(|| caches().find_map(|shape| shape.get(1).copied())).or(stated) {
@@ -141,11 +143,12 @@ impl Decoder {
         for pass in &passes {
             interpreter.select_signature(Some(&pass.name))?;
             caches.iter().try_for_each(|name| interpreter.bind_in_place(&**name, &**name))?;
+            pass.caches.iter().try_for_each(|&cache| interpreter.keep_on_device(cache))?;
             interpreter.allocate()?;
         }
         let [first, second] = embedders.each_ref().map(|model| model.as_ref().map(embedder).transpose());
-        let (embedders, spare, seen) = ([first?, second?], Vec::new(), Vec::new());
-        let mut decoder = Decoder { interpreter, embedders, passes, holder: 0, spare, context, is_positional, seen };
+        let (embedders, seen) = ([first?, second?], Vec::new());
+        let mut decoder = Decoder { interpreter, embedders, passes, holder: 0, context, is_positional, seen };
         decoder.clear().map(|()| decoder)
     }
 
@@ -159,26 +162,24 @@ impl Decoder {
 
     /// Starts again from new caches, which take memory only as they are written.
     fn clear(&mut self) -> Result<()> {
-        let decode = self.interpreter.model().signature("decode")?;
-        let caches =
-            self.passes[0].inputs.iter().zip(decode.inputs()).filter(|(input, _)| matches!(input, Input::Cache(_)));
-        let blank = |(_, info): (_, &tensorite::TensorInfo)| {
-            Buffer::untouched_zeros(info.dtype.unwrap_or(DType::F32), info.shape.iter().product())
-        };
-        self.spare = caches.map(blank).collect::<Result<_, _>>()?;
+        let (interpreter, pass) = (&mut self.interpreter, &self.passes[self.holder]);
         self.seen.clear();
-        self.interpreter.reset()?;
-        self.swap_caches(self.holder)
-    }
-
-    fn swap_caches(&mut self, pass: usize) -> Result<()> {
-        self.interpreter.select_signature(Some(&self.passes[pass].name))?;
-        for (position, input) in self.passes[pass].inputs.iter().enumerate() {
-            if let &Input::Cache(cache) = input {
-                self.interpreter.swap_input(position, &mut self.spare[cache])?;
-            }
+        interpreter.reset()?;
+        interpreter.select_signature(Some(&pass.name))?;
+        for position in (0..pass.inputs.len()).filter(|&position| pass.inputs[position] == Input::Cache) {
+            let info = &interpreter.signature().inputs()[position];
+            let mut blank = Buffer::untouched_zeros(info.dtype.unwrap_or(DType::F32), info.shape.iter().product())?;
+            interpreter.swap_input(position, &mut blank)?;
         }
         Ok(())
+    }
+
+    fn hand_caches_to(&mut self, pass: usize) -> Result<()> {
+        let (from, to) = (&self.passes[self.holder], &self.passes[pass]);
+        let mut pairs = from.caches.iter().zip(&to.caches);
+        pairs.try_for_each(|(&own, &other)| self.interpreter.exchange(own, &to.name, other))?;
+        self.holder = pass;
+        self.interpreter.select_signature(Some(&to.name))
     }
 
     /// Makes the caches stand for `tokens`, and gives how many of those had to be read.
@@ -215,9 +216,7 @@ impl Decoder {
 
     fn run(&mut self, pass: usize, start: usize, tokens: &[u32]) -> Result<()> {
         if pass != self.holder {
-            self.swap_caches(self.holder)?;
-            self.swap_caches(pass)?;
-            self.holder = pass;
+            self.hand_caches_to(pass)?;
         }
         let (interpreter, end) = (&mut self.interpreter, start + tokens.len());
         for (position, &input) in self.passes[pass].inputs.iter().enumerate() {
@@ -235,7 +234,7 @@ impl Decoder {
                         (self.embedders[kind].as_mut().ok_or_else(missing)?, interpreter.input_bytes_mut(position)?);
                     embed(embedder, tokens, rows, self.passes[pass].width)?;
                 }
-                Input::Cache(_) => {}
+                Input::Cache => {}
             }
         }
         interpreter.run()?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use tensorite::io::{self, Format, ReadOptions, TensorFile};
-use tensorite::{CastMode, DType, Limits, LoadOptions};
+use tensorite::{CastMode, DType, Device, Limits, LoadOptions};
 
 /// Runs, times and inspects .tflite, .litertlm and TensorFlow.js models, and converts tensor files.
 #[derive(Parser)]
@@ -79,6 +79,9 @@ pub struct LimitArgs {
     /// The folder in which a model that trains may save and restore checkpoints
     #[arg(long, value_name = "FOLDER")]
     checkpoints: Option<PathBuf>,
+    /// What a model runs on, in place of TENSORITE_DEVICE [default: cpu]
+    #[arg(long, value_name = "cpu|gpu", help_heading = "Options")]
+    device: Option<Device>,
 }
 
 /// What holds where no flag is given. `main` reports a bad variable.
@@ -98,7 +101,8 @@ impl LimitArgs {
     }
 
     pub fn for_models(&self) -> LoadOptions {
-        self.checkpoints.iter().fold(LoadOptions::default().limits(self.for_files().limits), LoadOptions::checkpoints)
+        let options = self.device.into_iter().fold(LoadOptions::default(), LoadOptions::device);
+        self.checkpoints.iter().fold(options.limits(self.for_files().limits), LoadOptions::checkpoints)
     }
 }
 

@@ -10,7 +10,7 @@ use tensorite::{Buffer, DType, OpProfile, Tensor};
 use crate::args::BenchArgs;
 use crate::runner::Runner;
 use crate::terminal::{self, line, scaled, table};
-use crate::{inputs, memory, sources};
+use crate::{gpu, inputs, memory, sources};
 
 /// Enough for any percentile; a model of a microsecond stops early.
 const MOST_RUNS: usize = 2_000_000;
@@ -60,6 +60,9 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
             "load_ms": opening_ms, "first_run_ms": first_ms, "threads": interpreter.threads(), "isa": interpreter.isa(),
             "multiply_adds": work, "arena_bytes": arena, "peak_memory_bytes": peak, "added_memory_bytes": added,
         });
+        if let Some(usage) = interpreter.gpu_usage() {
+            gpu::add_json(&mut object, &usage);
+        }
         if let Some(profile) = &profile {
             object["profile"] = profile_json(profile);
         }
@@ -77,6 +80,7 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
         ("threads", format!("{} ({})", interpreter.threads(), interpreter.isa())),
     ];
     table(out, 0, "<<", &rows.map(|(name, value)| vec![name.into(), value]))?;
+    interpreter.gpu_usage().map_or(Ok(()), |usage| line(out, gpu::summary(&usage)))?;
     profile.map_or(Ok(()), |profile| print_profile(out, &profile))
 }
 

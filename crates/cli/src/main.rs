@@ -7,6 +7,7 @@ mod bench;
 #[cfg(feature = "chat")]
 mod chat;
 mod convert;
+mod gpu;
 mod inputs;
 mod inspect;
 #[cfg(feature = "media")]

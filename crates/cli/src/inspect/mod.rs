@@ -11,6 +11,7 @@ use tensorite::{Bundle, Interpreter, InterpreterOptions, Model, Quantization};
 
 use self::model::Facts;
 use crate::args::{InspectArgs, Usage};
+use crate::gpu;
 use crate::statistics::Statistics;
 use crate::terminal::{self, line, progress, scaled, table};
 use crate::watchdog::guard;
@@ -29,16 +30,23 @@ pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
     let count = || {
         let mut interpreter = Interpreter::new(&model, InterpreterOptions::default().threads(1))?;
         interpreter.select_signature(args.signature.as_deref())?;
-        interpreter.allocate().map(|()| interpreter.multiply_adds())
+        interpreter.allocate().map(|()| (interpreter.multiply_adds(), interpreter.gpu_usage()))
     };
     // Counting plans the model, which can fail where reading it did not.
     let work = guard(limits.timeout(), || Ok(model.unsupported_ops().is_empty().then(count)))?;
-    let (multiply_adds, problem) =
+    let (counted, problem) =
         (work.clone().and_then(Result::ok), work.and_then(Result::err).map(|error| error.to_string()));
     let sections =
         Bundle::open(&args.file, &limits.for_models())?.map_or(Vec::new(), |bundle| bundle.sections().to_vec());
-    let facts = Facts { model, entry, sections, multiply_adds, problem };
-    Ok(if args.json { terminal::json(out, &facts.to_json()) } else { facts.print(out) }?)
+    let (multiply_adds, usage) = counted.unzip();
+    let (facts, usage) = (Facts { model, entry, sections, multiply_adds, problem }, usage.flatten());
+    if args.json {
+        let mut object = facts.to_json();
+        usage.iter().for_each(|usage| gpu::add_json(&mut object, usage));
+        return Ok(terminal::json(out, &object)?);
+    }
+    facts.print(out)?;
+    Ok(usage.map_or(Ok(()), |usage| gpu::print(out, &usage))?)
 }
 
 fn quantization_json(quantization: &Quantization) -> Value {

@@ -25,8 +25,8 @@ use crate::{Buffer, DType, Element, Error, Result, Tensor};
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Interpreter {
-    model: Model,
-    session: InferenceSession,
+    pub(super) model: Model,
+    pub(super) session: InferenceSession,
     /// A position among the model's signatures; `None` for the main graph.
     selected: Option<usize>,
 }
@@ -156,7 +156,7 @@ impl Interpreter {
         self.selected.map_or(&self.model.0.main, |position| &self.model.0.signatures[position])
     }
 
-    fn function(&self) -> usize {
+    pub(super) fn function(&self) -> usize {
         self.signature().function
     }
 
@@ -180,7 +180,7 @@ impl Interpreter {
             (self.model.format(), info.dtype, tensor.dtype()) == (ModelFormat::Tfjs, Some(DType::F32), DType::I32);
         let converted = is_tokens.then(|| tensor.to_float()).transpose()?;
         let array = converted.as_ref().unwrap_or(tensor).array()?;
-        input::check(info, self.tensor(info.index)?.array, array)?;
+        input::check(info, self.view(info.index)?.array, array)?;
         self.session.set_input(self.function(), info.index, array)
     }
 
@@ -227,7 +227,7 @@ impl Interpreter {
     /// ```
     pub fn input_slice_mut<'k, T: Element + bytemuck::Pod>(&mut self, key: impl Into<Key<'k>>) -> Result<&mut [T]> {
         let key = key.into();
-        let input = self.input_view(key)?;
+        let input = self.view(self.signature().input(key)?.index)?;
         ensure!(input.dtype() == T::DTYPE, "input {:?} holds {}, not {}", input.name(), input.dtype(), T::DTYPE);
         bytemuck::try_cast_slice_mut(self.input_bytes_mut(key)?).map_err(Error::invalid)
     }
@@ -374,6 +374,13 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn tensor(&self, index: usize) -> Result<TensorView<'_>> {
+        let (view, is_away) = (self.view(index)?, self.session.is_on_device(self.function(), index));
+        ensure!(!is_away, "tensor {index} {:?} is kept on the GPU; fetch it first", view.name());
+        Ok(view)
+    }
+
+    /// Its elements may be stale.
+    fn view(&self, index: usize) -> Result<TensorView<'_>> {
         let slots = &self.model.program().functions[self.function()].slots;
         ensure!(index < slots.len(), "there is no tensor {index}; the subgraph has {}", slots.len());
         let (slot, array) = (&slots[index], self.session.tensor(self.function(), index));

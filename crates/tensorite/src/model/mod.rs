@@ -3,6 +3,7 @@
 mod bundle;
 mod checkpoint;
 mod custom;
+mod device;
 mod info;
 mod input;
 mod interpreter;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub use bundle::{Bundle, Section, SectionKind};
 pub use custom::{CustomNode, CustomOp};
+pub use device::{Device, GpuUsage};
 pub use info::{Key, OpInfo, Signature, TensorInfo};
 pub use interpreter::{Canceller, Interpreter, OpProfile};
 pub use options::{InterpreterOptions, LoadOptions};
@@ -67,7 +69,8 @@ struct LoadedModel {
 impl Model {
     fn from_program(program: Program, contents: Option<Contents>, options: &LoadOptions) -> Result<Model> {
         let backend = options.backend.map_or_else(CpuBackend::requested, Ok)?;
-        let loaded = LoadedProgram::new(program, backend, options.limits_in_force()?)?;
+        let device = options.device.map_or_else(Device::from_env, Ok)?;
+        let loaded = device.load(program, backend, options.limits_in_force()?)?;
         let program = loaded.program();
         info::afford_signatures(program)?;
         let signatures = program.signatures.iter().map(|signature| Signature::named(program, signature)).collect();
@@ -88,6 +91,19 @@ impl Model {
     /// ```
     pub fn interpreter(&self) -> Result<Interpreter> {
         Interpreter::new(self, InterpreterOptions::default())
+    }
+
+    /// The same model on a device, sharing its weights and keeping its limits. It plans anew.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// # let model = Model::load("tests/models/dense.tflite")?;
+    /// assert!(model.on_device(Device::Cpu)?.interpreter()?.gpu_usage().is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn on_device(&self, device: Device) -> Result<Model> {
+        let options = LoadOptions::default().limits(*self.0.loaded.limits()).device(device);
+        Model::from_program(self.program().clone(), self.0.contents.clone(), &options)
     }
 
     /// The kind of file that it came from.

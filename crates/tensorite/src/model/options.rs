@@ -9,7 +9,7 @@ use tensorite_tflite::CustomUse;
 
 use super::checkpoint;
 use super::custom::{self, CustomNode, CustomOp};
-use crate::{Limits, Result, Tensor};
+use crate::{Device, Limits, Result, Tensor};
 
 /// How to load a model.
 ///
@@ -23,6 +23,7 @@ use crate::{Limits, Result, Tensor};
 pub struct LoadOptions {
     pub(super) import: tensorite_tflite::Options,
     pub(super) backend: Option<CpuBackend>,
+    pub(super) device: Option<Device>,
     limits: Option<Limits>,
     checkpoints: Option<PathBuf>,
 }
@@ -42,6 +43,28 @@ impl LoadOptions {
     pub fn limits(mut self, limits: Limits) -> LoadOptions {
         self.limits = Some(limits);
         self
+    }
+
+    /// What the model runs on, in place of the variable `TENSORITE_DEVICE`. With neither, it is the CPU.
+    ///
+    /// [`Device::Gpu`] needs the Cargo feature `gpu`. Loading fails where there is no GPU.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let on = |device| Model::load_with("tests/models/dense.tflite", &LoadOptions::default().device(device));
+    /// on(Device::Gpu).or_else(|_| on(Device::Cpu))?.interpreter()?.run()?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn device(mut self, device: Device) -> LoadOptions {
+        self.device = Some(device);
+        self
+    }
+
+    /// [`device`](Self::device) by its name, if a binding was given one.
+    #[doc(hidden)]
+    pub fn device_named(self, name: Option<&str>) -> Result<LoadOptions> {
+        Ok(name.map(str::parse).transpose()?.into_iter().fold(self, LoadOptions::device))
     }
 
     /// Plans for another instruction set or size of cache than this processor's, for tests.
@@ -126,6 +149,7 @@ impl fmt::Debug for LoadOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LoadOptions")
             .field("custom_ops", &self.import.custom_ops.keys())
+            .field("device", &self.device)
             .field("limits", &self.limits)
             .field("checkpoints", &self.checkpoints)
             .finish()

@@ -53,7 +53,10 @@ fn array(json: &Json) -> Array {
 }
 
 pub fn start(program: Program) -> Result<InferenceSession> {
-    let loaded = LoadedProgram::new(program, CpuBackend::requested()?, Default::default())?;
+    let backend = CpuBackend::requested()?;
+    #[cfg(feature = "gpu")]
+    let backend = tensorite_backend_gpu::GpuBackend::new(tensorite_backend_gpu::Gpu::shared()?, backend);
+    let loaded = LoadedProgram::new(program, backend, Default::default())?;
     InferenceSession::new(loaded, Options { threads: 1, ..Options::default() })
 }
 

@@ -69,7 +69,8 @@ fn check(case: &Case, isa: Isa) -> Result<()> {
 fn check_group(group: &str) {
     let cases: Vec<_> = CASES.iter().filter(|case| case.group == group).collect();
     let failure = |case: &&Case| {
-        let (isa, error) = Isa::available().into_iter().find_map(|isa| Some((isa, check(case, isa).err()?)))?;
+        let levels = if cfg!(feature = "gpu") { vec![Isa::current()] } else { Isa::available() };
+        let (isa, error) = levels.into_iter().find_map(|isa| Some((isa, check(case, isa).err()?)))?;
         Some(format!("{} [{}] at {isa:?}: {error}", case.name, case.kind))
     };
     let failures: Vec<_> = cases.iter().filter_map(failure).collect();

@@ -94,7 +94,10 @@ pub fn load(model: &[u8]) -> Result<Program> {
 }
 
 pub fn start(program: Program, isa: Isa) -> Result<InferenceSession> {
-    InferenceSession::new(LoadedProgram::new(program, CpuBackend(isa), Default::default())?, Default::default())
+    let backend = CpuBackend(isa);
+    #[cfg(feature = "gpu")]
+    let backend = tensorite_backend_gpu::GpuBackend::new(tensorite_backend_gpu::Gpu::shared()?, backend);
+    InferenceSession::new(LoadedProgram::new(program, backend, Default::default())?, Default::default())
 }
 
 pub fn run(session: &mut InferenceSession, function: usize, inputs: &[Array]) -> Result<Vec<Array>> {
