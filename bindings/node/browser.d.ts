@@ -70,7 +70,8 @@ export interface LoadOptions {
   signal?: AbortSignal;
   /** For `fetch`, such as headers or credentials. */
   requestInit?: RequestInit;
-  device?: 'cpu';
+  /** With `gpu` the model runs on WebGPU, and only through `predictAsync`. */
+  device?: 'cpu' | 'gpu';
 }
 
 /** Opens a .tflite file or a TF.js model.json, from its URL, bytes or file. A list holds a model.json and its shards. */

@@ -106,6 +106,8 @@ export interface LoadOptions {
   /** The shards that go with the bytes of a model.json, in the manifest's order. */
   weights?: Bytes | readonly Bytes[];
   limits?: Limits;
+  /** In place of the variable `TENSORITE_DEVICE`. With neither, it is the CPU. */
+  device?: 'cpu' | 'gpu';
 }
 
 /** Opens a .tflite file, a TF.js model.json or its folder, the bytes of either file, or a shared model. */
@@ -162,4 +164,4 @@ export interface LanguageModel {
 }
 
 /** Opens a .litertlm file, or a language model's .task bundle. */
-export function loadLanguageModel(path: string | { href: string }): LanguageModel;
+export function loadLanguageModel(path: string | { href: string }, options?: Pick<LoadOptions, 'device'>): LanguageModel;

@@ -12,7 +12,7 @@ const { pathOf } = require('./lib/paths');
 function loadModel(source, given = {}) {
   const [options, { weights }] = [checkOptions(given, ['weights']), given];
   if (typeof source?.sharedModel === 'number') {
-    if (options.limits) throw new TypeError('a shared model keeps the limits that it was loaded with');
+    if (options.limits || options.device) throw new TypeError('a shared model keeps the limits and the device that it was loaded with');
     return new Model(addon.openShared(source.sharedModel, options));
   }
   if (typeof source === 'string' || source instanceof URL) {

@@ -10,7 +10,7 @@ use crate::array::shape_of;
 use crate::boundary::{
     APPLICATION_ERROR, Handle, OK, Reporter, Status, c_string, call, delete, int, items, nth, required, status,
 };
-use crate::delegate::{Delegate, threads_of};
+use crate::delegate::{Delegate, Request, request_of};
 use crate::graph::Graph;
 use crate::model::Model;
 use crate::options::Options;
@@ -107,8 +107,9 @@ fn describe_all(engine: &mut tensorite::Interpreter, reporter: Reporter) -> Resu
     engine.model().tensors().iter().map(describe).collect::<Result<_>>().map(Tensors::new)
 }
 
-fn engine(model: &tensorite::Model, threads: usize) -> Result<tensorite::Interpreter> {
-    tensorite::Interpreter::new(model, InterpreterOptions::default().threads(threads).resize_clears_state(true))
+fn engine(model: &tensorite::Model, Request { threads, device }: Request) -> Result<tensorite::Interpreter> {
+    let model = device.map_or(Ok(model.clone()), |device| model.on_device(device))?;
+    tensorite::Interpreter::new(&model, InterpreterOptions::default().threads(threads).resize_clears_state(true))
 }
 
 pub struct Interpreter {
@@ -137,7 +138,7 @@ impl Interpreter {
     fn new(model: &Model, options: &Options) -> Result<Interpreter> {
         options.check()?;
         let model = crate::custom::load(model, &options.custom_ops, options.reporter, options.threads())?;
-        let engine = engine(&model, options.threads())?;
+        let engine = engine(&model, Request { threads: options.threads(), ..options.delegated })?;
         let mut entries = BTreeMap::from([(0, vec![(None, engine.signature())])]);
         for signature in model.signatures() {
             entries.entry(signature.subgraph()).or_default().push((Some(signature.name()), signature));
@@ -199,16 +200,18 @@ impl Interpreter {
     }
 
     /// Working memory is laid out for a number of threads, so more of them take a new engine.
-    fn raise_threads(&self, threads: usize) -> Result<()> {
+    fn delegate(&self, Request { threads, device }: Request) -> Result<()> {
         let mut state = self.state()?;
         let threads = threads.min(std::thread::available_parallelism().map_or(1, usize::from));
-        if threads <= state.engine.threads() {
+        if threads <= state.engine.threads() && device.is_none() {
             return Ok(());
         }
         if !state.is_fresh {
-            return Err(Error::invalid("the thread count is fixed once tensors are resized or allocated"));
+            return Err(Error::invalid(
+                "the device and the thread count are fixed once tensors are resized or allocated",
+            ));
         }
-        state.engine = engine(state.engine.model(), threads)?;
+        state.engine = engine(state.engine.model(), Request { threads: threads.max(state.engine.threads()), device })?;
         if let Some(canceller) = &self.canceller {
             *canceller.lock().unwrap_or_else(PoisonError::into_inner) = state.engine.canceller();
         }
@@ -353,6 +356,6 @@ unsafe extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
     delegate: *const Delegate,
 ) -> Status {
     // SAFETY: the caller passes a delegate.
-    let apply = |it: &InterpreterHandle| it.raise_threads(unsafe { threads_of(delegate) }?);
+    let apply = |it: &InterpreterHandle| it.delegate(unsafe { request_of(delegate) }?);
     call("TfLiteInterpreterModifyGraphWithDelegate", interpreter, apply).map_or(APPLICATION_ERROR, |()| OK)
 }

@@ -7,7 +7,7 @@ use tensorite::{Error, Result};
 
 use crate::boundary::{Handle, Reporter, ReporterCallback, Status, Text, UserData, call, delete, required, update};
 use crate::custom::{Operator, Registration, Supplied};
-use crate::delegate::{Delegate, threads_of};
+use crate::delegate::{Delegate, Request, request_of};
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -15,7 +15,7 @@ pub struct Options {
     pub reporter: Reporter,
     pub cancellable: bool,
     pub custom_ops: Vec<Supplied>,
-    delegate_threads: usize,
+    pub delegated: Request,
     /// The setters return nothing, so a request that cannot be met fails the making of an interpreter.
     refusal: Option<Error>,
 }
@@ -35,7 +35,7 @@ impl Options {
 
     /// One unless more are asked for, as in TFLite.
     pub fn threads(&self) -> usize {
-        self.threads.max(self.delegate_threads).max(1)
+        self.threads.max(self.delegated.threads).max(1)
     }
 }
 
@@ -72,7 +72,8 @@ extern "C" fn TfLiteInterpreterOptionsSetNumThreads(options: Option<&mut Options
 unsafe extern "C" fn TfLiteInterpreterOptionsAddDelegate(options: Option<&mut Options>, delegate: *const Delegate) {
     request("TfLiteInterpreterOptionsAddDelegate", options, |options| {
         // SAFETY: the caller passes a delegate.
-        options.delegate_threads = options.delegate_threads.max(unsafe { threads_of(delegate) }?);
+        let (Request { threads, device }, earlier) = (unsafe { request_of(delegate) }?, options.delegated);
+        options.delegated = Request { threads: threads.max(earlier.threads), device: device.or(earlier.device) };
         Ok(())
     });
 }

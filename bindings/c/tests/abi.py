@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 HEADERS = ["c_api.h", "c_api_experimental.h", "c_api_opaque.h", "common.h"]
-XNNPACK = "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
+DELEGATES = "".join(f'#include "tensorflow/lite/delegates/{name}.h"\n' for name in ("xnnpack/xnnpack_delegate", "gpu/delegate"))
 # Null is a proper argument for these, or they take none.
-TAKE_NULL = r"Version$|Delete$|^TfLiteIntArray|^TfLiteXNNPack|(Options|Operator)Create|TypeGetName|ContextReportError"
+TAKE_NULL = r"Version$|Delete$|^TfLiteIntArray|^TfLite(XNNPack|Gpu)|(Options|Operator)Create|TypeGetName|ContextReportError"
 
 
 def run(*command, text=None):
@@ -94,7 +94,7 @@ def call_with_nulls(includes, declared, ours, library):
 
 def main(upstream_folder, our_folder, library):
     includes = "".join(f'#include "tensorflow/lite/core/c/{name}"\n' for name in HEADERS)
-    everything = f'{includes}#include "{XNNPACK}"\n#include "tensorite.h"\n'
+    everything = f'{includes}{DELEGATES}#include "tensorite.h"\n'
     with tempfile.TemporaryDirectory() as links:
         # The copy of the upstream headers lacks the folder that only forwards to core/c.
         Path(links, "tensorflow/lite").mkdir(parents=True)

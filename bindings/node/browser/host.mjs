@@ -38,8 +38,8 @@ function moduleUrl() {
   return new URL('./tensorite.plain.wasm', import.meta.url);
 }
 
-async function compile() {
-  const url = moduleUrl();
+/** @param {URL} url */
+async function compile(url) {
   try {
     const response = await fetch(url);
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
@@ -51,14 +51,15 @@ async function compile() {
   }
 }
 
-/** @type {Promise<WebAssembly.Module> | undefined} */
-let compiled;
+/** @type {Map<string, Promise<WebAssembly.Module>>} */
+const compiled = new Map();
 
-/** The module is downloaded once, unless that fails. */
-export function loadModule() {
-  compiled ??= compile().catch((error) => {
-    compiled = undefined;
+/** A module is downloaded once, unless that fails. */
+export function loadModule(url = moduleUrl()) {
+  const module = compiled.get(url.href) ?? compile(url).catch((error) => {
+    compiled.delete(url.href);
     throw error;
   });
-  return compiled;
+  compiled.set(url.href, module);
+  return module;
 }

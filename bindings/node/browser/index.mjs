@@ -1,5 +1,6 @@
 // Whole models in a browser.
 /** @import { InterpretOptions, LoadOptions } from '../browser.js' */
+/** @import { Runner } from '../lib/types.js' */
 import { Model, checkOptions } from '../lib/model.js';
 import { valuesOf } from '../lib/values.js';
 import { Crew } from '../lib/wasm/crew.js';
@@ -11,7 +12,7 @@ import { nameOf, readModel } from './sources.mjs';
 class BrowserModel extends Model {
   #runner;
 
-  /** @param {WasmRunner} runner */
+  /** @param {Runner & Pick<WasmRunner, 'interpret'>} runner */
   constructor(runner) {
     super(runner, { isPicture, pixelsOf });
     this.#runner = runner;
@@ -65,28 +66,33 @@ const unlessAborted = (work, signal) => new Promise((resolve, reject) => {
 
 /** @param {unknown} source @param {LoadOptions} given */
 export async function loadModel(source, given = {}) {
-  const common = checkOptions(/** @type {any} */ (given), ['weights', 'picture', 'onProgress', 'signal', 'requestInit', 'device']);
+  const common = checkOptions(/** @type {any} */ (given), ['weights', 'picture', 'onProgress', 'signal', 'requestInit']);
   const options = { ...common, picture: checkPicture(given.picture) };
-  const { device = 'cpu' } = given;
   const signals = [given.signal, given.requestInit?.signal].flatMap((signal) => signal ?? []);
   if (!signals.every((signal) => 'aborted' in signal)) throw new TypeError("a signal is an AbortSignal, such as a controller's .signal");
   const signal = signals.length > 1 ? AbortSignal.any(signals) : signals.at(0);
-  if (device !== 'cpu') throw new RangeError(`the only device is "cpu", not ${JSON.stringify(device)}`);
   signal?.throwIfAborted();
   const name = nameOf(source);
   /** @param {any} error @returns {never} */
   const failAsModel = (error) => {
     throw name === undefined || signal?.aborted ? error : new Error(`${name}: ${error.message}`, { cause: error });
   };
-  const start = async () => {
-    const crew = new Crew(host, await loadModule(), options.threads);
-    return { crew, instance: await crew.instantiate() };
-  };
-  const [{ crew, instance }, { file, shards }] = await unlessAborted(Promise.all([start(), readModel(source, { ...given, signal }).catch(failAsModel)]), signal);
+  const start = options.device === 'gpu' ? import('./gpu.mjs').then(({ startOnGpu }) => startOnGpu()) : startOnCpu(options.threads);
+  const reading = readModel(source, { ...given, signal }).catch(failAsModel);
   try {
-    return new BrowserModel(new WasmRunner(crew, instance, file, shards, options));
+    const [{ open }, { file, shards }] = await unlessAborted(Promise.all([start, reading]), signal);
+    return await (async () => new BrowserModel(open(file, shards, options)))().catch(failAsModel);
   } catch (error) {
-    crew.dismiss();
-    return failAsModel(error);
+    start.then(({ dismiss }) => dismiss(), () => {});
+    throw error;
   }
+}
+
+/** @param {number} [threads] */
+async function startOnCpu(threads) {
+  const crew = new Crew(host, await loadModule(), threads);
+  const instance = await crew.instantiate();
+  /** @type {(file: Uint8Array, shards: Uint8Array[] | undefined, options: object) => WasmRunner} */
+  const open = (file, shards, options) => new WasmRunner(crew, instance, file, shards, options);
+  return { open, dismiss: () => crew.dismiss() };
 }

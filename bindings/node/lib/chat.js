@@ -2,6 +2,7 @@
 'use strict';
 /** @import { ChatOptions, Statistics } from '../index' */
 /** @import { NativeConversation, NativeLanguageModel } from './types' */
+const { checkDevice } = require('./model');
 const { addon } = require('./native');
 const { pathOf } = require('./paths');
 
@@ -105,10 +106,11 @@ class LanguageModel {
   }
 }
 
-/** @param {string | URL} path */
-function loadLanguageModel(path) {
+/** @param {string | URL} path @param {{ device?: 'cpu' | 'gpu' }} options */
+function loadLanguageModel(path, { device } = {}) {
+  checkDevice(device);
   if (!addon.LanguageModel) throw new Error('this build of Tensorite was made without its feature "chat"');
-  return new LanguageModel(new addon.LanguageModel(pathOf(`${path}`)));
+  return new LanguageModel(new addon.LanguageModel(pathOf(`${path}`), device));
 }
 
 module.exports = { loadLanguageModel };

@@ -130,15 +130,21 @@ class Model {
   }
 }
 
+/** @param {unknown} device */
+function checkDevice(device = 'cpu') {
+  if (device !== 'cpu' && device !== 'gpu') throw new RangeError(`the devices are "cpu" and "gpu", not ${JSON.stringify(device)}`);
+}
+
 /**
  * Checks the options of `loadModel` that every engine has.
  * @param {LoadOptions} options @param {string[]} others The names of the other options.
  */
 function checkOptions(options, others) {
-  const known = ['threads', 'signature', 'limits', ...others];
+  const known = ['threads', 'signature', 'limits', 'device', ...others];
   const stray = Object.keys(options).find((name) => !known.includes(name));
   if (stray) throw new TypeError(`the options are ${known.join(', ')}, not ${JSON.stringify(stray)}`);
-  const { threads, signature, limits } = options;
+  const { threads, signature, limits, device } = options;
+  checkDevice(device);
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)) {
     throw new RangeError(`threads must be an integer from 1 to ${MAX_THREADS}, but is ${threads}`);
   }
@@ -147,7 +153,7 @@ function checkOptions(options, others) {
     if (!LIMITS.includes(name)) throw new TypeError(`the limits are ${LIMITS.join(', ')}, not ${JSON.stringify(name)}`);
     if (typeof value !== 'number' || !(value >= 0)) throw new RangeError(`limits.${name} must be 0 or more, but is ${value}`);
   }
-  return { threads, signature, limits };
+  return { threads, signature, limits, device };
 }
 
-module.exports = { Model, checkOptions };
+module.exports = { Model, checkDevice, checkOptions };

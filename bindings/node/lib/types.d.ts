@@ -72,6 +72,7 @@ export interface RunnerOptions {
   threads?: number;
   signature?: string;
   limits?: Limits;
+  device?: 'cpu' | 'gpu';
 }
 
 /** See src/model.rs. */
@@ -121,7 +122,7 @@ export interface Engine {
 /** An engine with what only Node offers. */
 export interface Addon extends Engine {
   /** Missing from a build without the feature `chat`. */
-  LanguageModel?: new (path: string) => NativeLanguageModel;
+  LanguageModel?: new (path: string, device?: string) => NativeLanguageModel;
   openPath(path: string, options: RunnerOptions): Runner;
   openBytes(bytes: Uint8Array, weights: Uint8Array | undefined, options: RunnerOptions): Runner;
   openShared(id: number, options: RunnerOptions): Runner;

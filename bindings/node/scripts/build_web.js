@@ -28,6 +28,9 @@ function buildWasm() {
     fs.writeFileSync(path.join(web, `tensorite.${simd}.wasm`), unshared(module));
     console.log(`the ${simd} module is ${gzipSync(module).length} bytes gzipped`);
   }
+  const module = unshared(compile('plain', 'gpu'));
+  fs.writeFileSync(path.join(web, 'tensorite.gpu.wasm'), module);
+  console.log(`the module for WebGPU is ${gzipSync(module).length} bytes gzipped`);
 }
 
 /**
@@ -49,10 +52,12 @@ async function buildScripts() {
   const module = { ...common, format: /** @type {const} */ ('esm'), outdir: web };
   // It stays a file of its own, so that a page which uses both entry points loads the engine once.
   await esbuild.build({ ...module, entryPoints: ['browser/host.mjs'], define: { WORKER_SOURCE: JSON.stringify(worker.outputFiles[0].text) } });
+  /** A page downloads gpu.js only if it asks for the GPU. @param {esbuild.OnResolveArgs} found */
+  const apart = ({ kind, path: name }) => (kind === 'entry-point' ? undefined : { path: name.replace('.mjs', '.js'), external: true });
   /** @type {esbuild.Plugin} */
-  const hostApart = { name: 'host', setup: (build) => build.onResolve({ filter: /\/host\.mjs$/ }, () => ({ path: './host.js', external: true })) };
+  const hostApart = { name: 'host', setup: (build) => build.onResolve({ filter: /\/(host|gpu)\.mjs$/ }, apart) };
   await esbuild.build({
-    ...module, entryPoints: ['browser/index.mjs', 'browser/tfjs.mjs'], plugins: [hostApart, tfjsFrom("export * from '@tensorflow/tfjs-core';")],
+    ...module, entryPoints: ['browser/index.mjs', 'browser/gpu.mjs', 'browser/tfjs.mjs'], plugins: [hostApart, tfjsFrom("export * from '@tensorflow/tfjs-core';")],
   });
   const global = "if (!globalThis.tf) throw new Error('load TF.js before tfjs.global.js'); module.exports = globalThis.tf;";
   await esbuild.build({ ...module, entryPoints: { 'tfjs.global': 'browser/tfjs.mjs' }, plugins: [hostApart, tfjsFrom(global)] });

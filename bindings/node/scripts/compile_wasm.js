@@ -31,15 +31,15 @@ function requireSource() {
 
 /**
  * Gives the module, which imports a shared memory.
- * @param {'plain' | 'relaxed'} simd
+ * @param {'plain' | 'relaxed'} simd @param {string} cargoFeatures
  */
-function compile(simd) {
+function compile(simd, cargoFeatures = '') {
   requireSource();
   const [folder, features] = [folderOf(simd), `+atomics,+bulk-memory,${featuresOf(simd)}`];
   const linking = ['--shared-memory', '--import-memory', `--max-memory=${2 ** 32}`, `-zstack-size=${2 << 20}`, ...EXPORTS.map((name) => `--export=${name}`)];
   const flags = [`-Ctarget-feature=${features}`, '-Zunstable-options', '-Cpanic=immediate-abort', ...CODEGEN, ...linking.map((flag) => `-Clink-arg=${flag}`)];
   execFileSync(
-    'cargo', ['build', '--package', 'tensorite-web', '--profile', 'web', '--target', TARGET, '--target-dir', folder, ...BUILD_STD],
+    'cargo', ['build', '--package', 'tensorite-web', `--features=${cargoFeatures}`, '--profile', 'web', '--target', TARGET, '--target-dir', folder, ...BUILD_STD],
     { cwd: workspace, stdio: 'inherit', env: { ...process.env, RUSTC_BOOTSTRAP: '1', RUSTFLAGS: flags.join(' ') } },
   );
   return fs.readFileSync(path.join(folder, TARGET, 'web/tensorite_web.wasm'));

@@ -43,8 +43,9 @@ pub struct LanguageModel(RefCell<Option<chat::LanguageModel>>);
 #[napi]
 impl LanguageModel {
     #[napi(constructor, catch_unwind)]
-    pub fn new(path: String) -> napi::Result<LanguageModel> {
-        chat::LanguageModel::load(path).map(|model| LanguageModel(Some(model).into())).map_err(thrown)
+    pub fn new(path: String, device: Option<String>) -> napi::Result<LanguageModel> {
+        let options = tensorite::LoadOptions::default().device_named(device.as_deref()).map_err(thrown)?;
+        chat::LanguageModel::load_with(path, &options).map(|model| LanguageModel(Some(model).into())).map_err(thrown)
     }
 
     fn model(&self) -> napi::Result<chat::LanguageModel> {

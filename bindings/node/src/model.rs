@@ -60,6 +60,7 @@ pub struct Options {
     pub threads: Option<u32>,
     pub signature: Option<String>,
     pub limits: Option<GivenLimits>,
+    pub device: Option<String>,
 }
 
 /// The limits that differ from the defaults.
@@ -81,7 +82,7 @@ impl Options {
         limits.nesting = given.nesting.map_or(limits.nesting, |depth| depth as usize);
         limits.json_depth = given.json_depth.map_or(limits.json_depth, |depth| depth as usize);
         limits.timeout = given.timeout_ms.map_or(limits.timeout, |ms| Duration::try_from_secs_f64(ms / 1e3).ok());
-        Ok(LoadOptions::default().limits(limits))
+        LoadOptions::default().limits(limits).device_named(self.device.as_deref())
     }
 }
 

@@ -19,8 +19,8 @@ pub struct BaseLanguageModel(LanguageModel);
 #[pymethods]
 impl BaseLanguageModel {
     #[new]
-    fn new(py: Python<'_>, path: PathBuf) -> PyResult<BaseLanguageModel> {
-        released(py, || LanguageModel::load(path)).map(BaseLanguageModel).or_raise()
+    fn new(py: Python<'_>, path: PathBuf, device: Option<&str>) -> PyResult<BaseLanguageModel> {
+        released(py, || LanguageModel::load_with(path, &crate::model::on(device)?)).map(BaseLanguageModel).or_raise()
     }
 
     fn tokenize(&self, py: Python<'_>, text: &str) -> PyResult<Vec<u32>> {

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use tensorite::{
-    CastMode, DType, Error, Interpreter, InterpreterOptions, Model, ModelFormat, Result, Signature, Tensor, TensorInfo,
-    TensorMetadata,
+    CastMode, DType, Error, Interpreter, InterpreterOptions, LoadOptions, Model, ModelFormat, Result, Signature,
+    Tensor, TensorInfo, TensorMetadata,
 };
 
 use crate::arrays;
@@ -65,24 +65,30 @@ impl From<&Signature> for EntryPoint {
 /// A tensor's labels, and the mean and deviation that normalize it.
 type Notes = (Vec<String>, Vec<f32>, Vec<f32>);
 
+pub fn on(device: Option<&str>) -> Result<LoadOptions> {
+    LoadOptions::default().device_named(device)
+}
+
 #[pyclass(frozen, module = "tensorite._native")]
 pub struct Loaded(pub Model);
 
 #[pymethods]
 impl Loaded {
     #[staticmethod]
-    fn from_path(py: Python<'_>, path: PathBuf) -> PyResult<Loaded> {
-        released(py, || Model::load(path)).map(Loaded).or_raise()
+    #[pyo3(signature = (path, device=None))]
+    fn from_path(py: Python<'_>, path: PathBuf, device: Option<&str>) -> PyResult<Loaded> {
+        released(py, || Model::load_with(path, &on(device)?)).map(Loaded).or_raise()
     }
 
     #[staticmethod]
-    fn from_tflite(py: Python<'_>, content: PyBackedBytes) -> PyResult<Loaded> {
-        released(py, || Model::from_bytes(content)).map(Loaded).or_raise()
+    #[pyo3(signature = (content, device=None))]
+    fn from_tflite(py: Python<'_>, content: PyBackedBytes, device: Option<&str>) -> PyResult<Loaded> {
+        released(py, || Model::from_bytes_with(content, &on(device)?)).map(Loaded).or_raise()
     }
 
     #[staticmethod]
-    fn from_tfjs(py: Python<'_>, json: &[u8], weights: &[u8]) -> PyResult<Loaded> {
-        released(py, || Model::from_tfjs(json, weights)).map(Loaded).or_raise()
+    fn from_tfjs(py: Python<'_>, json: &[u8], weights: &[u8], device: Option<&str>) -> PyResult<Loaded> {
+        released(py, || Model::from_tfjs_with(json, weights, &on(device)?)).map(Loaded).or_raise()
     }
 
     fn is_tflite(&self) -> bool {

@@ -63,8 +63,8 @@ fn describe(Port { name, info, .. }: &Port) -> Json {
 impl Runner {
     /// Takes the handles `file` and, for a model.json, `weights`, with the options of `loadModel`.
     pub fn load(backend: &Backend, given: &Json) -> Result<Runner> {
-        let (file, loading) =
-            (buffer(backend, &given["file"])?, LoadOptions::default().limits(limits(&given["limits"])));
+        let (file, device) = (buffer(backend, &given["file"])?, given["device"].as_str().unwrap_or("cpu").parse()?);
+        let loading = LoadOptions::default().limits(limits(&given["limits"])).device(device);
         let model = match given.get("weights") {
             Some(weights) => Model::from_tfjs_with(file.as_bytes(), buffer(backend, weights)?.as_bytes(), &loading),
             None => Model::from_bytes_with(FileBytes(file), &loading),

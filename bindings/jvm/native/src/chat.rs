@@ -17,8 +17,10 @@ fn enter(handle: &Handle) -> Result<MutexGuard<'_, Conversation>> {
 }
 
 natives! {
-    fn loadLanguageModel(env, path: JString<'j>) -> Handle {
-        Ok(Handle::new(LanguageModel::load(text(env, &path)?)?))
+    fn loadLanguageModel(env, path: JString<'j>, device: JString<'j>) -> Handle {
+        let device = Some(text(env, &device)?).filter(|name| !name.is_empty());
+        let options = tensorite::LoadOptions::default().device_named(device.as_deref())?;
+        Ok(Handle::new(LanguageModel::load_with(text(env, &path)?, &options)?))
     }
 
     fn tokenize(env, model: Handle, string: JString<'j>) -> JLongArray<'j> {

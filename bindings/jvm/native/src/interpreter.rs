@@ -73,9 +73,11 @@ natives! {
         Ok(Handle::new(Model::from_bytes(tensor(bytes)?.into_buffer()?)?))
     }
 
-    fn newInterpreter(_env, model: Handle, threads: i32) -> Handle {
+    fn newInterpreter(env, model: Handle, threads: i32, device: JString<'j>) -> Handle {
         let options = InterpreterOptions::default().threads(size(threads.into())?).resize_clears_state(true);
-        let interpreter = Interpreter::new(model.get()?, options)?;
+        let (model, device) = (model.get::<Model>()?, text(env, &device)?);
+        let model = if device.is_empty() { model.clone() } else { model.on_device(device.parse()?)? };
+        let interpreter = Interpreter::new(&model, options)?;
         let canceller = interpreter.canceller();
         let state = State { interpreter, entry: -1, places: Vec::new(), earlier: Vec::new() };
         Ok(Handle::new(LockedInterpreter { state: Mutex::new(state), canceller }))

@@ -65,10 +65,20 @@ class Instance {
     try {
       outcome = entry(a, b);
     } catch (cause) {
-      this.hasTrapped = true;
-      this.#exports.__stack_pointer.value = this.#stackTop;
-      throw new Error('the engine ran out of memory, or met an internal error', { cause });
+      this.#trapped(cause);
     }
+    return this.#checked(outcome);
+  }
+
+  /** @param {unknown} cause @returns {never} */
+  #trapped(cause) {
+    this.hasTrapped = true;
+    this.#exports.__stack_pointer.value = this.#stackTop;
+    throw new Error('the engine ran out of memory, or met an internal error', { cause });
+  }
+
+  /** @param {any} outcome @returns {number} */
+  #checked(outcome) {
     if (outcome < 0) throw new Error(this.#answerText());
     return outcome;
   }
@@ -99,12 +109,24 @@ class Instance {
     return this.#inbox.at;
   }
 
-  /** @param {string} name @param {unknown[]} args @returns {any} */
-  call(name, ...args) {
-    const text = encoder.encode(JSON.stringify([name, ...args]));
+  /** @param {unknown[]} call @returns {number} its length in the inbox */
+  #post(call) {
+    const text = encoder.encode(JSON.stringify(call));
     const at = this.#reserve(text.length);
     new Uint8Array(this.memory.buffer, at, text.length).set(text);
-    this.#enter(this.#exports.call, text.length);
+    return text.length;
+  }
+
+  /** @param {string} name @param {unknown[]} args @returns {any} */
+  call(name, ...args) {
+    this.#enter(this.#exports.call, this.#post([name, ...args]));
+    return JSON.parse(this.#answerText());
+  }
+
+  /** A call that an import may suspend. No other may be made meanwhile. @param {string} name @param {unknown[]} args */
+  async callAsync(name, ...args) {
+    const entry = /** @type {any} */ (WebAssembly).promising(this.#exports.call);
+    this.#checked(await entry(this.#post([name, ...args])).catch((/** @type {unknown} */ cause) => this.#trapped(cause)));
     return JSON.parse(this.#answerText());
   }
 

@@ -19,6 +19,17 @@ const disposed = () => new Error('the model is disposed');
 /** Runs with the same sizes take about as long. @param {Run} run */
 const sizesOf = ({ inputs, stored }) => (stored ?? inputs).map((input) => input?.shape).join(';');
 
+/**
+ * Gives the model's description.
+ * @param {Instance} instance @param {Uint8Array} file @param {Uint8Array[] | undefined} shards @param {object} options
+ */
+function loadInto(instance, file, shards, options) {
+  const handles = { file: instance.writeBytes([file]), weights: shards && instance.writeBytes(shards) };
+  const description = instance.call('load', { ...options, ...handles });
+  for (const handle of Object.values(handles)) if (handle !== undefined) instance.free(handle);
+  return description;
+}
+
 /** @implements {Runner} */
 class WasmRunner {
   /** @type {{ crew: Crew, session: Session, courier?: Courier } | undefined} Missing once the model is disposed. */
@@ -46,9 +57,7 @@ class WasmRunner {
    * @param {Uint8Array[] | undefined} shards Those of a model.json. @param {RunnerOptions & { picture?: object }} options
    */
   constructor(crew, instance, file, shards, options) {
-    const handles = { file: instance.writeBytes([file]), weights: shards && instance.writeBytes(shards) };
-    this.#description = instance.call('load', { ...options, ...handles });
-    for (const handle of Object.values(handles)) if (handle !== undefined) instance.free(handle);
+    this.#description = loadInto(instance, file, shards, options);
     this.#live = { crew, session: new Session(instance, createFlags(crew.host.sharesMemory)) };
     forgotten.register(this, crew, this);
   }
@@ -86,7 +95,7 @@ class WasmRunner {
     // While the engine is idle, one copy takes the inputs to where a worker reads them. A message takes four.
     const run = this.#live?.crew.host.sharesMemory && !this.#away
       ? { ...given, inputs: [], stored: session.locked(() => session.store.putInputs(given.inputs)) }
-      : { ...given, inputs: given.inputs.map((input) => input && { ...input, data: input.picture ? input.data : copyOf(input.data) }) };
+      : { ...given, inputs: copyInputs(given) };
     return () => this.#predictAsync(run);
   }
 
@@ -134,8 +143,7 @@ class WasmRunner {
 
   /** @param {number} position */
   output(position) {
-    const session = this.#caughtUp();
-    return session.locked(() => session.store.take(session.instance.call('outputs', [position]), false)[0]);
+    return this.#caughtUp().output(position);
   }
 
   /**
@@ -145,16 +153,7 @@ class WasmRunner {
   async interpret(outputs, options) {
     // Waiting for the lock would freeze the page.
     while (this.#away) await this.#away;
-    const session = this.#session;
-    return session.locked(() => {
-      const stored = session.store.putInputs(outputs);
-      try {
-        const found = session.instance.call('interpret', stored, options);
-        return found.mask ? { ...found, mask: session.store.take([found.mask], false)[0] } : found;
-      } finally {
-        session.store.release(stored);
-      }
-    });
+    return this.#session.interpret(outputs, options);
   }
 
   /** @returns {never} */
@@ -177,4 +176,9 @@ class WasmRunner {
 /** A `Buffer`'s own `slice` would not copy. @param {any} data */
 const copyOf = (data) => (Array.isArray(data) ? [...data] : Object.getPrototypeOf(Int8Array.prototype).slice.call(data));
 
+/** @param {Run} run */
+const copyInputs = ({ inputs }) => inputs.map((input) => input && { ...input, data: input.picture ? input.data : copyOf(input.data) });
+
 exports.WasmRunner = WasmRunner;
+exports.copyInputs = copyInputs;
+exports.loadInto = loadInto;

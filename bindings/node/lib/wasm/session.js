@@ -1,6 +1,6 @@
 // One thread's access to the model in an instance.
 'use strict';
-/** @import { Run } from '../types' */
+/** @import { Run, Values } from '../types' */
 /** @import { Instance } from './instance' */
 const { Store } = require('../store');
 
@@ -36,6 +36,24 @@ class Session {
       const stored = ready ?? this.store.putInputs(inputs);
       try {
         return this.store.take(this.instance.call('predict', stored, outputs), forTfjs);
+      } finally {
+        this.store.release(stored);
+      }
+    });
+  }
+
+  /** @param {number} position */
+  output(position) {
+    return this.locked(() => this.store.take(this.instance.call('outputs', [position]), false)[0]);
+  }
+
+  /** @param {Values[]} outputs @param {object} options */
+  interpret(outputs, options) {
+    return this.locked(() => {
+      const stored = this.store.putInputs(outputs);
+      try {
+        const found = this.instance.call('interpret', stored, options);
+        return found.mask ? { ...found, mask: this.store.take([found.mask], false)[0] } : found;
       } finally {
         this.store.release(stored);
       }

@@ -7,7 +7,7 @@ from typing import Self
 
 
 class HardwareAccelerator(enum.IntFlag):
-    """Where a model may run. The choice must include `CPU`."""
+    """Where a model may run. With both `GPU` and `CPU`, it is the GPU where there is one."""
 
     CPU = 1
     GPU = 2

@@ -40,6 +40,7 @@ class _Options(NamedTuple):
     quantize: bool
     dequantize: bool
     stateful: bool
+    device: str | None = None
 
 
 class Model:
@@ -48,6 +49,8 @@ class Model:
     `source` is a .tflite file or its bytes, or a model.json or its folder. `signature` picks an entry point other than
     the main graph. `threads` is the most that work on one call, by default one per core. With `quantize`, quantized
     inputs also take reals, and with `dequantize`, quantized outputs come as float32.
+
+    `device` is "cpu" or "gpu", in place of the variable `TENSORITE_DEVICE`.
 
     Each call starts from the model's first state, unless it is `stateful`: then calls take turns, and variables and
     recurrent state last until `reset`.
@@ -70,6 +73,7 @@ class Model:
         *,
         signature: str | None = None,
         threads: int | None = None,
+        device: str | None = None,
         quantize: bool = False,
         dequantize: bool = False,
         stateful: bool = False,
@@ -78,7 +82,7 @@ class Model:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, but is {threads}")
         origin = Contents(bytes(source)) if isinstance(source, bytes | bytearray | memoryview) else File(source)
-        options = _Options(signature, threads or 0, quantize, dequantize, stateful or bool(in_place))
+        options = _Options(signature, threads or 0, quantize, dequantize, stateful or bool(in_place), device)
         self.__setstate__((origin, options, dict(in_place or {})))
 
     def __getstate__(self) -> tuple[Contents | File, _Options, dict[str, str]]:
@@ -86,8 +90,8 @@ class Model:
 
     def __setstate__(self, state: tuple[Contents | File, _Options, dict[str, str]]) -> None:
         self._source, self._options, self._in_place = state
-        self._loaded = self._source.load()
-        self._idle, self._process = [Runner(self._loaded, *self._options)], os.getpid()
+        self._loaded = self._source.load(self._options.device)
+        self._idle, self._process = [Runner(self._loaded, *self._options[:-1])], os.getpid()
         entry = self._idle[0].entry_point()
 
         def described(ports: list[tuple[str, Declared]], main: list[int], notes: list[Notes]) -> tuple[TensorInfo, ...]:
@@ -167,7 +171,7 @@ class Model:
         try:
             runner = self._idle.pop()
         except IndexError:
-            runner = Runner(self._loaded, *self._options)
+            runner = Runner(self._loaded, *self._options[:-1])
         try:
             return runner.run(operands, self._returned)
         finally:

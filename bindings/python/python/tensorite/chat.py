@@ -62,11 +62,14 @@ class Conversation:
 
 
 class LanguageModel:
-    """A model with its tokenizer, chat template and stop tokens. Its conversations share the weights."""
+    """A model with its tokenizer, chat template and stop tokens. Its conversations share the weights.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    `device` is "cpu" or "gpu", in place of the variable `TENSORITE_DEVICE`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, device: str | None = None) -> None:
         os.stat(path)  # The system's own exception tells a missing file from other failures.
-        self._native = BaseLanguageModel(path)
+        self._native = BaseLanguageModel(path, device)
 
     def conversation(
         self,

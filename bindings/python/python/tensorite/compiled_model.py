@@ -94,12 +94,25 @@ def _details(ports: Mapping[str, Declared]) -> dict[str, dict[str, Any]]:
     }
 
 
+def _load_for(accelerators: int, load: Callable[[str | None], Loaded]) -> Loaded:
+    if not accelerators & (HardwareAccelerator.CPU | HardwareAccelerator.GPU):
+        raise RuntimeError("Tensorite runs on the CPU and the GPU, and the accelerators have neither")
+    if not accelerators & HardwareAccelerator.GPU:
+        return load(None)
+    try:
+        return load("gpu")
+    except NotImplementedError:
+        if not accelerators & HardwareAccelerator.CPU:
+            raise
+        return load("cpu")
+
+
 class CompiledModel:
     """A model that runs on `TensorBuffer`s. As in LiteRT, it uses one thread unless `CpuOptions` asks for more."""
 
     def __init__(
         self,
-        load: Callable[[], Loaded],
+        load: Callable[[str | None], Loaded],
         hardware_accel: HardwareAccelerator | None,
         environment: Environment | None,
         options: Options | None,
@@ -107,10 +120,8 @@ class CompiledModel:
         if options is not None and hardware_accel is not None:
             raise ValueError("Pass either options or hardware_accel, not both.")
         options = options or Options(HardwareAccelerator.CPU if hardware_accel is None else hardware_accel)
-        if not int(options.hardware_accelerators) & HardwareAccelerator.CPU:
-            raise RuntimeError(f"Tensorite runs on the CPU, which {options.hardware_accelerators!r} leaves out")
         try:
-            model = load()
+            model = _load_for(int(options.hardware_accelerators), load)
         except (OSError, ValueError, MemoryError, NotImplementedError) as error:
             raise RuntimeError(str(error)) from None
         self._compiled: Compiled | None = Compiled(model, max(1, options.cpu_options.num_threads))
@@ -127,7 +138,7 @@ class CompiledModel:
         options: Options | None = None,
     ) -> Self:
         """Loads a model's file."""
-        return cls(lambda: Loaded.from_path(model_path), hardware_accel, environment, options)
+        return cls(lambda device: Loaded.from_path(model_path, device), hardware_accel, environment, options)
 
     @classmethod
     def from_buffer(
@@ -138,7 +149,7 @@ class CompiledModel:
         options: Options | None = None,
     ) -> Self:
         """Loads the bytes of a .tflite file."""
-        return cls(lambda: Loaded.from_tflite(bytes(model_data)), hardware_accel, environment, options)
+        return cls(lambda device: Loaded.from_tflite(bytes(model_data), device), hardware_accel, environment, options)
 
     def close(self) -> None:
         """Frees the model. Its buffers stay valid."""

@@ -42,7 +42,7 @@ TfLiteInterpreterOptions* TfLiteInterpreterOptionsCopy(const TfLiteInterpreterOp
 void TfLiteInterpreterOptionsDelete(TfLiteInterpreterOptions* options);
 /* The default, like any count below 1, is one thread. The count never changes a bit of a result. */
 void TfLiteInterpreterOptionsSetNumThreads(TfLiteInterpreterOptions* options, int32_t count);
-/* Takes only this library's XNNPACK delegate. */
+/* Takes only this library's XNNPACK and GPU delegates. */
 void TfLiteInterpreterOptionsAddDelegate(TfLiteInterpreterOptions* options, TfLiteOpaqueDelegate* delegate);
 /* The user data must outlive the interpreter. */
 void TfLiteInterpreterOptionsSetErrorReporter(TfLiteInterpreterOptions* options, TensoriteReporter reporter,

@@ -20,7 +20,7 @@ int32_t TfLiteInterpreterGetVariableTensorCount(const TfLiteInterpreter* interpr
 int32_t TfLiteInterpreterGetInputTensorIndex(const TfLiteInterpreter* interpreter, int32_t position);
 int32_t TfLiteInterpreterGetOutputTensorIndex(const TfLiteInterpreter* interpreter, int32_t position);
 
-/* Applies this library's XNNPACK delegate, before tensors are resized or allocated. Otherwise the result is
+/* Applies this library's XNNPACK or GPU delegate, before tensors are resized or allocated. Otherwise the result is
  * kTfLiteApplicationError, and the interpreter works as before. */
 TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter* interpreter, TfLiteDelegate* delegate);
 

@@ -23,6 +23,7 @@ public final class Interpreter implements AutoCloseable {
     public static final class Options {
         private int threads = -1;
         private boolean cancellable;
+        private Device device;
 
         /** The defaults. */
         public Options() {}
@@ -31,6 +32,7 @@ public final class Interpreter implements AutoCloseable {
         public Options(Options other) {
             threads = other.threads;
             cancellable = other.cancellable;
+            device = other.device;
         }
 
         /** Sets the most threads that work on one op: -1, the default, is one per core, and 0 is the same as 1. */
@@ -45,6 +47,12 @@ public final class Interpreter implements AutoCloseable {
         /** {@return the number of threads as it was set} */
         public int getNumThreads() {
             return threads;
+        }
+
+        /** Sets what it runs on. Making an interpreter for a GPU where there is none throws. */
+        public Options setDevice(Device chosen) {
+            device = chosen;
+            return this;
         }
 
         /** Allows {@link Interpreter#setCancelled}. */
@@ -63,7 +71,7 @@ public final class Interpreter implements AutoCloseable {
             return this;
         }
 
-        /** Accepts TFLite's hint, which changes nothing: models run on the CPU. */
+        /** Accepts TFLite's hint, which changes nothing: there is no NNAPI. */
         public Options setUseNNAPI(boolean use) {
             return this;
         }
@@ -120,7 +128,8 @@ public final class Interpreter implements AutoCloseable {
     private Interpreter(Model model, Options options, boolean closeModel) {
         Options chosen = options != null ? options : new Options();
         try {
-            runner = new NativeInterpreter(model.newInterpreter(chosen.threads < 0 ? 0 : Math.max(chosen.threads, 1)));
+            int threads = chosen.threads < 0 ? 0 : Math.max(chosen.threads, 1);
+            runner = new NativeInterpreter(model.newInterpreter(threads, chosen.device));
         } finally {
             if (closeModel) {
                 model.close();

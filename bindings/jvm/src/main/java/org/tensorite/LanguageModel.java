@@ -24,8 +24,13 @@ public final class LanguageModel implements AutoCloseable {
      * @throws IllegalArgumentException if the file is missing or is no language model
      */
     public static LanguageModel load(Path path) {
+        return load(path, null);
+    }
+
+    /** As {@link #load(Path)}, on a device. Null leaves the choice to {@code TENSORITE_DEVICE}. */
+    public static LanguageModel load(Path path, Device device) {
         try {
-            return new LanguageModel(Native.loadLanguageModel(path.toString()));
+            return new LanguageModel(Native.loadLanguageModel(path.toString(), Device.nameOf(device)));
         } catch (IOException cause) {
             throw new IllegalArgumentException(cause.getMessage(), cause);
         }

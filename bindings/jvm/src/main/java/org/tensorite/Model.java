@@ -37,8 +37,8 @@ public final class Model implements AutoCloseable {
         }
     }
 
-    long newInterpreter(int threads) {
-        return lifetime.during(() -> Native.newInterpreter(handle, threads));
+    long newInterpreter(int threads, Device device) {
+        return lifetime.during(() -> Native.newInterpreter(handle, threads, Device.nameOf(device)));
     }
 
     @Override

@@ -119,7 +119,7 @@ final class Native {
 
     static native long parseModel(long bytes);
 
-    static native long newInterpreter(long model, int threads);
+    static native long newInterpreter(long model, int threads, String device);
 
     static native String[] signatureKeys(long interpreter);
 
@@ -150,7 +150,7 @@ final class Native {
 
     static native void cancel(long interpreter);
 
-    static native long loadLanguageModel(String path) throws IOException;
+    static native long loadLanguageModel(String path, String device) throws IOException;
 
     static native long[] tokenize(long model, String text);
 

@@ -5,6 +5,9 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.tensorite.Device;
+import org.tensorite.lite.gpu.GpuDelegate;
+import org.tensorite.lite.gpu.GpuDelegateFactory;
 
 /** Runs a model. Inputs and outputs are as for {@link org.tensorite.Interpreter}. */
 public interface InterpreterApi extends AutoCloseable {
@@ -100,6 +103,9 @@ public interface InterpreterApi extends AutoCloseable {
         /** Keeps a delegate, which stays the caller's to close. */
         public Options addDelegate(Delegate delegate) {
             delegates.add(delegate);
+            if (delegate instanceof GpuDelegate) {
+                effective.setDevice(Device.GPU);
+            }
             return this;
         }
 
@@ -111,6 +117,9 @@ public interface InterpreterApi extends AutoCloseable {
         /** Keeps a factory. */
         public Options addDelegateFactory(DelegateFactory factory) {
             factories.add(factory);
+            if (factory instanceof GpuDelegateFactory) {
+                effective.setDevice(Device.GPU);
+            }
             return this;
         }
 

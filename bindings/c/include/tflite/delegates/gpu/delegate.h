@@ -1,0 +1,1 @@
+#include "tensorflow/lite/delegates/gpu/delegate.h"
