@@ -3,6 +3,8 @@
 #[cfg(feature = "chat")]
 mod chat;
 mod files;
+#[cfg(feature = "gpu")]
+mod gpu;
 #[cfg(feature = "media")]
 mod media;
 mod models;
