@@ -21,9 +21,7 @@ def main(command: str, *models: str) -> None:
     for model in map(Path, models):
         facts = answer(command, "bench", model, "--device", "gpu", "--seconds", 0.01)
         share, dispatches = facts["gpu_share"], facts["gpu_dispatches"]
-        print(
-            f"{model.stem}: {share:.3f} of {facts['multiply_adds']}, {dispatches} dispatches, {facts['gpu_submissions']} submissions"
-        )
+        print(f"{model.stem}: {share:.3f} of {facts['multiply_adds']} multiply-adds, {dispatches} dispatches")
         if facts["multiply_adds"] > 1e6 and share < 0.95 or "mobilenet_v2" in model.stem and dispatches > 60:
             faults.append(model.stem)
     chat = [command, "chat", LANGUAGE_MODEL, "--prompt", "Hello there", "--temperature", 0, "--max-tokens", 24]

@@ -10,9 +10,13 @@ import tempfile
 from pathlib import Path
 
 HEADERS = ["c_api.h", "c_api_experimental.h", "c_api_opaque.h", "common.h"]
-DELEGATES = "".join(f'#include "tensorflow/lite/delegates/{name}.h"\n' for name in ("xnnpack/xnnpack_delegate", "gpu/delegate"))
+DELEGATES = "".join(
+    f'#include "tensorflow/lite/delegates/{name}.h"\n' for name in ("xnnpack/xnnpack_delegate", "gpu/delegate")
+)
 # Null is a proper argument for these, or they take none.
-TAKE_NULL = r"Version$|Delete$|^TfLiteIntArray|^TfLite(XNNPack|Gpu)|(Options|Operator)Create|TypeGetName|ContextReportError"
+TAKE_NULL = (
+    r"Version$|Delete$|^TfLiteIntArray|^TfLite(XNNPack|Gpu)|(Options|Operator)Create|TypeGetName|ContextReportError"
+)
 
 
 def run(*command, text=None):
