@@ -5,6 +5,11 @@
 #include "harness.h"
 #include "tensorflow/lite/delegates/gpu/delegate.h"
 
+/* The program is linked against TFLite, which has these in another library. */
+#pragma weak TfLiteGpuDelegateOptionsV2Default
+#pragma weak TfLiteGpuDelegateV2Create
+#pragma weak TfLiteGpuDelegateV2Delete
+
 TEST(own, the_gpu_delegate_runs_or_is_refused) {
     const char* drivers = getenv("VK_ICD_FILENAMES");
     TfLiteGpuDelegateOptionsV2 settings = TfLiteGpuDelegateOptionsV2Default();

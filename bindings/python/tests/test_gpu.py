@@ -20,7 +20,8 @@ def works_or_is_refused():
     try:
         yield
     except RuntimeError as error:
-        assert "a GPU was asked for, but none can be used" in str(error)
+        if "a GPU was asked for, but none can be used" not in str(error):
+            raise
     else:
         assert os.environ.get("VK_ICD_FILENAMES") != "none"
 
