@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tensorite::{Bundle, Error, LoadOptions, Model, Result, SectionKind};
+use tensorite::{Bundle, Error, LoadOptions, Model, Result, Section, SectionKind};
 
 use crate::decoder::{Decoder, EMBEDDERS};
 use crate::metadata::{Metadata, Tokens};
@@ -89,9 +89,12 @@ impl LanguageModel {
     pub fn load_with(path: impl AsRef<Path>, options: &LoadOptions) -> Result<LanguageModel> {
         let path = path.as_ref();
         let locate = |error: Error| error.within(path.display());
-        let Some(mut bundle) = Bundle::open(path, options)? else {
+        // A bundle for pictures or sound has only files that are named as models.
+        let is_for_text = |section: &Section| section.kind != SectionKind::Other && !section.name.ends_with(".tflite");
+        let has_text = |bundle: &Bundle| bundle.sections().iter().any(is_for_text);
+        let Some(mut bundle) = Bundle::open(path, options)?.filter(has_text) else {
             let cause = if path.is_dir() { "it is a folder" } else { "it has no tokenizer" };
-            let refusal = format!("{cause}; a conversation needs a .litertlm file or a .task bundle");
+            let refusal = format!("{cause}; a conversation needs a .litertlm file or a language model's .task bundle");
             return Err(locate(Error::invalid(refusal)));
         };
         let (metadata, tokenizer) = text_parts(&mut bundle).map_err(locate)?;

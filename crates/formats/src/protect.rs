@@ -1,9 +1,12 @@
 //! Keeping an output from replacing a model or one of its shards.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use tensorite_buffer::Limits;
+use zip::ZipArchive;
 
 use crate::error::bail;
 use crate::input::Input;
@@ -15,15 +18,19 @@ const SIGNATURES: [&[u8]; 4] = [b"\x93NUMPY", b"PK\x03\x04", b"\x89PNG\r\n", b"\
 /// Whether a file is a .tflite model, a bundle of them or a TF.js `model.json`, by its contents and under any name.
 pub fn holds_model(path: &Path) -> bool {
     let Ok(input) = Input::open(path) else { return false };
-    input.start().is_ok_and(|start| start.get(4..8) == Some(b"TFL3") || is_bundle(&start))
+    input.start().is_ok_and(|start| start.get(4..8) == Some(b"TFL3") || is_bundle(&input, &start))
         || json_with(&input, "\"modelTopology\"").is_some()
 }
 
-/// A .litertlm file, or a zip archive whose first entry is a language model.
-fn is_bundle(start: &[u8]) -> bool {
-    let first_name =
-        start.windows(4).take(5).position(|window| window == b"PK\x03\x04").and_then(|at| start.get(at + 30..));
-    start.starts_with(b"LITERTLM") || first_name.is_some_and(|name| name.starts_with(b"TF_LITE_"))
+/// A .litertlm file, or a zip archive with a model in it.
+fn is_bundle(input: &Input, start: &[u8]) -> bool {
+    let is_model = |name: String| name.starts_with("tf_lite_") || name.ends_with(".tflite") || name.ends_with(".task");
+    let has_model = |file: &mut File| {
+        Ok(ZipArchive::new(BufReader::new(file))
+            .is_ok_and(|archive| archive.file_names().map(str::to_lowercase).any(is_model)))
+    };
+    let is_zip = start.windows(4).take(5).any(|window| window == b"PK\x03\x04");
+    start.starts_with(b"LITERTLM") || is_zip && input.at(0, has_model).unwrap_or(false)
 }
 
 /// The text of a file that starts like JSON and mentions `key`.

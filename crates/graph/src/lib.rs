@@ -28,5 +28,5 @@ pub use graph::{Alias, Graph, Node, Source, ValueId};
 pub use infer::{broadcast_shapes, infer};
 pub use metadata::*;
 pub use op::*;
-pub use program::{Carried, Function, Program, Recipe, Signature, Slot, Step};
+pub use program::{Carried, Describe, Function, Program, Recipe, Signature, Slot, Step};
 pub use value::{Array, MAX_RANK, Shape, TensorType, Value, element_count, strides_of};

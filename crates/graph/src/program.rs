@@ -11,6 +11,9 @@ use crate::{Array, Builder, Metadata, Result, Shape, Value, ensure};
 /// Turns one source op into core ops: from its operands to its results, in the order of its step.
 pub type Recipe = Arc<dyn Fn(&dyn Builder, &[Value]) -> Result<Vec<Value>> + Send + Sync>;
 
+/// Lists a source op's options, each as a name and JSON. Only those who show a model call it.
+pub type Describe = Arc<dyn Fn() -> Vec<(String, String)> + Send + Sync>;
+
 /// A whole model.
 #[derive(Clone, Default)]
 pub struct Program {
@@ -99,6 +102,8 @@ pub struct Step {
     pub outputs: Vec<usize>,
     /// What it computes.
     pub recipe: Recipe,
+    /// Its options in the file.
+    pub attributes: Option<Describe>,
 }
 
 impl Function {

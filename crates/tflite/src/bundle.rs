@@ -1,6 +1,6 @@
-//! The files that hold a language model with its tokenizer: .litertlm, and MediaPipe's .task.
+//! The files that hold several models, or a language model with its tokenizer: .litertlm, and MediaPipe's .task.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use tensorite_buffer::afford;
@@ -14,6 +14,7 @@ const MAGIC: &[u8] = b"LITERTLM";
 const HEADER_START: u64 = 32;
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 const MOST_SECTIONS: usize = 1024;
+const MOST_NESTED: usize = 8;
 /// The code of a string among the types of an entry's value.
 const TEXT: u8 = 9;
 
@@ -56,13 +57,13 @@ pub enum SectionKind {
 pub struct Section {
     /// What it holds.
     pub kind: SectionKind,
-    /// A model's role in lower case, such as `tf_lite_embedder`; it may be empty for other sections.
+    /// A model's role or file name in lower case, such as `tf_lite_embedder`; it may be empty for other sections.
     pub name: String,
     /// Its bytes in the file.
     pub range: Range<u64>,
 }
 
-/// The sections of a file of `len` bytes, unless it is no language model's bundle.
+/// The sections of a file of `len` bytes, unless it is no bundle.
 pub fn sections(source: &mut (impl Read + Seek), len: u64) -> Result<Option<Vec<Section>>> {
     let mut start = Vec::new();
     source.rewind()?;
@@ -70,8 +71,8 @@ pub fn sections(source: &mut (impl Read + Seek), len: u64) -> Result<Option<Vec<
     let sections = match start {
         _ if start.starts_with(MAGIC) => of_litertlm(source, &start)?,
         // A bundler may put zeros first, to align what follows.
-        _ if start.windows(4).take(5).any(|window| window == b"PK\x03\x04") => match of_task(source) {
-            Ok(sections) if !sections.iter().any(|section| section.name == MAIN_MODEL) => return Ok(None),
+        _ if start.windows(4).take(5).any(|window| window == b"PK\x03\x04") => match of_task(source, true) {
+            Ok(sections) if sections.iter().all(|section| section.kind != SectionKind::Model) => return Ok(None),
             sections => sections?,
         },
         _ => return Ok(None),
@@ -130,7 +131,8 @@ fn of_litertlm(source: &mut impl Read, start: &[u8]) -> Result<Vec<Section>> {
     read().map_err(|_| damaged())
 }
 
-fn of_task(source: &mut (impl Read + Seek)) -> Result<Vec<Section>> {
+/// A bundle may hold others, as MediaPipe's gesture recognizer does. Their parts go by paths, one level deep.
+fn of_task(source: &mut dyn Source, may_nest: bool) -> Result<Vec<Section>> {
     let damaged = |cause| {
         let advice = "download a .task bundle again, and convert a .keras file to .tflite";
         Error::invalid(format_args!("the zip archive is cut short or damaged ({cause}); {advice}"))
@@ -139,24 +141,43 @@ fn of_task(source: &mut (impl Read + Seek)) -> Result<Vec<Section>> {
     let mut sections = Vec::new();
     for index in 0..archive.len().min(MOST_SECTIONS) {
         let entry = archive.by_index_raw(index).map_err(damaged)?;
-        let name = entry.name().to_lowercase();
+        let (name, is_stored) = (entry.name().to_lowercase(), entry.compression() == CompressionMethod::Stored);
         let kind = match &*name {
             "tokenizer_model" => SectionKind::SentencePiece,
             "metadata" => SectionKind::TaskMetadata,
-            _ if name.starts_with("tf_lite_") => SectionKind::Model,
+            // The Finder adds a file of attributes for each one that it zips.
+            _ if name.starts_with("__macosx/") => SectionKind::Other,
+            _ if name.starts_with("tf_lite_") || name.ends_with(".tflite") => SectionKind::Model,
             _ => SectionKind::Other,
         };
-        if kind != SectionKind::Other && entry.compression() != CompressionMethod::Stored {
-            bail!("{} is compressed, which a bundle's parts may not be; zip it with -0", entry.name().escape_debug());
+        if (kind != SectionKind::Other || name.ends_with(".task")) && !is_stored {
+            let name = entry.name().escape_debug();
+            bail!("{name} is compressed, which a bundle's parts may not be; unpack the archive, or zip it with -0");
         }
-        sections.push(Section {
-            kind,
-            name,
-            range: entry.data_start()..entry.data_start().saturating_add(entry.compressed_size()),
-        });
+        let range = entry.data_start()..entry.data_start().saturating_add(entry.compressed_size());
+        sections.push(Section { kind, name, range });
     }
-    Ok(sections)
+    let (source, mut all) = (archive.into_inner(), Vec::new());
+    let (len, mut nested) = (source.seek(SeekFrom::End(0))?, 0);
+    for outer in sections {
+        if !(may_nest && outer.name.ends_with(".task") && outer.range.end <= len && nested < MOST_NESTED) {
+            all.push(outer);
+            continue;
+        }
+        nested += 1;
+        let inner = of_task(&mut Cursor::new(outer.read(&mut &mut *source)?), false);
+        all.extend(inner.map_err(|error| error.within(outer.name.escape_debug()))?.into_iter().map(|mut inner| {
+            let [start, end] = [inner.range.start, inner.range.end].map(|at| at.saturating_add(outer.range.start));
+            (inner.name, inner.range) = (format!("{}/{}", outer.name, inner.name), start..end);
+            inner
+        }));
+    }
+    Ok(all)
 }
+
+trait Source: Read + Seek {}
+
+impl<T: Read + Seek> Source for T {}
 
 impl Section {
     /// Its bytes, from the file that listed it.

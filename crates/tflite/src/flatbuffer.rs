@@ -83,9 +83,8 @@ pub struct FieldLayout {
     pub name: &'static str,
     /// The first and last values that are known, for an enumeration of one byte.
     pub known: Option<[u8; 2]>,
-    #[cfg(test)]
+    /// The field's type, as it is spelled in the list.
     pub kind: &'static str,
-    #[cfg(test)]
     pub default: u8,
 }
 
@@ -134,9 +133,7 @@ macro_rules! tables {
                 fields: &[$(FieldLayout {
                     name: stringify!($field),
                     known: [$(Some([$first, $last]),)? None][0],
-                    #[cfg(test)]
                     kind: stringify!($kind),
-                    #[cfg(test)]
                     default: [$($default,)? 0][0],
                 }),*],
             };

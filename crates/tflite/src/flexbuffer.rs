@@ -72,17 +72,25 @@ impl<'a> FlexValue<'a> {
         (0..).map_while(move |index| self.element(index))
     }
 
-    /// A map's value.
-    pub fn get(&self, key: &str) -> Option<FlexValue<'a>> {
+    fn keys(&self) -> Option<FlexValue<'a>> {
         let width = self.inner_width;
         let at = self.start().filter(|_| self.kind == MAP)?.checked_sub(3 * width)?;
         let inner_width = usize::from(u8::try_from(unsigned(self.bytes, at + width, width)?).ok()?);
-        let keys = FlexValue { bytes: self.bytes, at, width, kind: VECTOR + KEY, inner_width };
+        Some(FlexValue { bytes: self.bytes, at, width, kind: VECTOR + KEY, inner_width })
+    }
+
+    /// A map's keys and values.
+    pub fn entries(self) -> impl Iterator<Item = (&'a [u8], FlexValue<'a>)> {
+        self.keys().into_iter().flat_map(FlexValue::elements).map_while(|key| key.data()).zip(self.elements())
+    }
+
+    /// A map's value.
+    pub fn get(&self, key: &str) -> Option<FlexValue<'a>> {
         let is_wanted = |entry: FlexValue| {
             let rest = entry.start().and_then(|start| self.bytes.get(start..)?.strip_prefix(key.as_bytes()));
             rest.is_some_and(|rest| rest.first() == Some(&0))
         };
-        self.element(keys.elements().position(is_wanted)?)
+        self.element(self.keys()?.elements().position(is_wanted)?)
     }
 
     pub fn is_map(&self) -> bool {

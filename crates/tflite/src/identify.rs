@@ -17,7 +17,7 @@ pub fn check(bytes: &[u8]) -> Result<()> {
         }
         _ if starts(b"\x89HDF") => "it is a Keras HDF5 model; convert it with tf.lite.TFLiteConverter",
         _ if starts(b"PK\x03\x04") || bytes.get(2..6) == Some(b"PK\x03\x04") => {
-            "it is a zip archive; unpack a MediaPipe .task bundle, and convert a .keras or PyTorch model first"
+            "it is a zip archive with no .tflite model in it; convert a .keras or PyTorch model first"
         }
         _ if starts(b"\x1f\x8b") => "it is a gzip archive; unpack it first",
         _ if starts(b"GGUF") => "it is a GGUF model, which Tensorite does not run",

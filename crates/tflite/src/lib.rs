@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod attributes;
 mod blocks;
 pub mod bundle;
 mod contents;
@@ -80,9 +81,8 @@ pub fn import(contents: impl Into<Contents>, options: &Options) -> Result<Progra
     program.functions = subgraphs.into_iter().map(|subgraph| subgraph.function).collect();
     program.verify()?;
     variables::carry(&mut program, &handles);
-    // LiteRT runs a model whatever the state of its metadata.
     let main = &program.functions[0];
-    program.metadata = metadata::read(&file, main.inputs.len(), main.outputs.len()).unwrap_or_default();
+    program.metadata = metadata::read(&file, main.inputs.len(), main.outputs.len());
     Ok(program)
 }
 

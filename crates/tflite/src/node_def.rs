@@ -1,9 +1,11 @@
 //! The attributes of a Flex op, which are a TensorFlow `NodeDef` protocol buffer inside its options.
 
+use serde_json::Value as Json;
 use tensorite_buffer::DType;
 use tensorite_graph::{Error, Result};
 use tensorite_tf_ops::{Attributes, OpenShape};
 
+use crate::attributes::{MOST_ITEMS, real, text};
 use crate::flexbuffer::FlexValue;
 
 /// A field's value: its bytes, or its number.
@@ -73,6 +75,26 @@ impl<'a> NodeDef<'a> {
         let message = FlexValue::root(options)?.element(1).and_then(|message| message.data());
         let message = message.ok_or_else(|| Error::invalid("the op's TensorFlow attributes are damaged"))?;
         Ok(NodeDef { message, position })
+    }
+
+    /// The attributes that are numbers, flags, types, text, or lists of integers or text.
+    pub fn listed(&self) -> Vec<(String, Json)> {
+        let show = |name: &str| -> Option<Json> {
+            let string = || nested(self.value(name), STRING).next().map(|bytes| text(bytes).into());
+            let list = || {
+                let strings = self.strings(name).into_iter().map(|bytes| text(bytes).into());
+                self.ints(name).into_iter().map(Json::from).chain(strings).take(MOST_ITEMS).collect::<Vec<_>>()
+            };
+            (self.integer(name).map(Json::from))
+                .or_else(|| self.float(name).map(|value| real(value as f32)))
+                .or_else(|| self.boolean(name).map(Json::from))
+                .or_else(|| self.dtype(name).map(|dtype| dtype.name().into()))
+                .or_else(string)
+                .or_else(|| Some(list()).filter(|list| !list.is_empty()).map(Json::from))
+        };
+        let entries = nested(self.message, NODE_ATTRIBUTES).take(MOST_ITEMS);
+        let names = entries.filter_map(|entry| nested(entry, ENTRY_KEY).next().map(text));
+        names.filter_map(|name| show(&name).map(|value| (name, value))).collect()
     }
 
     fn value(&self, name: &str) -> &'a [u8] {

@@ -191,6 +191,8 @@ tables! {
     }
     subgraph_metadata "SubGraphMetadata" {
         NAME: Unread, DESCRIPTION: Unread, INPUT_TENSOR_METADATA: List<Nested>, OUTPUT_TENSOR_METADATA: List<Nested>,
+        ASSOCIATED_FILES: Unread, INPUT_PROCESS_UNITS: Unread, OUTPUT_PROCESS_UNITS: Unread, INPUT_TENSOR_GROUPS: Unread,
+        OUTPUT_TENSOR_GROUPS: Unread, CUSTOM_METADATA: List<Nested>,
     }
     tensor_metadata "TensorMetadata" {
         NAME: Text, DESCRIPTION: Text, DIMENSION_NAMES: Unread, CONTENT: Nested, PROCESS_UNITS: List<Nested>,
@@ -201,6 +203,23 @@ tables! {
     process_unit "ProcessUnit" { OPTIONS_TYPE: u8, OPTIONS: Nested }
     normalization "NormalizationOptions" { MEAN: List<f32>, STD: List<f32> }
     associated_file "AssociatedFile" { NAME: Text, DESCRIPTION: Unread, TYPE: i8, LOCALE: Text }
+    custom_metadata "CustomMetadata" { NAME: Text, DATA: List<u8> }
+}
+
+// The tables of MediaPipe's DETECTOR_METADATA, which is one entry of custom metadata.
+tables! {
+    DETECTOR;
+    detector "ObjectDetectorOptions" {
+        MIN_PARSER_VERSION: Unread, SSD_ANCHORS_OPTIONS: Nested, TENSORS_DECODING_OPTIONS: Nested,
+    }
+    anchor_options "SsdAnchorsOptions" { FIXED_ANCHORS_SCHEMA: Nested }
+    anchor_list "FixedAnchorsSchema" { ANCHORS: List<Nested> }
+    anchor "FixedAnchor" { X_CENTER: f32, Y_CENTER: f32, WIDTH: f32, HEIGHT: f32 }
+    decoding "TensorsDecodingOptions" {
+        NUM_CLASSES: i32, NUM_BOXES: Unread, NUM_COORDS: i32, KEYPOINT_COORD_OFFSET: i32, NUM_KEYPOINTS: i32,
+        NUM_VALUES_PER_KEYPOINT: i32, X_SCALE: f32, Y_SCALE: f32, W_SCALE: f32, H_SCALE: f32,
+        APPLY_EXPONENTIAL_ON_BOX_SIZE: bool, SIGMOID_SCORE: bool,
+    }
 }
 
 /// The layout with this code in one of the two unions of options. One that is not listed has no field that we know.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tensorite_graph::{Carried, Error, Function, Recipe, Result, Slot, Step, Value, ensure};
 
+use crate::attributes::describer;
 use crate::file::{File, builtin_code};
 use crate::flatbuffer::{Field, Layout, List, Table};
 use crate::invocation::Node;
@@ -168,6 +169,7 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
         outputs: wiring.indices(file, op, operator::OUTPUTS)?,
         intermediates: wiring.indices(file, op, operator::INTERMEDIATES)?,
     };
+    let attributes = Some(describer(node.file.clone(), layout, node.options, node.custom_options.clone()));
     let users = options.custom_ops.get(&kind).filter(|_| code == CUSTOM);
     let ours = ops::find(code, &kind)
         .and_then(|definition| definition.admit(node.version, layout, builtin_options).map(|()| definition));
@@ -202,7 +204,7 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
     let composite =
         (layout.name == hlo_composite::LAYOUT.name).then(|| file.text(builtin_options, hlo_composite::NAME));
     wiring.composites.extend(composite.transpose()?);
-    Ok(Step { kind, inputs, outputs, recipe })
+    Ok(Step { kind, inputs, outputs, recipe, attributes })
 }
 
 /// One line for each kind of op that cannot run, in order of first use.

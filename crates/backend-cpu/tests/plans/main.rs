@@ -23,7 +23,7 @@ fn step(
     recipe: impl Fn(&dyn Builder, &[Value]) -> Result<Value> + Send + Sync + 'static,
 ) -> Step {
     let recipe = Arc::new(move |b: &dyn Builder, inputs: &[Value]| Ok(vec![recipe(b, inputs)?]));
-    Step { kind: "TEST".into(), inputs: inputs.to_vec(), outputs: vec![output], recipe }
+    Step { kind: "TEST".into(), inputs: inputs.to_vec(), outputs: vec![output], recipe, attributes: None }
 }
 
 /// A function from slot 0, of this shape, to its last step's slot.

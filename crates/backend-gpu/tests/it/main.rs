@@ -63,7 +63,8 @@ fn program(
     let slots = inputs.iter().map(slot).chain([Slot::default()]).collect();
     let (inputs, outputs): (Vec<_>, _) = ((0..inputs.len()).collect(), vec![inputs.len()]);
     let recipe = Arc::new(move |b: &dyn Builder, inputs: &[Value]| Ok(vec![recipe(b, inputs)?]));
-    let steps = vec![Step { kind: "TEST".into(), inputs: inputs.clone(), outputs: outputs.clone(), recipe }];
+    let steps =
+        vec![Step { kind: "TEST".into(), inputs: inputs.clone(), outputs: outputs.clone(), recipe, attributes: None }];
     Program { functions: vec![Function { slots, steps, inputs, outputs, ..Function::default() }], ..Program::default() }
 }
 

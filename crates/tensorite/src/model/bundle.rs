@@ -1,4 +1,4 @@
-//! A language model's file, section by section.
+//! A file of several models, section by section.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::load::{ModelFile, tflite};
 use super::{LoadOptions, Model};
 use crate::{Error, Result};
 
-/// A .litertlm file, or a language model's .task bundle: models, a tokenizer and metadata.
+/// A .litertlm file or a .task bundle: models, and for a language model a tokenizer and metadata.
 ///
 /// [`Model::load`] gives the main model of such a file. This gives the other parts too.
 ///
@@ -31,15 +31,35 @@ pub struct Bundle {
     options: LoadOptions,
 }
 
-/// The section that a plain load of a bundle means.
-pub(super) fn main_section(sections: &[Section]) -> Result<&Section> {
-    let models = || sections.iter().filter(|section| section.kind == SectionKind::Model);
-    models().find(|section| section.name == MAIN_MODEL).ok_or_else(|| {
-        let names: Vec<_> = models().map(|section| &section.name).collect();
-        Error::unsupported(format_args!(
+/// The model that `part` names, by its path or its file's name. With none it is a language model's, or the only one.
+fn main_section<'a>(sections: &'a [Section], part: Option<&str>) -> Result<&'a Section> {
+    let models: Vec<_> = sections.iter().filter(|section| section.kind == SectionKind::Model).collect();
+    let wanted = part.unwrap_or(MAIN_MODEL).to_lowercase();
+    let is_wanted = |name: &str| name == wanted || name.strip_suffix(".tflite") == Some(&wanted);
+    let mut found: Vec<_> = models.iter().filter(|model| is_wanted(&model.name)).collect();
+    if found.is_empty() {
+        found.extend(models.iter().filter(|model| model.name.rsplit('/').next().is_some_and(is_wanted)));
+    }
+    let names: Vec<_> = models.iter().map(|model| &model.name).collect();
+    match (&found[..], &models[..], part) {
+        ([only], ..) | ([only, ..], _, None) => Ok(only),
+        (_, _, Some(part)) => Err(Error::invalid(format_args!("{part:?} does not name one of its models, {names:?}"))),
+        _ if names.iter().all(|name| !name.ends_with(".tflite")) => Err(Error::unsupported(format_args!(
             "the file has no {MAIN_MODEL} model, which is the one for CPUs; it has {names:?}"
-        ))
-    })
+        ))),
+        (_, [only], _) => Ok(only),
+        _ => Err(Error::invalid(format_args!("it holds several models; choose one with --part: {names:?}"))),
+    }
+}
+
+/// The section to load, if the file is a bundle.
+pub(super) fn chosen<'a>(sections: Option<&'a [Section]>, options: &LoadOptions) -> Result<Option<&'a Section>> {
+    match (sections, options.part.as_deref()) {
+        (None, Some(part)) => {
+            Err(Error::invalid(format_args!("it is one model and no bundle, so it has no part {part:?}")))
+        }
+        (sections, part) => sections.map(|sections| main_section(sections, part)).transpose(),
+    }
 }
 
 impl Bundle {
@@ -73,9 +93,10 @@ impl Bundle {
         model.map_err(|error| error.within(format_args!("{}: {}", self.path.display(), section.name.escape_debug())))
     }
 
-    /// Loads the model that has the signatures for prefilling and decoding.
+    /// Loads the model that has the signatures for prefilling and decoding, or the options' [part](LoadOptions::part).
     pub fn main_model(&mut self) -> Result<Model> {
-        let section = main_section(&self.sections).map_err(|error| error.within(self.path.display()))?.clone();
+        let section = main_section(&self.sections, self.options.part.as_deref());
+        let section = section.map_err(|error| error.within(self.path.display()))?.clone();
         self.model(&section)
     }
 }

@@ -63,11 +63,14 @@ pub struct OpInfo {
     pub inputs: Vec<usize>,
     /// The indices of the tensors that it writes.
     pub outputs: Vec<usize>,
+    /// Its options, each as a name and a value in JSON. Long lists and texts are cut short.
+    pub attributes: Vec<(String, String)>,
 }
 
 impl OpInfo {
     pub(super) fn of(step: &Step) -> OpInfo {
-        OpInfo { name: step.kind.clone(), inputs: step.inputs.clone(), outputs: step.outputs.clone() }
+        let attributes = step.attributes.as_ref().map_or(Vec::new(), |describe| describe());
+        OpInfo { name: step.kind.clone(), inputs: step.inputs.clone(), outputs: step.outputs.clone(), attributes }
     }
 }
 

@@ -9,14 +9,15 @@ use tensorite_buffer::Budget;
 use tensorite_tflite::bundle::sections;
 use tensorite_tflite::{Contents, Section};
 
-use super::bundle::main_section;
+use super::bundle::chosen;
 use super::{LoadOptions, Model};
 use crate::{Buffer, DType, Error, ErrorKind, Result};
 
 impl Model {
     /// Loads a .tflite file, a TensorFlow.js `model.json` under any name, or the folder that holds one.
     ///
-    /// A .litertlm file or a language model's .task bundle gives its main model. The contents tell the format. Once this returns, the model needs its files no more.
+    /// A .litertlm file or a .task bundle gives its main model, or the one that [`LoadOptions::part`] names. The
+    /// contents tell the format. Once this returns, the model needs its files no more.
     ///
     /// ```
     /// # use tensorite::*;
@@ -62,8 +63,8 @@ impl Model {
     /// ```
     pub fn from_bytes_with(bytes: impl AsRef<[u8]> + Send + Sync + 'static, options: &LoadOptions) -> Result<Model> {
         let mut bytes = Buffer::from_owner(DType::U8, bytes)?;
-        if let Some(sections) = sections(&mut Cursor::new(bytes.as_bytes()), bytes.len() as u64)? {
-            let range = &main_section(&sections)?.range;
+        let sections = sections(&mut Cursor::new(bytes.as_bytes()), bytes.len() as u64)?;
+        if let Some(Section { range, .. }) = chosen(sections.as_deref(), options)? {
             bytes = bytes.slice(range.start as usize..range.end as usize)?;
         }
         tflite(bytes.into(), options)
@@ -109,23 +110,24 @@ impl Model {
 fn load(path: &Path, options: &LoadOptions) -> Result<Model> {
     let locate = |error: Error| error.within(path.display());
     if !path.is_dir()
-        && let Some(contents) = read_unless_json(path).map_err(locate)?
+        && let Some(contents) = read_unless_json(path, options).map_err(locate)?
     {
         return tflite(contents, options).map_err(locate);
     }
+    chosen(None, options).map_err(locate)?;
     let limits = options.limits_in_force()?;
     Budget::new(limits.memory)
         .within(|| Model::from_program(tensorite_tfjs::import(path, &limits)?, None, options).map_err(locate))
 }
 
-fn read_unless_json(path: &Path) -> Result<Option<Contents>> {
+fn read_unless_json(path: &Path, options: &LoadOptions) -> Result<Option<Contents>> {
     let (mut file, mut start) = (ModelFile::open(path)?, Vec::new());
     file.read(|file, _| Ok(file.take(4096).read_to_end(&mut start)?))?;
     if is_json(&start) {
         return Ok(None);
     }
     let sections = file.read(sections)?;
-    file.contents(sections.as_deref().map(main_section).transpose()?).map(Some)
+    file.contents(chosen(sections.as_deref(), options)?).map(Some)
 }
 
 /// An open file that must stay as it was opened.

@@ -175,7 +175,35 @@ impl Model {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn ops(&self) -> Vec<OpInfo> {
-        self.program().functions[0].steps.iter().map(OpInfo::of).collect()
+        self.subgraph_ops(0).collect()
+    }
+
+    /// The ops of a subgraph, in running order; none if there is no such subgraph.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let model = Model::load("tests/models/dense.tflite")?;
+    /// let op = model.subgraph_ops(0).next().unwrap();
+    /// assert!(op.attributes.contains(&("keep_num_dims".into(), "false".into())));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn subgraph_ops(&self, subgraph: usize) -> impl Iterator<Item = OpInfo> {
+        self.program().functions.get(subgraph).into_iter().flat_map(|function| &function.steps).map(OpInfo::of)
+    }
+
+    /// A subgraph's tensor by its index, if it is a constant.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let model = Model::load("tests/models/dense.tflite")?;
+    /// assert_eq!(model.constant(0, 2).unwrap().to_vec::<f32>()?, [0.5; 3]);
+    /// assert!(model.constant(0, 0).is_none());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn constant(&self, subgraph: usize, index: usize) -> Option<Tensor> {
+        let slot = self.program().functions.get(subgraph)?.slots.get(index)?;
+        let value = slot.constant.as_ref().filter(|value| value.is_known())?;
+        Some(Tensor::from_parts(value.clone(), slot.quantization.clone()))
     }
 
     /// The named entry points.

@@ -24,6 +24,7 @@ pub struct LoadOptions {
     pub(super) import: tensorite_tflite::Options,
     pub(super) backend: Option<CpuBackend>,
     pub(super) device: Option<Device>,
+    pub(super) part: Option<String>,
     limits: Option<Limits>,
     checkpoints: Option<PathBuf>,
 }
@@ -65,6 +66,21 @@ impl LoadOptions {
     #[doc(hidden)]
     pub fn device_named(self, name: Option<&str>) -> Result<LoadOptions> {
         Ok(name.map(str::parse).transpose()?.into_iter().fold(self, LoadOptions::device))
+    }
+
+    /// Which model of a .task bundle or a .litertlm file to load, by its name there, with or without `.tflite`.
+    ///
+    /// ```
+    /// # use tensorite::*;
+    /// let part = |name| Model::load_with("tests/models/pair.task", &LoadOptions::default().part(name));
+    /// assert_eq!(part("dense")?.inputs()[0].name, "features");
+    /// assert!(part("sparse").unwrap_err().to_string().contains("dense.tflite"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn part(mut self, name: impl Into<String>) -> LoadOptions {
+        self.part = Some(name.into());
+        self
     }
 
     /// Plans for another instruction set or size of cache than this processor's, for tests.
@@ -150,6 +166,7 @@ impl fmt::Debug for LoadOptions {
         f.debug_struct("LoadOptions")
             .field("custom_ops", &self.import.custom_ops.keys())
             .field("device", &self.device)
+            .field("part", &self.part)
             .field("limits", &self.limits)
             .field("checkpoints", &self.checkpoints)
             .finish()

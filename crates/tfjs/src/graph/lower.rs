@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tensorite_buffer::Charge;
-use tensorite_graph::{Error, Function, Recipe, Result, Slot, Step, Value, bail};
+use tensorite_graph::{Describe, Error, Function, Recipe, Result, Slot, Step, Value, bail};
 
 use super::net::{Body, Net, Node, Port};
 use crate::ops::{self, Attr, Attrs, OpCall};
@@ -39,17 +39,20 @@ impl Linker {
         }
     }
 
-    fn recipe(&mut self, node: &Node) -> Recipe {
+    fn recipe(&mut self, node: &Node) -> (Recipe, Option<Describe>) {
         let Some(op) = ops::find(&node.op) else {
             let message = format!("{} (not an op of the TF.js converter)", node.op.escape_debug());
             self.unsupported.push(message.clone());
-            return Arc::new(move |_, _| Err(Error::unsupported(&message)));
+            return (Arc::new(move |_, _| Err(Error::unsupported(&message))), None);
         };
         let mut attrs: Attrs = node.attrs.clone();
         let mut named: Vec<_> = attrs.0.iter_mut().collect();
         named.sort_by_key(|(name, _)| *name);
         named.into_iter().for_each(|(_, attr)| self.link(attr));
-        Arc::new(move |b, inputs| ops::apply(op, &OpCall { b, inputs, attrs: &attrs }))
+        let attrs = Arc::new(attrs);
+        let shown = Arc::clone(&attrs);
+        let recipe: Recipe = Arc::new(move |b, inputs| ops::apply(op, &OpCall { b, inputs, attrs: &*attrs }));
+        (recipe, Some(Arc::new(move || shown.listed())))
     }
 }
 
@@ -143,14 +146,15 @@ pub fn lower(net: &Net, body: &Body, weights: &Weights, linker: &mut Linker, kee
             }
             continue;
         }
-        let recipe = skippable(linker.recipe(recipe), node, inputs.len(), read[&id]);
+        let (recipe, attributes) = linker.recipe(recipe);
+        let recipe = skippable(recipe, node, inputs.len(), read[&id]);
         inputs.extend(node.controls.iter().map(|&source| slots[&Port::first(source)]));
         let mut outputs = Vec::new();
         for port in ports {
             outputs.push(add_slot(&mut function.slots, port));
             slots.entry(port).or_insert(function.slots.len() - 1);
         }
-        function.steps.push(Step { kind: node.op.clone(), inputs, outputs, recipe });
+        function.steps.push(Step { kind: node.op.clone(), inputs, outputs, recipe, attributes });
     }
     function.outputs = body.results.iter().map(|port| slots[port]).collect();
     Ok(function)

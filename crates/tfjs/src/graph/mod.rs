@@ -147,7 +147,8 @@ pub fn import(model: &Json, weights: &Weights) -> Result<Program> {
     let resource_slots = main.inputs.split_off(parameters.len());
     if let Some(initializer) = initializer {
         let recipe = Arc::new(move |b: &dyn Builder, _: &[Value]| initialize(b, initializer));
-        main.steps.insert(0, Step { kind: "Initialize".into(), inputs: Vec::new(), outputs: resource_slots, recipe });
+        let (kind, outputs) = ("Initialize".into(), resource_slots);
+        main.steps.insert(0, Step { kind, inputs: Vec::new(), outputs, recipe, attributes: None });
     }
     let Function { slots, inputs: input_slots, outputs: output_slots, .. } = main;
     let outputs = name_endpoints(&library.nets[0], &outputs, &results, output_slots, slots);

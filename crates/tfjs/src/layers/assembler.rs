@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use tensorite_buffer::Charge;
-use tensorite_graph::{Builder, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
+use tensorite_graph::{Builder, Describe, Error, ErrorKind, Function, Result, Slot, Step, Value, bail, ensure};
 
 use super::class::{self, Class, LayerCall, Masking};
 use super::config::{Config, field, sequence};
@@ -134,11 +134,13 @@ impl<'a> Assembler<'a> {
         let name = |index| if index == 0 { layer.name.to_owned() } else { format!("{}:{index}", layer.name) };
         let outputs: Vec<usize> = (0..count).map(|index| self.slot(&name(index))).collect();
         self.uncharged += ENTRY_BYTES + 3 * layer.class.len() + size_of_val(&inputs[..]);
+        let kept = self.configs.get(&std::ptr::from_ref(layer.config.0)).cloned();
         self.function.steps.push(Step {
             kind: layer.class.to_owned(),
             inputs,
             outputs: outputs.clone(),
             recipe: Arc::new(recipe),
+            attributes: kept.map(|options| Arc::new(move || Config(&options).listed()) as Describe),
         });
         outputs
     }

@@ -42,6 +42,15 @@ impl<'a> Config<'a> {
         field(self.0, key)
     }
 
+    /// The options as JSON, less those for training and any that is too long to read.
+    pub fn listed(self) -> Vec<(String, String)> {
+        let is_plain = |(name, value): &(&String, &Json)| {
+            !matches!(value, Json::Null | Json::Object(_)) && !["name", "trainable"].contains(&name.as_str())
+        };
+        let plain = self.0.as_object().into_iter().flatten().filter(is_plain).take(64);
+        plain.map(|(name, value)| (name.clone(), value.to_string())).filter(|(_, text)| text.len() <= 256).collect()
+    }
+
     pub fn invalid(self, key: &str, expected: &str) -> Error {
         Error::invalid(format_args!("{key} must be {expected}, but is {:.80}", self.get(key).to_string()))
     }

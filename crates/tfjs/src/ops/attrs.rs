@@ -1,6 +1,6 @@
 //! The attributes of a TensorFlow node.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -88,6 +88,19 @@ fn parse_field(field: &str, json: &Json) -> Result<Option<Attr>> {
 }
 
 impl Attr {
+    fn to_json(&self) -> Json {
+        match self {
+            Attr::Int(value) => (*value).into(),
+            Attr::Real(value) => (*value).into(),
+            Attr::Flag(value) => (*value).into(),
+            Attr::Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
+            Attr::Type(dtype) => dtype.name().into(),
+            Attr::Shape(sizes) => sizes.clone().into(),
+            Attr::Function(name) => name.as_str().into(),
+            Attr::List(list) => list.iter().map(Attr::to_json).collect(),
+        }
+    }
+
     fn size(&self) -> usize {
         size_of::<Attr>()
             + match self {
@@ -104,6 +117,12 @@ impl Attrs {
     /// About how many bytes a copy takes.
     pub(crate) fn size(&self) -> usize {
         self.0.iter().map(|(name, attr)| name.len() + 2 * attr.size()).sum()
+    }
+
+    /// Each as JSON, in order of name.
+    pub(crate) fn listed(&self) -> Vec<(String, String)> {
+        let named = self.0.iter().map(|(name, attr)| (name.clone(), attr.to_json().to_string()));
+        named.collect::<BTreeMap<_, _>>().into_iter().collect()
     }
 
     /// Reads a node's `attr` object.

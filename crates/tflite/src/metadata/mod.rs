@@ -1,5 +1,8 @@
 //! The descriptions that a model carries, and the label files in the zip archive appended to it.
 
+mod anchors;
+mod ultralytics;
+
 use std::collections::HashMap;
 use std::io::{Cursor, Read};
 
@@ -15,6 +18,7 @@ use crate::schema::{
 
 /// The most bytes unpacked for one label file.
 const LABELS_LIMIT: u64 = 16 << 20;
+const RECORD_LIMIT: u64 = 1 << 20;
 
 const AUDIO_PROPERTIES: u8 = 4;
 const NORMALIZATION: u8 = 1;
@@ -22,7 +26,17 @@ const AXIS_LABELS: i8 = 2;
 const VALUE_LABELS: i8 = 3;
 
 /// Reads the metadata of a model whose default entry point has this many inputs and outputs.
-pub fn read(file: &File, inputs: usize, outputs: usize) -> Result<Metadata> {
+pub fn read(file: &File, inputs: usize, outputs: usize) -> Metadata {
+    let mut labels = Labels { file, archive: None, unpacked: HashMap::new() };
+    // LiteRT runs a model whatever the state of its metadata.
+    let mut metadata = read_tables(file, inputs, outputs, &mut labels).unwrap_or_default();
+    if let Some(record) = labels.record() {
+        ultralytics::read(&record, &mut metadata, [inputs, outputs]);
+    }
+    metadata
+}
+
+fn read_tables(file: &File, inputs: usize, outputs: usize, labels: &mut Labels) -> Result<Metadata> {
     let mut metadata = Metadata::default();
     let entries = file.model.tables(model::METADATA)?;
     let Some(entry) = entries.iter().find(|entry| entry.bytes(metadata_entry::NAME) == Ok(b"TFLITE_METADATA")) else {
@@ -37,14 +51,14 @@ pub fn read(file: &File, inputs: usize, outputs: usize) -> Result<Metadata> {
     metadata.license = text(file, root, model_metadata::LICENSE)?;
 
     let subgraph = root.tables(model_metadata::SUBGRAPH_METADATA)?.first().copied().unwrap_or_default();
-    let mut labels = Labels { file, archive: None, unpacked: HashMap::new() };
+    metadata.detector = anchors::read(file, subgraph).unwrap_or_default();
     for (field, count, list) in [
         (subgraph_metadata::INPUT_TENSOR_METADATA, inputs, &mut metadata.inputs),
         (subgraph_metadata::OUTPUT_TENSOR_METADATA, outputs, &mut metadata.outputs),
     ] {
         let tensors = subgraph.tables(field)?;
         if tensors.len() == count {
-            *list = tensors.into_iter().map(|tensor| describe(file, tensor, &mut labels)).collect::<Result<_>>()?;
+            *list = tensors.into_iter().map(|tensor| describe(file, tensor, labels)).collect::<Result<_>>()?;
         }
     }
     Ok(metadata)
@@ -87,17 +101,36 @@ struct Labels<'a> {
     unpacked: HashMap<String, String>,
 }
 
-impl Labels<'_> {
+impl<'a> Labels<'a> {
+    fn archive(&mut self) -> Option<&mut ZipArchive<Cursor<&'a [u8]>>> {
+        self.archive.get_or_insert_with(|| ZipArchive::new(Cursor::new(self.file.bytes)).ok()).as_mut()
+    }
+
+    fn unpack(&mut self, name: &str, limit: u64) -> Option<String> {
+        let mut bytes = Vec::new();
+        let outcome = self.archive()?.by_name(name).ok()?.take(limit).read_to_end(&mut bytes);
+        self.file.spend(bytes.len()).ok().and(outcome.ok())?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The file that could be Ultralytics's record. Its name has changed over the years, but always has "meta" in it.
+    fn record(&mut self) -> Option<String> {
+        let ends_with_archive = self.file.bytes.last_chunk::<22>()?.starts_with(b"PK\x05\x06");
+        let mut names = ends_with_archive.then(|| self.archive())??.file_names();
+        let name = names.find(|name| name.to_lowercase().contains("meta"))?.to_owned();
+        drop(names);
+        let text = self.unpack(&name, RECORD_LIMIT)?;
+        // Parsing makes a value of 72 bytes from as little as two.
+        self.file.charge(text.len(), 80).ok().map(|()| text)
+    }
+
     /// No lines if the archive or the file is gone: tools that rewrite models often drop it.
     fn lines(&mut self, name: String) -> Result<Vec<String>> {
-        let mut unpack = |name: &String| {
-            let archive = self.archive.get_or_insert_with(|| ZipArchive::new(Cursor::new(self.file.bytes)).ok());
-            let mut bytes = Vec::new();
-            let outcome = archive.as_mut()?.by_name(name).ok()?.take(LABELS_LIMIT).read_to_end(&mut bytes);
-            self.file.spend(bytes.len()).ok().and(outcome.ok())?;
-            Some(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        let text = self.unpacked.entry(name).or_insert_with_key(|name| unpack(name).unwrap_or_default());
+        if !self.unpacked.contains_key(&name) {
+            let text = self.unpack(&name, LABELS_LIMIT).unwrap_or_default();
+            self.unpacked.insert(name.clone(), text);
+        }
+        let text = &self.unpacked[&name];
         self.file.spend(text.len())?;
         self.file.charge(text.lines().count(), 3 * size_of::<String>())?;
         Ok(text.trim_start_matches('\u{feff}').trim_end().lines().map(|line| line.trim().to_owned()).collect())
