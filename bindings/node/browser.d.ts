@@ -15,11 +15,31 @@ export interface Class {
   output?: string;
 }
 
+export interface Keypoint {
+  index: number;
+  /** Only the 17 points of a body have names. */
+  label: string | null;
+  x: number;
+  y: number;
+  score?: number;
+}
+
+export interface Detection extends Class {
+  score: number;
+  /** The unit is `pixels` if the option `picture` is given. */
+  box: { left: number; top: number; right: number; bottom: number; unit: string };
+  /** Those of a turned box. */
+  corners?: { x: number; y: number }[];
+  keypoints?: Keypoint[];
+  /** The pixels of the object's own mask. */
+  area?: number;
+}
+
 /** What was recognised among a model's outputs, best first. */
 export interface Findings {
   classes?: (Class & { score: number })[];
-  /** The unit is `pixels` if the option `picture` is given. */
-  detections?: (Class & { score: number; box: { left: number; top: number; right: number; bottom: number; unit: string } })[];
+  detections?: Detection[];
+  keypoints?: Keypoint[];
   /** The share of the picture that each class covers. */
   segments?: (Class & { share: number })[];
   /** The class of each pixel, as `[height, width]`. */
@@ -33,7 +53,7 @@ export interface InterpretOptions {
   labels?: string | readonly string[];
   /** The most classes or boxes to give. */
   top?: number;
-  /** The least score of a box or of a mask's pixel: 0.5 by default. */
+  /** The least score of a box or of a mask's pixel: by default 0.5, or 0.25 for YOLO and 0.2 for poses. */
   threshold?: number;
 }
 

@@ -47,14 +47,15 @@ function swatch(index) {
 }
 
 /** @param {Findings} findings @param {ShapedOutput[]} outputs @param {Model} model */
-function rowsOf({ classes = [], detections, segments = [] }, outputs, model) {
+function rowsOf({ classes = [], detections, keypoints = [], segments = [] }, outputs, model) {
   const rows = [
     ...classes.map((found) => [[found.output ? `${found.output}: ` : '', labelOf(found)], [found.score.toFixed(3)]]),
     ...(detections ?? []).map((found) => [[swatch(found.index), labelOf(found)], [found.score.toFixed(3)]]),
+    ...keypoints.map((found) => [[labelOf(found)], [found.score?.toFixed(3) ?? '']]),
     ...segments.map((found) => [[swatch(found.index || -1), labelOf(found)], [`${(100 * found.share).toFixed(1)}%`]]),
   ];
   if (rows.length > 0) return rows;
-  if (detections) return [[['No box has a score of 0.5 or more.']]];
+  if (detections) return [[['No box has a high enough score.']]];
   return outputs.map(({ data }, index) => {
     const first = [...data.slice(0, 3)].map((value) => (typeof value === 'number' ? value.toPrecision(3) : `${value}`));
     return [[model.outputs[index].name], [first.join(', ') + (data.length > 3 ? ', …' : '')]];

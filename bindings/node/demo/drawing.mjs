@@ -1,4 +1,4 @@
-// Draws a picture with its boxes or mask.
+// Draws a picture with its boxes, keypoints or mask.
 /** @import { Class, Findings } from '../browser.js' */
 
 /** The longer side of the drawing, so that lines and text have one size on any picture. */
@@ -25,13 +25,17 @@ function overlayOf({ data, shape: [height, width] }) {
 }
 
 /** @param {HTMLCanvasElement} canvas @param {ImageBitmap} picture @param {Findings} findings */
-export function draw(canvas, picture, { mask, detections = [] } = {}) {
+export function draw(canvas, picture, { mask, detections = [], keypoints = [] } = {}) {
   const scale = SIDE / Math.max(picture.width, picture.height);
   const [width, height] = [picture.width, picture.height].map((side) => Math.ceil(side * scale));
   const context = /** @type {CanvasRenderingContext2D} */ (Object.assign(canvas, { width, height }).getContext('2d'));
   context.drawImage(picture, 0, 0, width, height);
   if (mask) context.drawImage(overlayOf(mask), 0, 0, width, height);
   Object.assign(context, { lineWidth: 4, font: 'bold 22px system-ui, sans-serif', textBaseline: 'top' });
+  context.fillStyle = colourOf(1);
+  for (const { x, y, score = 1 } of [...keypoints, ...detections.flatMap((found) => found.keypoints ?? [])]) {
+    if (score >= 0.2) context.fillRect(x * scale - 4, y * scale - 4, 8, 8);
+  }
   for (const found of detections.toReversed()) {
     const [left, top, right, bottom] = [found.box.left, found.box.top, found.box.right, found.box.bottom].map((edge) => edge * scale);
     const text = `${labelOf(found)} ${found.score.toFixed(2)}`;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use tensorite::tfjs_backend::Backend;
-use tensorite::{Buffer, DType, Error, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor};
+use tensorite::{Buffer, Error, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor};
 use tensorite_media::picture::{Options, Pixels};
-use tensorite_media::{Finding, LabelFile, Port, Rules, findings_json, reals};
+use tensorite_media::{Finding, LabelFile, Port, Rules, findings_json};
 
 use crate::stored::{buffer, index, list, store, tensor};
 
@@ -29,8 +29,8 @@ fn pair(json: &Json) -> Option<(f64, f64)> {
     json[0].as_f64().zip(json[1].as_f64())
 }
 
-fn size(json: &Json) -> Option<(u32, u32)> {
-    pair(json).map(|(width, height)| (width as u32, height as u32))
+fn size(json: &Json) -> Option<[u32; 2]> {
+    pair(json).map(|(width, height)| [width as u32, height as u32])
 }
 
 /// JSON gives an infinite limit as null.
@@ -73,7 +73,12 @@ impl Runner {
         interpreter.select_signature(given["signature"].as_str())?;
         let ([inputs, outputs], picture) = (Port::all(&interpreter), &given["picture"]);
         let range = pair(&picture["range"]).map(|(low, high)| (low as f32, high as f32));
-        Ok(Runner { interpreter, inputs, outputs, pictures: Options { range, size: size(&picture["size"]) } })
+        Ok(Runner {
+            interpreter,
+            inputs,
+            outputs,
+            pictures: Options { range, size: size(&picture["size"]), fit: None },
+        })
     }
 
     pub fn describe(&self) -> Json {
@@ -104,7 +109,7 @@ impl Runner {
             let mut input = tensor(backend, given)?;
             if let Some(size) = size(&given["picture"]) {
                 let pixels = Pixels::new(input.buffer()?.as_bytes(), size)?;
-                input = pixels.prepare(port, port.info.dtype.unwrap_or(DType::F32), self.pictures)?.tensor;
+                input = pixels.prepare(port, self.pictures)?.tensor;
             }
             self.interpreter.set_input(position, &input)?;
         }
@@ -119,30 +124,27 @@ impl Runner {
 
     /// What the command would report. `given` has `labels`, `top`, `threshold` and the `picture`'s size.
     fn interpret(&self, backend: &mut Backend, outputs: &[Json], given: &Json) -> Result<Json> {
-        let real = |(stored, port): (&Json, &Port)| {
+        let quantized = |(stored, port): (&Json, &Port)| {
             let output = tensor(backend, stored)?;
             let quantization = port.info.quantization.clone().filter(|_| output.dtype().is_integer());
-            let values = reals(&output.with_quantization(quantization)?)?;
-            Ok((output, values))
+            output.with_quantization(quantization)
         };
-        let outputs: Vec<(Tensor, Vec<f32>)> = outputs.iter().zip(&self.outputs).map(real).collect::<Result<_>>()?;
-        tensorite::io::afford(outputs.iter().map(|(_, values)| values.len()).sum(), 16)?;
+        let outputs: Vec<Tensor> = outputs.iter().zip(&self.outputs).map(quantized).collect::<Result<_>>()?;
         let labels = given["labels"].as_str().map(|text| LabelFile::parse("the list".into(), text)).transpose()?;
-        let seen = |own| self.inputs.iter().find_map(|port| self.pictures.resized(port, own));
+        let frame = |own| self.inputs.iter().find_map(|port| self.pictures.frame(port, own));
         let rules = Rules {
             labels: labels.as_ref(),
             top: given.get("top").map(index),
-            threshold: given["threshold"].as_f64().unwrap_or(0.5) as f32,
-            picture: size(&given["picture"]).and_then(|own| Some([own, seen(own)?])),
+            threshold: given["threshold"].as_f64().map(|threshold| threshold as f32),
+            picture: size(&given["picture"]).filter(|size| !size.contains(&0)).and_then(frame),
+            ..Rules::default()
         };
-        let findings =
-            rules.interpret(&self.outputs, outputs.iter().map(|(output, values)| (output.shape(), &values[..])))?;
+        let findings = rules.interpret(&self.outputs, &outputs, None)?.findings;
         let mut found = findings_json(&findings);
-        if let Some(Finding::Mask { width, pixels, .. }) =
-            findings.iter().find(|found| matches!(found, Finding::Mask { .. }))
+        if let Some(Finding::Mask { classes, .. }) = findings.iter().find(|found| matches!(found, Finding::Mask { .. }))
         {
-            let classes = Buffer::from_vec(pixels.iter().map(|&class| class as i32).collect());
-            found["mask"] = store(backend, &classes, &[pixels.len() / width, *width]);
+            let cells = Buffer::from_vec(classes.cells.iter().map(|&class| class as i32).collect());
+            found["mask"] = store(backend, &cells, &[classes.height(), classes.width]);
         }
         Ok(found)
     }

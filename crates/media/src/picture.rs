@@ -6,10 +6,12 @@ use tensorite::io::afford;
 use tensorite::{DType, Error, Quantization, Result, Tensor};
 
 use crate::resize::resize;
-use crate::{Port, encode};
+use crate::{Fit, Frame, Port, encode};
 
 /// The most pixels that a picture is resized to.
 const MOST_PIXELS: usize = 1 << 26;
+/// The level of a letterbox's bars, of 255, with which YOLO models are trained.
+const BAR_GREY: u16 = 114;
 
 /// A sample of 8 or 16 bits.
 pub trait Level: Copy + Into<u16> + Into<f32> {
@@ -46,16 +48,18 @@ pub struct Options {
     /// The real values of black and white.
     pub range: Option<(f32, f32)>,
     /// The width and height to resize to.
-    pub size: Option<(u32, u32)>,
+    pub size: Option<[u32; 2]>,
+    pub fit: Option<Fit>,
 }
 
 impl Options {
-    /// The width and height that a picture of size `own` gets, if `port` takes pictures.
-    pub fn resized(self, port: &Port, own: (u32, u32)) -> Option<(u32, u32)> {
+    /// Where a picture of size `own` comes to lie, if `port` takes pictures.
+    pub fn frame(self, port: &Port, own: [u32; 2]) -> Option<Frame> {
         let sizes = sizes_of(port);
-        let rows = Axes::of(&sizes)?.rows;
+        let Axes { rows, channels } = Axes::of(&sizes)?;
         let size = |axis: usize, own| sizes[axis].map_or(own, |size| size.try_into().unwrap_or(u32::MAX));
-        Some(self.size.unwrap_or((size(rows + 1, own.0), size(rows, own.1))))
+        let seen = self.size.unwrap_or([size(rows + 1, own[0]), size(rows, own[1])]);
+        Some(Frame::new(own, seen, self.fit.unwrap_or(port.fit), channels.is_some_and(|axis| axis < rows)))
     }
 }
 
@@ -65,8 +69,7 @@ fn sizes_of(port: &Port) -> Vec<Option<usize>> {
 
 pub struct Prepared {
     pub tensor: Tensor,
-    /// The width and height that the model sees.
-    pub resized: (u32, u32),
+    pub frame: Frame,
     /// What was done to the picture, and what was assumed.
     pub explanation: String,
 }
@@ -76,11 +79,11 @@ pub struct Prepared {
 pub struct Pixels<'a, T> {
     samples: &'a [[T; 4]],
     /// The width and height.
-    pub size: (u32, u32),
+    pub size: [u32; 2],
 }
 
 impl<'a, T: Level> Pixels<'a, T> {
-    pub fn new(samples: &'a [T], size @ (width, height): (u32, u32)) -> Result<Pixels<'a, T>> {
+    pub fn new(samples: &'a [T], size @ [width, height]: [u32; 2]) -> Result<Pixels<'a, T>> {
         let samples = samples.as_chunks().0;
         if samples.is_empty() || samples.len() as u64 != u64::from(width) * u64::from(height) {
             return Err(Error::invalid(format_args!("a picture of {width}x{height} has {} pixels", samples.len())));
@@ -99,17 +102,17 @@ impl<'a, T: Level> Pixels<'a, T> {
         Ok(self.samples.iter().map(|pixel| pixel.map(|level| T::from_wide(blend(level, pixel[3])))).collect())
     }
 
-    pub fn prepare(self, port: &Port, dtype: DType, options: Options) -> Result<Prepared> {
-        let sizes = sizes_of(port);
-        let Some((axes, resized)) =
-            Axes::of(&sizes).zip(options.resized(port, self.size)).filter(|_| dtype != DType::String)
+    pub fn prepare(self, port: &Port, options: Options) -> Result<Prepared> {
+        let (sizes, dtype) = (sizes_of(port), port.dtype());
+        let Some((axes, frame)) =
+            Axes::of(&sizes).zip(options.frame(port, self.size)).filter(|_| dtype != DType::String)
         else {
             let (name, shape) = (&port.name, &port.info.shape);
             return Err(Error::invalid(format_args!(
                 "input {name:?} is {dtype} {shape:?}, which is not a picture; give it a tensor"
             )));
         };
-        let (width, height) = (resized.0 as usize, resized.1 as usize);
+        let [width, height] = frame.seen.map(|size| size as usize);
         if !(1..=MOST_PIXELS).contains(&width.saturating_mul(height)) {
             return Err(Error::invalid(format_args!(
                 "{width}x{height} is empty or over the limit of {MOST_PIXELS} pixels"
@@ -121,15 +124,13 @@ impl<'a, T: Level> Pixels<'a, T> {
         axes.channels.inspect(|&axis| shape[axis] = channels);
 
         let samples = if channels == 4 { self.samples.into() } else { self.on_white()? };
-        afford(height * width + self.size.0 as usize, 32)?;
-        let pixels = resize(&samples, self.size.0 as usize, [width, height]);
+        let pixels = fitted(&samples, &frame)?;
         let scaling = Scaling::choose(port, dtype, options.range, T::WHITE.into());
         let keeps_levels = dtype == DType::I16 && options.range.is_none() && port.info.quantization.is_none();
         if keeps_levels && pixels.iter().flat_map(|pixel| &pixel[..channels.max(3)]).any(|&level| level > 32767) {
             return Err(Error::invalid("it has levels past 32767, which int16 cannot hold; --range LO,HI scales them"));
         }
-        let is_planar = axes.channels.is_some_and(|axis| axis < axes.rows);
-        let (pixel_step, channel_step) = if is_planar { (1, width * height) } else { (channels, 1) };
+        let (pixel_step, channel_step) = if frame.is_planar { (1, width * height) } else { (channels, 1) };
         let mut reals = vec![0.0; width * height * channels];
         // The weights of ITU-R BT.601, as in TensorFlow and Pillow.
         let grey = |pixel: &[u16; 4]| {
@@ -142,15 +143,38 @@ impl<'a, T: Level> Pixels<'a, T> {
             }
         }
         let is_open = options.size.is_none() && sizes[axes.rows..][..2].contains(&None);
-        let size =
-            if is_open { "at their own size (see --size)".into() } else { format!("resized to {width}x{height}") };
+        let size = match options.fit.unwrap_or(port.fit) {
+            _ if is_open => "at their own size (see --size)".into(),
+            Fit::Stretch => format!("resized to {width}x{height}"),
+            Fit::Letterbox => format!("letterboxed to {width}x{height} (see --fit)"),
+            Fit::Crop => format!("cropped and resized to {width}x{height} (see --fit)"),
+        };
         let (depth, colours) = (if T::WHITE > 255 { "16-bit " } else { "" }, ["grey", "", "RGB", "RGBA"][channels - 1]);
         Ok(Prepared {
             tensor: encode(reals, &shape, dtype, scaling.quantization)?,
-            resized,
+            frame,
             explanation: format!("{depth}{colours} pictures {size}, {}", scaling.explanation),
         })
     }
+}
+
+/// The levels of the whole input.
+fn fitted<T: Level>(samples: &[[T; 4]], frame: &Frame) -> Result<Vec<[u16; 4]>> {
+    let ([width, height], stride) = (frame.seen.map(|size| size as usize), frame.own[0] as usize);
+    let [[left, top], size] =
+        [frame.source.map(|span| span.start as usize), frame.source.map(|span| span.len as usize)];
+    let [across, down] = frame.target.map(|span| span.start as usize..(span.start + span.len) as usize);
+    afford(height * width + stride, 32)?;
+    let resized = resize(&samples[top * stride + left..], stride, size, [across.len(), down.len()]);
+    if resized.len() == width * height {
+        return Ok(resized);
+    }
+    let grey = BAR_GREY * (T::WHITE / 255);
+    let mut whole = vec![[grey, grey, grey, T::WHITE]; width * height];
+    for (row, part) in whole.chunks_mut(width).skip(down.start).zip(resized.chunks(across.len())) {
+        row[across.clone()].copy_from_slice(part);
+    }
+    Ok(whole)
 }
 
 /// Where a picture's axes lie in an input's shape.

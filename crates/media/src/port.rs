@@ -1,6 +1,10 @@
 //! A model's inputs and outputs, and real values in their types.
 
 use tensorite::{Buffer, CastMode, DType, Interpreter, Quantization, Result, Tensor, TensorInfo, TensorMetadata};
+use tensorite_graph::{Detector, Yolo};
+
+use crate::findings::has_yolo_grid;
+use crate::{Fit, picture};
 
 /// One input or output of the chosen entry point.
 #[derive(Clone)]
@@ -9,16 +13,38 @@ pub struct Port {
     pub info: TensorInfo,
     /// Empty if the model has none.
     pub metadata: TensorMetadata,
+    /// For an input, how the model's makers fit pictures to it.
+    pub fit: Fit,
+    /// For an output, how the model's outputs hold boxes, by its metadata or their shapes.
+    pub detector: Option<Detector>,
 }
 
 impl Port {
     /// The inputs and the outputs of an interpreter's signature.
     pub fn all(interpreter: &Interpreter) -> [Vec<Port>; 2] {
         let (entry, model) = (interpreter.signature(), interpreter.model());
-        [
-            ports(entry.input_names(), entry.inputs(), model.inputs(), &model.metadata().inputs),
-            ports(entry.output_names(), entry.outputs(), model.outputs(), &model.metadata().outputs),
-        ]
+        let metadata = model.metadata();
+        let mut inputs = ports(entry.input_names(), entry.inputs(), model.inputs(), &metadata.inputs);
+        let mut outputs = ports(entry.output_names(), entry.outputs(), model.outputs(), &metadata.outputs);
+        let frame = inputs.first().and_then(|input| picture::Options::default().frame(input, [1, 1]));
+        let has_grid =
+            frame.is_some_and(|frame| outputs.iter().any(|port| has_yolo_grid(&port.info.shape, frame.seen)));
+        let guess = (has_grid && outputs.len() <= 2).then_some(Detector::Yolo(Yolo::default()));
+        let detector = metadata.detector.clone().filter(|_| entry.subgraph() == 0).or(guess);
+        let fit = match (&detector, metadata.task.as_deref()) {
+            (Some(Detector::Yolo(Yolo { is_transformer: true, .. })), _) => Fit::Stretch,
+            (_, Some("classify")) => Fit::Crop,
+            (Some(Detector::Yolo(_)), _) | (_, Some(_)) => Fit::Letterbox,
+            _ => Fit::Stretch,
+        };
+        inputs.iter_mut().for_each(|port| port.fit = fit);
+        outputs.iter_mut().for_each(|port| port.detector.clone_from(&detector));
+        [inputs, outputs]
+    }
+
+    /// The type of an input.
+    pub fn dtype(&self) -> DType {
+        self.info.dtype.unwrap_or(DType::F32)
     }
 
     /// The sizes of an input, with `None` where the data decides; `None` if even the rank is open.
@@ -35,7 +61,7 @@ fn ports(names: &[String], infos: &[TensorInfo], main: &[TensorInfo], metadata: 
     let port = |(name, info): (&String, &TensorInfo)| {
         let described = main.iter().zip(metadata).find(|(own, _)| *own == info);
         let metadata = described.map(|(_, metadata)| metadata.clone()).unwrap_or_default();
-        Port { name: name.clone(), info: info.clone(), metadata }
+        Port { name: name.clone(), info: info.clone(), metadata, fit: Fit::default(), detector: None }
     };
     names.iter().zip(infos).map(port).collect()
 }

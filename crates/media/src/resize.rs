@@ -13,18 +13,19 @@ fn taps(position: usize, old: usize, new: usize) -> (usize, Vec<f32>) {
     (first, (first..end).map(|pixel| height(pixel) / total).collect())
 }
 
-/// The levels of a picture that is `old_width` wide, at another width and height. No size is zero.
+/// The levels of a picture whose rows are `stride` apart, at another width and height. No size is zero.
 pub(crate) fn resize<T: Copy + Into<f32>>(
     pixels: &[[T; 4]],
-    old_width: usize,
+    stride: usize,
+    [old_width, old_height]: [usize; 2],
     [width, height]: [usize; 2],
 ) -> Vec<[u16; 4]> {
     let columns: Vec<_> = (0..width).map(|x| taps(x, old_width, width)).collect();
     let (mut row, mut resized) = (vec![[0f32; 4]; old_width], Vec::with_capacity(width * height));
     for y in 0..height {
-        let (first, weights) = taps(y, pixels.len() / old_width, height);
+        let (first, weights) = taps(y, old_height, height);
         row.fill([0.0; 4]);
-        for (old, weight) in pixels[first * old_width..].chunks(old_width).zip(weights) {
+        for (old, weight) in pixels[first * stride..].chunks(stride).zip(weights) {
             for (sum, &level) in row.as_flattened_mut().iter_mut().zip(old.as_flattened()) {
                 *sum += level.into() * weight;
             }
@@ -52,7 +53,8 @@ mod tests {
             let (width, height) = if case % 10 == 0 { (old_width, old_height) } else { (width, height) };
             let picture = RgbaImage::from_fn(old_width, old_height, |_, _| rng.u32(..).to_le_bytes().into());
             let expected = imageops::resize(&picture, width, height, FilterType::Triangle);
-            let found = super::resize(picture.as_chunks().0, old_width as usize, [width as usize, height as usize]);
+            let [old, new] = [[old_width, old_height], [width, height]].map(|size| size.map(|len| len as usize));
+            let found = super::resize(picture.as_chunks().0, old[0], old, new);
             assert!(
                 found.as_flattened().iter().copied().eq(expected.iter().map(|&level| u16::from(level))),
                 "case {case}"
