@@ -3,14 +3,15 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use tensorite::{Buffer, DType, OpProfile, Tensor};
+use tensorite::OpProfile;
+use tensorite_media::Port;
 
-use crate::args::BenchArgs;
+use crate::args::{BenchArgs, Usage};
 use crate::runner::Runner;
 use crate::terminal::{self, line, scaled, table};
-use crate::{gpu, inputs, memory, sources};
+use crate::{gpu, inputs, memory, random, sources};
 
 /// Enough for any percentile; a model of a microsecond stops early.
 const MOST_RUNS: usize = 2_000_000;
@@ -27,7 +28,7 @@ fn giga_ops(multiply_adds: u64, time: Duration) -> f64 {
 pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     let resident = memory::peak();
     let start = Instant::now();
-    let mut runner = Runner::load(&args.model, false)?;
+    let mut runner = Runner::load(&args.model, &args.feed, false)?;
     let opening = start.elapsed();
     fill_inputs(&mut runner, args)?;
     let start = Instant::now();
@@ -38,11 +39,13 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     // The watchdog's thread would be timed too, so later runs have only the library's own deadline.
     let interpreter = &mut runner.interpreter;
     let start = Instant::now();
-    while start.elapsed() + first_run < args.seconds / 10 {
+    // The warm-up is a tenth of what is measured.
+    let (seconds, runs) = args.runs.map_or((args.seconds, MOST_RUNS), |runs| (Duration::MAX, runs as usize));
+    for _ in (0..runs / 10).take_while(|_| start.elapsed() + first_run < seconds / 10) {
         interpreter.run()?;
     }
     let (start, mut times) = (Instant::now(), Vec::new());
-    while times.is_empty() || (start.elapsed() < args.seconds && times.len() < MOST_RUNS) {
+    while times.is_empty() || (start.elapsed() < seconds && times.len() < runs) {
         let before = Instant::now();
         interpreter.run()?;
         times.push(before.elapsed());
@@ -84,52 +87,59 @@ pub fn bench(args: &BenchArgs, out: &mut dyn Write) -> Result<()> {
     profile.map_or(Ok(()), |profile| print_profile(out, &profile))
 }
 
+/// The shape that the flags give each input, if any.
+fn asked_shapes(ports: &[Port], args: &BenchArgs) -> Result<Vec<Option<Vec<usize>>>> {
+    let (mut shapes, names) = (vec![None; ports.len()], sources::names(ports));
+    for (name, shape) in &args.shape {
+        let position = match name {
+            Some(name) => sources::position_of(ports, name)
+                .ok_or_else(|| anyhow!("there is no input {name:?}; the model has {names:?}"))?,
+            None if ports.len() == 1 => 0,
+            None => bail!(Usage(format!("--shape needs one of the names {names:?}, as in NAME=1,128"))),
+        };
+        ensure!(
+            shapes[position].replace(shape.clone()).is_none(),
+            Usage(format!("input {:?} has two shapes", names[position]))
+        );
+    }
+    Ok(shapes)
+}
+
 fn fill_inputs(runner: &mut Runner, args: &BenchArgs) -> Result<()> {
-    let mut random = fastrand::Rng::with_seed(0);
-    let sources = sources::assign(&runner.inputs, &args.model)?;
-    let (mut kinds, mut size_is_used) = (Vec::new(), false);
-    for (position, source) in sources.iter().enumerate() {
-        if let Some(source) = source {
-            kinds.push(source.kind(&runner.inputs[position]));
-            let input = inputs::load(&runner.inputs[position], source, &args.model)?;
+    let (mut random, given) = (fastrand::Rng::with_seed(0), sources::assign(&runner.inputs, &args.feed)?);
+    ensure!(
+        given.batch.is_none(),
+        Usage("bench times one set of inputs, and not a folder or several files for one".into())
+    );
+    let (shapes, mut size_is_used) = (asked_shapes(&runner.inputs, args)?, false);
+    for (position, (source, asked)) in given.sets().flatten().zip(shapes).enumerate() {
+        let port = &runner.inputs[position];
+        if let Some(source) = &source {
+            ensure!(
+                asked.is_none(),
+                Usage(format!("input {:?} takes its shape from {source}, and not from --shape", port.name))
+            );
+            let input = inputs::load(port, source, &args.feed)?;
             inputs::feed(runner, position, source, &input, 0)?;
             continue;
         }
-        let (port, view) = (&runner.inputs[position], runner.interpreter.input_view(position)?);
-        let mut shape = view.shape().to_vec();
-        let open = port.info.shape_signature.iter().flatten().skip(1).any(Option::is_none);
-        if let (Some((width, height)), [_, rows, columns, _]) = (args.model.preparation.size, &mut shape[..]) {
-            (*rows, *columns) = (height as usize, width as usize);
-            size_is_used = true;
-        } else if open {
-            terminal::note(format_args!(
-                "input {:?} has open sizes, timed as {shape:?}; a file or --size sets them",
-                port.name
-            ));
-        }
-        let count = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
-        let data = random_data(view.dtype(), count, port.info.quantization.is_some(), &mut random)?;
-        runner.interpreter.set_input(position, &Tensor::from_buffer(data, &shape)?)?;
+        let sized = random::sized(port, args.feed.preparation.size).filter(|_| asked.is_none());
+        size_is_used |= sized.is_some();
+        let is_open = port.info.shape_signature.iter().flatten().skip(1).any(Option::is_none);
+        let shape = asked.or(sized).unwrap_or_else(|| {
+            let (name, shape) = (&port.name, &port.info.shape);
+            is_open.then(|| {
+                terminal::note(format_args!("input {name:?} has open sizes, timed as {shape:?}; --shape sets them"))
+            });
+            shape.clone()
+        });
+        runner.interpreter.set_input(position, &random::input(port, &shape, &mut random)?)?;
     }
-    sources::check_flags(&args.model, &kinds, size_is_used)?;
-    if args.model.preparation.hop.is_some() {
+    sources::check_flags(&args.feed, &given.kinds(&runner.inputs), size_is_used)?;
+    if args.feed.preparation.hop.is_some() {
         terminal::note("--hop has no effect: only the first window is timed");
     }
     Ok(())
-}
-
-/// Floats in 0..1 and levels over their whole range. Other integers may be indices or counts, so they are 0 or 1.
-fn random_data(dtype: DType, count: usize, quantized: bool, random: &mut fastrand::Rng) -> Result<Buffer> {
-    let mut data = Buffer::zeros(dtype, count)?;
-    if dtype.is_integer() && (quantized || dtype.bits() <= 8) {
-        random.fill(data.as_bytes_mut()?);
-    } else if dtype != DType::String {
-        let mut reals = Buffer::zeros(DType::F32, count)?;
-        let is_real = dtype.is_float() || dtype.is_complex();
-        reals.as_mut_slice::<f32>()?.fill_with(|| if is_real { random.f32() } else { random.f32().round() });
-        reals.cast_into(&mut data, tensorite::CastMode::Default)?;
-    }
-    Ok(data)
 }
 
 /// Each kernel with its median time over several runs.

@@ -10,7 +10,7 @@ use clap::Args;
 use serde_json::json;
 use tensorite_chat::{ChatOptions, Conversation, Finish, LanguageModel};
 
-use crate::args::{LimitArgs, Usage};
+use crate::args::{LoadArgs, Usage};
 use crate::terminal::{self, tell};
 use crate::watchdog::guard;
 
@@ -50,7 +50,7 @@ pub struct ChatArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    limits: LimitArgs,
+    loading: LoadArgs,
 }
 
 fn within(text: &str, most: f32, expected: &'static str) -> Result<f32, &'static str> {
@@ -70,8 +70,8 @@ pub fn chat(args: &ChatArgs, out: &mut dyn Write) -> Result<()> {
     let mut options = ChatOptions::default().threads(args.threads);
     (options.system, options.max_tokens, options.seed) = (args.system.clone(), args.max_tokens, args.seed);
     (options.temperature, options.top_k, options.top_p) = (args.temperature, args.top_k, args.top_p);
-    let open = || Ok(LanguageModel::load_with(&args.model, &args.limits.for_models())?.conversation(options)?);
-    let mut chat = guard(args.limits.timeout(), open)?;
+    let open = || Ok(LanguageModel::load_with(&args.model, &args.loading.for_models())?.conversation(options)?);
+    let mut chat = guard(args.loading.timeout(), open)?;
     let canceller = chat.canceller();
     ctrlc::set_handler(
         move || if IS_REPLYING.load(Relaxed) { canceller.cancel() } else { std::process::exit(INTERRUPTED) },

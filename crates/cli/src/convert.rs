@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use tensorite::DType;
-use tensorite::io::{Format, StoredTensor, TensorFile};
+use tensorite::io::{Format, StoredTensor};
 
 use crate::args::{ConvertArgs, Usage};
 use crate::outputs::protect;
@@ -20,7 +20,7 @@ pub fn convert(args: &ConvertArgs) -> Result<()> {
     if from == Some(Format::Raw) {
         options.dtype = options.dtype.or(args.dtype);
     }
-    let mut file = guard(options.limits.timeout, || Ok(TensorFile::open_with(&args.input, &options)?))?;
+    let mut file = guard(options.limits.timeout, || args.reading.open(&args.input, &options))?;
     args.reading.check_types(&file)?;
     if args.dequantize && !args.reading.is_model(&args.input) {
         let input = args.input.display();

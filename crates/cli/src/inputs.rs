@@ -1,15 +1,15 @@
 //! From the files on the command line to a model's inputs.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail, ensure};
-use tensorite::io::{Format, TensorFile, decode_text};
+use tensorite::io::{Format, decode_text};
 use tensorite::{Buffer, CastMode, DType, Tensor};
-use tensorite_media::Port;
+#[cfg(feature = "media")]
+use tensorite_media::files::{Picture, Recording, Sound, SoundOptions};
+use tensorite_media::{Frame, Port};
 
-use crate::args::{ModelArgs, Preparation};
+use crate::args::FeedArgs;
 use crate::runner::Runner;
-use crate::sources::{Kind, Source};
+use crate::source::{Kind, Source};
 use crate::terminal::note;
 
 /// One input, ready for the model.
@@ -17,9 +17,9 @@ use crate::terminal::note;
 pub enum Input {
     Tensor(Tensor),
     #[cfg(feature = "media")]
-    Picture(crate::media::Picture),
+    Picture(Picture),
     #[cfg(feature = "media")]
-    Sound(crate::media::Sound),
+    Sound(Sound),
 }
 
 impl Input {
@@ -38,62 +38,73 @@ impl Input {
         match self {
             Input::Tensor(tensor) => Ok((tensor.clone(), None)),
             #[cfg(feature = "media")]
-            Input::Picture(picture) => Ok((picture.tensor.clone(), None)),
+            Input::Picture(picture) => Ok((picture.prepared.tensor.clone(), None)),
             #[cfg(feature = "media")]
             Input::Sound(sound) => Ok((sound.window(index)?, Some(sound.span(index)))),
         }
     }
 
-    /// For a picture, its own width and height and those that the model sees.
-    pub fn picture_sizes(&self) -> Option<[(u32, u32); 2]> {
+    /// For a picture, where it lies in the input.
+    pub fn frame(&self) -> Option<Frame> {
         match self {
             #[cfg(feature = "media")]
-            Input::Picture(picture) => Some([picture.original.dimensions(), picture.resized]),
+            Input::Picture(picture) => Some(picture.prepared.frame),
             _ => None,
         }
     }
 }
 
 /// Reads a file and prepares it for an input.
-pub fn load(port: &Port, source: &Source, args: &ModelArgs) -> Result<Input> {
-    let (path, dtype, preparation) = (&source.path, port.info.dtype.unwrap_or(DType::F32), &args.preparation);
-    let (locate, kind) = (|| path.display().to_string(), source.kind(port));
-    let Kind::Tensors(format) = kind else {
-        ensure!(path.metadata().with_context(locate)?.is_file(), "{} is not a regular file", path.display());
-        let input = match kind {
-            Kind::Text => read_text(port, path).map(Input::Tensor),
-            #[cfg(feature = "media")]
-            Kind::Sound => crate::media::Sound::load(path, port, dtype, preparation).map(Input::Sound),
-            #[cfg(feature = "media")]
-            _ => crate::media::Picture::load(path, port, dtype, preparation).map(Input::Picture),
-            #[cfg(not(feature = "media"))]
-            _ => {
-                bail!("{} is not a tensor file, and this build has no `media` feature to read it with", path.display())
-            }
-        };
-        return input.with_context(locate);
+pub fn load(port: &Port, source: &Source, args: &FeedArgs) -> Result<Input> {
+    let (dtype, locate) = (port.dtype(), || source.to_string());
+    let format = match source.kind(port) {
+        Kind::Tensors(format) => format,
+        Kind::Text => return source.bytes().and_then(|bytes| as_string(port, bytes)).with_context(locate),
+        kind => return source.bytes().and_then(|bytes| decode(port, kind, bytes, args)).with_context(locate),
     };
-    let mut options = args.table.add_to(args.limits.for_files());
+    let mut options = args.table.add_to(args.loading.for_files());
     options.dtype = matches!(format, Format::Raw | Format::Npy).then_some(dtype);
+    let tensor = source.with_tensors(format, options, |file| {
+        let count = file.tensors.len();
+        ensure!(source.member.is_some() || count == 1, "{source} holds {count} tensors, not one");
+        Ok(file.tensors.get(source.member.unwrap_or(0)).with_context(locate)?.load()?)
+    });
     let takes = || format!("input {:?} takes {dtype} {:?}", port.name, port.info.shape);
-    let stored = TensorFile::open_with(path, &options);
-    let stored = if format == Format::Csv { stored.with_context(takes)? } else { stored? }.tensors;
-    ensure!(source.member.is_some() || stored.len() == 1, "{} holds {} tensors, not one", path.display(), stored.len());
-    let mut tensor = stored.get(source.member.unwrap_or(0)).with_context(locate)?.load()?;
+    let mut tensor = if format == Format::Csv { tensor.with_context(takes)? } else { tensor? };
     if matches!(format, Format::Raw | Format::Csv) {
         tensor = shape_for(port, tensor).with_context(locate)?;
     }
-    Ok(Input::Tensor(convert(port, dtype, tensor, preparation).with_context(locate)?))
+    Ok(Input::Tensor(convert(port, tensor, args.preparation.quantize).with_context(locate)?))
+}
+
+#[cfg(feature = "media")]
+fn decode(port: &Port, kind: Kind, bytes: Vec<u8>, args: &FeedArgs) -> Result<Input> {
+    let (flags, tell) =
+        (&args.preparation, |explanation: &str| note(format_args!("input {:?}: {explanation}", port.name)));
+    if kind == Kind::Sound {
+        let options = SoundOptions { range: flags.range, rate: flags.sample_rate, hop: flags.hop };
+        let sound = Sound::new(Recording::decode(bytes)?, port, options)?;
+        tell(&sound.explanation);
+        return Ok(Input::Sound(sound));
+    }
+    let options = tensorite_media::picture::Options { range: flags.range, size: flags.size, fit: flags.fit };
+    let picture = Picture::decode(&bytes, port, options)?;
+    tell(&picture.prepared.explanation);
+    Ok(Input::Picture(picture))
+}
+
+#[cfg(not(feature = "media"))]
+fn decode(_: &Port, _: Kind, _: Vec<u8>, _: &FeedArgs) -> Result<Input> {
+    bail!("it is not a tensor file, and this build has no `media` feature to read it with")
 }
 
 /// A whole file as one string: text as UTF-8 with plain line ends, and anything else as it is.
-fn read_text(port: &Port, path: &Path) -> Result<Tensor> {
-    tensorite::io::afford(usize::try_from(path.metadata()?.len())?, 4)?;
-    let bytes = std::fs::read(path)?;
+fn as_string(port: &Port, bytes: Vec<u8>) -> Result<Input> {
+    tensorite::io::afford(bytes.len(), 4)?;
     let is_text = str::from_utf8(&bytes).is_ok() || matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
     let string = if is_text { decode_text(&bytes)?.replace("\r\n", "\n").into_bytes() } else { bytes };
     note(format_args!("input {:?}: each file is one string", port.name));
-    Ok(Tensor::from_buffer(Buffer::from_strings([string])?, &vec![1; port.info.shape.len()])?)
+    Ok(Input::Tensor(Tensor::from_buffer(Buffer::from_strings([string])?, &vec![1; port.info.shape.len()])?))
 }
 
 /// Gives the input's shape, or a batch of it, to data from a format that has no shapes to speak of.
@@ -119,16 +130,16 @@ fn shape_for(port: &Port, tensor: Tensor) -> Result<Tensor> {
 }
 
 /// Converts the types that NumPy, CSV files and tokens have by default. Any other difference is likely a mistake.
-fn convert(port: &Port, wanted: DType, tensor: Tensor, preparation: &Preparation) -> Result<Tensor> {
-    let (name, given, data) = (&port.name, tensor.dtype(), tensor.buffer()?);
-    if preparation.quantize && (given == wanted || port.info.quantization.is_none()) {
+fn convert(port: &Port, tensor: Tensor, quantize: bool) -> Result<Tensor> {
+    let (name, wanted, given, data) = (&port.name, port.dtype(), tensor.dtype(), tensor.buffer()?);
+    if quantize && (given == wanted || port.info.quantization.is_none()) {
         note(format_args!("--quantize has no effect on input {name:?}, which takes {wanted} and is given {given}"));
     }
     let converted = match &port.info.quantization {
         _ if given == wanted => return Ok(tensor),
-        Some(quantization) if wanted.is_integer() && (given.is_float() || preparation.quantize) => {
+        Some(quantization) if wanted.is_integer() && (given.is_float() || quantize) => {
             ensure!(
-                preparation.quantize,
+                quantize,
                 "input {name:?} takes quantized {wanted} (scale {}, zero point {}), but this is {given}; \
                  add --quantize if these are the real values",
                 quantization.scales()[0],
@@ -158,6 +169,6 @@ pub fn feed(
     window: usize,
 ) -> Result<Option<[f64; 2]>> {
     let (tensor, span) = input.window(window)?;
-    runner.interpreter.set_input(position, &tensor).with_context(|| source.path.display().to_string())?;
+    runner.interpreter.set_input(position, &tensor).with_context(|| source.to_string())?;
     Ok(span)
 }

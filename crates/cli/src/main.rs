@@ -6,50 +6,61 @@ mod args;
 mod bench;
 #[cfg(feature = "chat")]
 mod chat;
+mod compare;
 mod convert;
 mod gpu;
 mod inputs;
 mod inspect;
-#[cfg(feature = "media")]
-mod media;
 mod memory;
 mod outputs;
+mod random;
 mod report;
 mod run;
 mod runner;
+mod source;
 mod sources;
 mod statistics;
+mod targets;
 mod terminal;
 mod watchdog;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use args::{Cli, Command, Usage};
-use clap::Parser;
+use args::{Cli, Command, FeedArgs, Usage};
+use clap::{CommandFactory, Parser};
 use tensorite::Limits;
 use tensorite::io::Budget;
 
 fn execute(command: Command) -> anyhow::Result<()> {
     Limits::from_env().map_err(|error| Usage(error.to_string()))?;
     let mut out = io::stdout().lock();
+    // A model decides the sizes of the inputs that are made for it, and of the reports on its outputs.
+    let budget = |feed: &FeedArgs| Budget::new(feed.loading.max_memory);
     match command {
-        // A model decides the sizes of the inputs that are made for it, and of the reports on its outputs.
-        Command::Run(args) => {
-            outputs::check_paths(&args)?;
-            Budget::new(args.model.limits.max_memory).within(|| run::run(&args, &mut out))
-        }
-        Command::Bench(args) => Budget::new(args.model.limits.max_memory).within(|| bench::bench(&args, &mut out)),
+        Command::Run(args) => budget(&args.feed).within(|| run::run(&args, &mut out)),
+        Command::Bench(args) => budget(&args.feed).within(|| bench::bench(&args, &mut out)),
+        Command::Compare(args) => budget(&args.feed).within(|| compare::compare(&args, &mut out)),
         #[cfg(feature = "chat")]
         Command::Chat(args) => chat::chat(&args, &mut out),
         Command::Inspect(args) => inspect::inspect(&args, &mut out),
         Command::Convert(args) => convert::convert(&args),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tensorite", &mut script);
+            Ok(out.write_all(&script)?)
+        }
     }?;
     Ok(out.flush()?)
 }
 
 fn main() -> ExitCode {
-    let Err(error) = execute(Cli::parse().command) else { return ExitCode::SUCCESS };
+    #[cfg(windows)]
+    let words = wild::args_os();
+    #[cfg(not(windows))]
+    let words = std::env::args_os();
+    let Err(error) = execute(Cli::parse_from(words).command) else { return ExitCode::SUCCESS };
     // A reader such as `head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

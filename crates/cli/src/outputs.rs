@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tensorite::io::{self, Format, StoredTensor, TensorFile};
 use tensorite::{Buffer, ByteOrder, CastMode, DType, Tensor};
 
-use crate::args::{RunArgs, Usage};
 use crate::runner::Runner;
 use crate::terminal::note;
 
@@ -15,17 +14,6 @@ pub type Outputs = Vec<(String, Tensor)>;
 /// Fails if writing `path` would replace a model or a shard, be it of `source` or of another.
 pub fn protect(path: &Path, format: Option<Format>, source: &Path) -> Result<()> {
     io::protect_models(path, format, Some(source)).with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Checks where a run will write, before it takes any time.
-pub fn check_paths(args: &RunArgs) -> Result<()> {
-    if let Some(path) = &args.output {
-        protect(path, Format::of_path(path), &args.model.model)?;
-        if Format::of_path(path).is_none() {
-            bail!(Usage("--output must name a tensor file, such as OUT.npz or OUT.safetensors".into()));
-        }
-    }
-    args.draw.iter().try_for_each(|path| protect(path, None, &args.model.model))
 }
 
 /// Every tensor that the last run computed, by the name that the graph gives it.

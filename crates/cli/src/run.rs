@@ -1,121 +1,125 @@
 //! `tensorite run`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use tensorite::DType;
-use tensorite_media::{Finding, LabelFile, Rules};
+use tensorite_media::{Decoding, LabelFile, Mean, Rules};
 
-use crate::args::{RunArgs, Usage};
+use crate::args::{MeaningArgs, RunArgs, Usage};
 use crate::inputs::{self, Input};
 use crate::outputs::{Outputs, all_tensors, save, with_all_tensors};
 use crate::report::Report;
 use crate::runner::Runner;
-use crate::sources::{self, Source};
-use crate::terminal::{self, note};
+use crate::source::Source;
+use crate::sources;
+use crate::targets::{self, Targets};
+use crate::terminal::{self, line, note, tell};
 
 pub fn run(args: &RunArgs, out: &mut dyn Write) -> Result<()> {
-    let labels = args.labels.as_deref().map(read_labels).transpose()?;
-    let mut runner = Runner::load(&args.model, args.all_tensors)?;
-    let mut sources = sources::assign(&runner.inputs, &args.model)?;
-    if let Some((port, _)) = runner.inputs.iter().zip(&sources).find(|(_, source)| source.is_none() && !args.zeros) {
-        let (name, shape, dtype) = (&port.name, &port.info.shape, port.info.dtype.unwrap_or(DType::F32));
+    targets::check(args)?;
+    let MeaningArgs { labels, top, threshold, iou, activation, decode, keypoints } = &args.meaning;
+    let labels = labels.as_deref().map(read_labels).transpose()?;
+    let rules = Rules {
+        labels: labels.as_ref(),
+        top: top.map(|top| top as usize),
+        threshold: *threshold,
+        overlap: *iou,
+        activation: *activation,
+        decoding: *decode,
+        keypoints: keypoints.as_ref(),
+        ..Rules::default()
+    };
+    let mut runner = Runner::load(&args.model, &args.feed, args.all_tensors)?;
+    if let Some(fit) = decode.and_then(Decoding::fit) {
+        runner.inputs.iter_mut().for_each(|port| port.fit = fit);
+    }
+    let sources = sources::assign(&runner.inputs, &args.feed)?;
+    if let Some((_, port)) = runner.inputs.iter().enumerate().find(|&(at, _)| !sources.is_given(at) && !args.zeros) {
+        let (name, shape, dtype) = (&port.name, &port.info.shape, port.dtype());
         bail!("input {name:?} ({dtype} {shape:?}) was not given; name a file for it, or add --zeros");
     }
-    let is_folder = |source: &Option<Source>| source.as_ref().is_some_and(|source| source.path.is_dir());
-    let given = runner.inputs.iter().zip(&sources).filter(|(_, source)| !is_folder(source));
-    let mut kinds: Vec<_> = given.filter_map(|(port, source)| Some(source.as_ref()?.kind(port))).collect();
-    let Some(position) = sources.iter().position(is_folder) else {
-        sources::check_flags(&args.model, &kinds, false)?;
-        let report = run_once(&mut runner, &sources, args, labels.as_ref())?;
-        return Ok(if args.json { terminal::json(out, &report.to_json()) } else { report.print(out) }?);
-    };
-    if args.output.is_some() || args.draw.is_some() || sources[position + 1..].iter().any(is_folder) {
-        bail!(Usage("a folder of inputs cannot go with another folder, --output or --draw".into()));
-    }
-
-    let (folder, mut files) = (sources[position].take().map(|source| source.path).unwrap_or_default(), Vec::new());
-    list_files(&folder, &mut files).with_context(|| folder.display().to_string())?;
-    ensure!(!files.is_empty(), "{} has no files", folder.display());
-    kinds.extend(files.iter().map(|file| Source::file(file).kind(&runner.inputs[position])));
-    sources::check_flags(&args.model, &kinds, false)?;
-    let (bar, mut failures) = (terminal::progress(files.len() as u64), 0);
-    for file in &files {
-        sources[position] = Some(Source::file(file));
-        runner.interpreter.reset()?;
-        let result = run_once(&mut runner, &sources, args, labels.as_ref()).map(|report| report.to_json());
-        let mut result = result.unwrap_or_else(|error| {
-            failures += 1;
-            json!({"error": format!("{error:#}")})
+    sources::check_flags(&args.feed, &sources.kinds(&runner.inputs), false)?;
+    let mut runs = sources.sets().zip(targets::plan(args, &sources)?);
+    let Some(batch) = &sources.batch else {
+        return runs.try_for_each(|(set, targets)| {
+            let report = run_once(&mut runner, &set, &targets, args, rules)?;
+            Ok(if args.json { terminal::json(out, &report.to_json()) } else { report.print(out, 0) }?)
         });
-        result.as_object_mut().map(|object| object.shift_insert(0, "file".into(), file.to_string_lossy().into()));
-        bar.suspend(|| terminal::json(out, &result))?;
+    };
+
+    let (bar, mut failures) = (terminal::progress(batch.files.len() as u64), 0);
+    for ((set, targets), (file, _)) in runs.zip(&batch.files) {
+        runner.interpreter.reset()?;
+        let outcome = run_once(&mut runner, &set, &targets, args, rules);
+        failures += usize::from(outcome.is_err());
+        bar.suspend(|| print_one_of_many(out, file, outcome, args.json || batch.has_folder))?;
         bar.inc(1);
     }
-    ensure!(failures == 0, "{failures} of {} files failed", files.len());
+    ensure!(failures == 0, "{failures} of {} files failed", batch.files.len());
     Ok(())
 }
 
-/// Adds the files below `folder` in order of name, without hidden ones. Links to folders are not followed.
-fn list_files(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
-    let mut entries = folder.read_dir()?.collect::<Result<Vec<_>, _>>()?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-        // A folder that cannot be read is listed, so that it is reported as one bad input.
-        if !entry.file_type()?.is_dir() || list_files(&entry.path(), files).is_err() {
-            files.push(entry.path());
-        }
+fn print_one_of_many(
+    out: &mut dyn Write,
+    file: &Source,
+    outcome: Result<Report>,
+    as_json: bool,
+) -> std::io::Result<()> {
+    if as_json {
+        let mut object = outcome.map_or_else(|error| json!({"error": format!("{error:#}")}), |report| report.to_json());
+        object.as_object_mut().map(|object| object.shift_insert(0, "file".into(), file.path.to_string_lossy().into()));
+        return terminal::json(out, &object);
     }
-    Ok(())
+    line(out, format_args!("{file}:"))?;
+    outcome.map_err(|error| tell("error", format_args!("{error:#}"))).map_or(Ok(()), |report| report.print(out, 2))
 }
 
 /// Runs on one set of files: once, or once for each window of sound.
 fn run_once(
     runner: &mut Runner,
     sources: &[Option<Source>],
+    targets: &Targets,
     args: &RunArgs,
-    labels: Option<&LabelFile>,
+    rules: Rules<'_>,
 ) -> Result<Report> {
     let mut loaded: Vec<(usize, &Source, Input)> = Vec::new();
     for (position, source) in sources.iter().enumerate().filter_map(|(at, source)| Some((at, source.as_ref()?))) {
-        loaded.push((position, source, inputs::load(&runner.inputs[position], source, &args.model)?));
+        loaded.push((position, source, inputs::load(&runner.inputs[position], source, &args.feed)?));
     }
-    let picture = loaded.iter().map(|(_, _, input)| input).find(|input| input.picture_sizes().is_some());
-    if args.draw.is_some() && picture.is_none() {
-        bail!(Usage("--draw needs a picture among the inputs".into()));
-    }
-    let (top, threshold) = (args.top.map(|top| top as usize), args.threshold.unwrap_or(0.5));
-    let rules = Rules { labels, top, threshold, picture: picture.and_then(Input::picture_sizes) };
+    let picture = loaded.iter().map(|(_, _, input)| input).find(|input| input.frame().is_some());
+    ensure!(targets.drawing.is_none() || picture.is_some(), Usage("--draw needs a picture among the inputs".into()));
 
-    let (mut report, mut runs) = (Report::default(), Vec::new());
-    for window in 0..loaded.iter().map(|(_, _, input)| input.windows()).fold(1, usize::max) {
+    let (mut report, mut mean, mut runs) = (Report::default(), Mean::default(), Vec::new());
+    let windows = loaded.iter().map(|(_, _, input)| input.windows()).fold(1, usize::max);
+    for window in 0..windows {
         let mut span = None;
         for (position, source, input) in &loaded {
             span = span.or(inputs::feed(runner, *position, source, input, window)?);
         }
         runner.run()?;
-        let names = runner.outputs.iter().map(|port| port.name.clone());
-        let outputs: Outputs = names.zip(runner.interpreter.outputs()?).collect();
+        let tensors = runner.interpreter.outputs()?;
+        let rules = Rules { picture: picture.and_then(Input::frame), is_sound: span.is_some(), ..rules };
+        let reading = rules.interpret(&runner.outputs, &tensors, span.map(|_| &mut mean))?;
+        reading.notes.iter().for_each(note);
+        let outputs: Outputs = runner.outputs.iter().map(|port| port.name.clone()).zip(tensors).collect();
         let all = args.all_tensors.then(|| all_tensors(runner)).transpose()?;
-        report.add(&rules, &runner.outputs, &outputs, all.as_deref(), span)?;
-        if args.output.is_some() {
+        report.add(reading.findings, &outputs, all.as_deref(), span)?;
+        if targets.output.is_some() {
             runs.push(with_all_tensors(runner, outputs, all.unwrap_or_default()));
         }
     }
-    if top.is_some() && report.all_findings().all(|finding| matches!(finding, Finding::Mask { .. })) {
-        note("--top has no effect: no output holds detections, or up to 64 rows of class scores");
-    }
-    if args.threshold.is_some() && !report.all_findings().any(Finding::is_thresholded) {
-        note("--threshold has no effect: no output holds detections or a mask of one probability");
-    }
-    if let Some(path) = &args.output {
+    report.overall = mean.findings(windows, rules.top);
+    if let Some(path) = &targets.output {
+        targets::prepare(path, args.output.as_deref(), &args.model)?;
         save(path, &runs)?;
     }
     #[cfg(feature = "media")]
-    if let (Some(path), Some(Input::Picture(picture))) = (&args.draw, picture) {
-        crate::media::draw(path, &picture.original, report.findings())?;
+    if let (Some(path), Some(Input::Picture(picture))) = (&targets.drawing, picture) {
+        let drawing = tensorite_media::files::draw(&picture.original, report.findings())?;
+        targets::prepare(path, args.draw.as_deref(), &args.model)?;
+        tensorite_media::files::save_drawing(path, &drawing)?;
     }
     Ok(report)
 }

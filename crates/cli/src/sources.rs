@@ -1,94 +1,145 @@
-//! Which file on the command line goes to which input, and what kind of file it is.
+//! Which file on the command line goes to which input.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tensorite::DType;
 use tensorite::io::{Format, TensorFile};
 use tensorite_media::Port;
 
-use crate::args::{ModelArgs, Usage};
+use crate::args::{FeedArgs, Usage};
+use crate::source::{Kind, Source};
 
-/// Where one input comes from.
-#[derive(Clone)]
-pub struct Source {
-    pub path: PathBuf,
-    /// The tensor's position, in a file of several.
-    pub member: Option<usize>,
+/// The source of each input, for one run or for several.
+pub struct Sources {
+    /// With `None` also for the input that the batch fills.
+    fixed: Vec<Option<Source>>,
+    pub batch: Option<Batch>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Tensors(Format),
-    Text,
-    Sound,
-    Picture,
+/// Files that take turns at one input.
+pub struct Batch {
+    position: usize,
+    /// Each with its name below the folder that it was found in.
+    pub files: Vec<(Source, PathBuf)>,
+    pub has_folder: bool,
 }
 
-impl Source {
-    pub fn file(path: impl Into<PathBuf>) -> Source {
-        Source { path: path.into(), member: None }
+impl Sources {
+    /// Each run's sources.
+    pub fn sets(&self) -> impl Iterator<Item = Vec<Option<Source>>> {
+        (0..self.batch.as_ref().map_or(1, |batch| batch.files.len())).map(|turn| {
+            let mut set = self.fixed.clone();
+            self.batch.iter().for_each(|batch| set[batch.position] = Some(batch.files[turn].0.clone()));
+            set
+        })
     }
 
-    /// What its extension says. Anything but a tensor file, text or sound is tried as a picture.
-    pub fn kind(&self, port: &Port) -> Kind {
-        let (extension, takes_text) =
-            (self.path.extension().unwrap_or_default(), port.info.dtype == Some(DType::String));
-        let is_sound = ["wav", "wave", "mp3", "m4a", "ogg", "flac", "opus", "aac"];
-        match Format::of_path(&self.path) {
-            // A .txt file holds a table for an input of numbers, but text for one of strings.
-            Some(format) if !takes_text || format == Format::Npy || holds_named(format) => Kind::Tensors(format),
-            _ if takes_text => Kind::Text,
-            _ if is_sound.iter().any(|known| extension.eq_ignore_ascii_case(known)) => Kind::Sound,
-            _ => Kind::Picture,
-        }
+    pub fn kinds(&self, ports: &[Port]) -> Vec<Kind> {
+        let turns =
+            self.batch.iter().flat_map(|batch| batch.files.iter().map(|(file, _)| file.kind(&ports[batch.position])));
+        ports
+            .iter()
+            .zip(&self.fixed)
+            .filter_map(|(port, source)| Some(source.as_ref()?.kind(port)))
+            .chain(turns)
+            .collect()
+    }
+
+    pub fn is_given(&self, position: usize) -> bool {
+        self.fixed[position].is_some() || self.batch.as_ref().is_some_and(|batch| batch.position == position)
     }
 }
 
-fn holds_named(format: Format) -> bool {
-    matches!(format, Format::Npz | Format::Safetensors)
-}
-
-fn position_of(ports: &[Port], name: &str) -> Option<usize> {
+pub fn position_of(ports: &[Port], name: &str) -> Option<usize> {
     let by_tensor = || ports.iter().position(|port| port.info.name == name);
     ports.iter().position(|port| port.name == name).or_else(by_tensor)
 }
 
-fn names(ports: &[Port]) -> Vec<&str> {
+pub fn names(ports: &[Port]) -> Vec<&str> {
     ports.iter().map(|port| port.name.as_str()).collect()
 }
 
-/// The source of each input. Named files are placed first, and the others fill the rest in order.
-pub fn assign(ports: &[Port], args: &ModelArgs) -> Result<Vec<Option<Source>>> {
-    let mut given = Vec::new();
+/// Named files are placed first, and the others fill the rest in order. If one input is left, they all go to it.
+pub fn assign(ports: &[Port], args: &FeedArgs) -> Result<Sources> {
+    let (mut given, mut has_piped) = (Vec::new(), false);
     for argument in &args.inputs {
-        let path = Path::new(argument);
+        let (mut position, mut path) = (None, Path::new(argument));
         if let Some((name, file)) = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('=')) {
-            let position = position_of(ports, name);
+            (position, path) = (position_of(ports, name), Path::new(file));
             ensure!(position.is_some(), "there is no input {name:?}; the model has {:?}", names(ports));
-            given.push((position, Source::file(file)));
-        } else if Format::of_path(path).is_some_and(holds_named) {
-            given.extend(members(ports, path, &TensorFile::open_with(path, &args.limits.for_files())?)?);
-        } else {
-            given.push((None, Source::file(path)));
+        }
+        let is_piped = path == Path::new("-");
+        ensure!(!(is_piped && has_piped), Usage("standard input can be given only once".into()));
+        has_piped |= is_piped;
+        let source = if is_piped { Source::standard_input(args.loading.max_memory)? } else { Source::file(path) };
+        // Among several files for one input, a bad one must not stop the rest.
+        match source.format_of_named().filter(|_| position.is_none() && (ports.len() > 1 || args.inputs.len() == 1)) {
+            Some(format) => {
+                let listed =
+                    source.with_tensors(format, args.loading.for_files(), |file| members(ports, &source, &file));
+                given.extend(listed?);
+            }
+            None => given.push((position, source)),
         }
     }
-    ensure!(given.len() <= ports.len(), "{} inputs were given, but the model takes {:?}", given.len(), names(ports));
-    given.sort_by_key(|(position, _)| position.is_none());
-    let (mut sources, mut free) = (vec![None; ports.len()], 0..ports.len());
-    for (position, source) in given {
-        let position = position.or_else(|| free.find(|&next| sources[next].is_none())).context("too many inputs")?;
-        ensure!(sources[position].replace(source).is_none(), "input {:?} is given twice", ports[position].name);
+    let (named, unnamed): (Vec<_>, Vec<_>) = given.into_iter().partition(|(position, _)| position.is_some());
+    let mut lists = vec![Vec::new(); ports.len()];
+    for (position, source) in named.into_iter().filter_map(|(position, source)| Some((position?, source))) {
+        ensure!(lists[position].is_empty(), "input {:?} is given twice", ports[position].name);
+        lists[position].push(source);
     }
-    Ok(sources)
+    let free: Vec<_> = (0..ports.len()).filter(|&position| lists[position].is_empty()).collect();
+    let count = ports.len() - free.len() + unnamed.len();
+    ensure!(
+        count <= ports.len() || free.len() == 1,
+        "{count} inputs were given, but the model takes {:?}",
+        names(ports)
+    );
+    free.iter().cycle().zip(unnamed).for_each(|(&position, (_, source))| lists[position].push(source));
+
+    let mut several = (0..ports.len()).filter(|&at| lists[at].len() > 1 || lists[at].iter().any(Source::is_folder));
+    let (position, another) = (several.next(), several.next());
+    ensure!(another.is_none(), Usage("only one input can take a folder, or several files".into()));
+    let batch = position.map(|position| batch(position, std::mem::take(&mut lists[position]))).transpose()?;
+    Ok(Sources { fixed: lists.into_iter().map(|mut list| list.pop()).collect(), batch })
+}
+
+fn batch(position: usize, given: Vec<Source>) -> Result<Batch> {
+    let (mut files, has_folder) = (Vec::new(), given.iter().any(Source::is_folder));
+    for source in given {
+        if !source.is_folder() {
+            files.push((source.clone(), source.file_name()));
+            continue;
+        }
+        let mut paths = Vec::new();
+        list_files(&source.path, &mut paths).with_context(|| source.to_string())?;
+        ensure!(!paths.is_empty(), "{source} has no files");
+        files.extend(
+            paths.iter().map(|path| (Source::file(path), path.strip_prefix(&source.path).unwrap_or(path).into())),
+        );
+    }
+    Ok(Batch { position, files, has_folder })
+}
+
+/// Adds the files below `folder` in order of name, without hidden ones. Links to folders are not followed.
+fn list_files(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
+    let mut entries = folder.read_dir()?.collect::<Result<Vec<_>, _>>()?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        // A folder that cannot be read is listed, so that it is reported as one bad input.
+        if !entry.file_type()?.is_dir() || list_files(&entry.path(), files).is_err() {
+            files.push(entry.path());
+        }
+    }
+    Ok(())
 }
 
 /// The tensors of a file, each with the input that it names. Only a lone tensor, and NumPy's `arr_0`, `arr_1` and
 /// so on, name none; these come in the order of their numbers, whatever the file's.
-fn members(ports: &[Port], path: &Path, file: &TensorFile) -> Result<Vec<(Option<usize>, Source)>> {
+fn members(ports: &[Port], whole: &Source, file: &TensorFile) -> Result<Vec<(Option<usize>, Source)>> {
     const LISTED: usize = 20;
     let own: Vec<_> = file.tensors.iter().map(|tensor| tensor.name()).collect();
-    let source = |member| Source { path: path.into(), member: Some(member) };
+    let source = |member| whole.member(member);
     let named = own.iter().enumerate().filter_map(|(member, name)| Some((Some(position_of(ports, name)?), member)));
     let mut found: Vec<_> = named.collect();
     let numbered =
@@ -99,8 +150,7 @@ fn members(ports: &[Port], path: &Path, file: &TensorFile) -> Result<Vec<(Option
     }
     ensure!(
         found.len() == own.len(),
-        "{} has {:?}{}, but the model takes {:?}; name the tensors for its inputs, or arr_0, arr_1 and so on",
-        path.display(),
+        "{whole} has {:?}{}, but the model takes {:?}; name the tensors for its inputs, or arr_0, arr_1 and so on",
         &own[..own.len().min(LISTED)],
         if own.len() > LISTED { " and more" } else { "" },
         names(ports)
@@ -109,13 +159,14 @@ fn members(ports: &[Port], path: &Path, file: &TensorFile) -> Result<Vec<(Option
 }
 
 /// Refuses a flag that prepares a kind of file which is not among the inputs.
-pub fn check_flags(args: &ModelArgs, kinds: &[Kind], size_is_used: bool) -> Result<()> {
+pub fn check_flags(args: &FeedArgs, kinds: &[Kind], size_is_used: bool) -> Result<()> {
     let (flags, has_picture, has_sound) =
         (&args.preparation, kinds.contains(&Kind::Picture), kinds.contains(&Kind::Sound));
     let has_tensors = kinds.iter().any(|kind| matches!(kind, Kind::Tensors(_)));
     let needs = [
         ("--range", flags.range.is_some() && !has_picture && !has_sound, "a picture or sound"),
         ("--size", flags.size.is_some() && !has_picture && !size_is_used, "a picture"),
+        ("--fit", flags.fit.is_some() && !has_picture, "a picture"),
         ("--sample-rate", flags.sample_rate.is_some() && !has_sound, "sound"),
         ("--hop", flags.hop.is_some() && !has_sound, "sound"),
     ];

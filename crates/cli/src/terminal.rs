@@ -21,7 +21,8 @@ fn escaped(text: impl Display, escape: fn(char) -> String) -> String {
     plain
 }
 
-fn plain(text: impl Display) -> String {
+/// The text with those characters spelled out.
+pub fn plain(text: impl Display) -> String {
     escaped(text, |character| character.escape_default().to_string())
 }
 
@@ -86,6 +87,16 @@ pub fn scaled(count: u64, unit: &str) -> String {
     let text =
         prefix.map_or(format!("{count} {unit}"), |(size, name)| format!("{:.1} {name}{unit}", count as f64 / size));
     text.trim_end().into()
+}
+
+/// The end of a tensor's name. A converter joins the names of all that it fuses, and the first is the last step's.
+pub fn short(name: &str) -> String {
+    const LONGEST: usize = 60;
+    let first = name.split(';').next().unwrap_or(name);
+    match first.char_indices().nth_back(LONGEST) {
+        Some((start, _)) => format!("...{}", &first[start..]),
+        None => first.into(),
+    }
 }
 
 #[cfg(test)]

@@ -1,32 +1,47 @@
 //! `tensorite inspect`.
 
+mod bundle;
+mod dot;
+mod graph;
 mod model;
 
 use std::io::Write;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tensorite::io::TensorFile;
-use tensorite::{Bundle, Interpreter, InterpreterOptions, Model, Quantization};
+use tensorite::io::{Budget, TensorFile};
+use tensorite::{Bundle, Interpreter, InterpreterOptions, Model, Quantization, Signature, TensorInfo};
 
 use self::model::Facts;
 use crate::args::{InspectArgs, Usage};
 use crate::gpu;
+use crate::outputs::protect;
 use crate::statistics::Statistics;
 use crate::terminal::{self, line, progress, scaled, table};
 use crate::watchdog::guard;
 
 pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
-    let (options, limits) = (args.reading.options(), &args.reading.limits);
+    let (options, limits) = (args.reading.options(), &args.reading.loading);
     args.reading.check(&args.file)?;
+    let is_about_one_model = args.signature.is_some() || args.graph || args.dot.is_some();
     if args.weights || !args.reading.is_model(&args.file) {
-        anyhow::ensure!(args.signature.is_none(), Usage("--signature needs a model".into()));
-        let file = guard(limits.timeout(), || Ok(TensorFile::open_with(&args.file, &options)?))?;
+        ensure!(!is_about_one_model, Usage("--signature, --graph and --dot need a model".into()));
+        let file = guard(limits.timeout(), || args.reading.open(&args.file, &options))?;
         args.reading.check_types(&file)?;
         return tensors(&file, args.json, out);
     }
+    let sections = match Bundle::open(&args.file, &limits.for_models())? {
+        Some(found) if limits.part.is_none() && !is_about_one_model && bundle::has_several_models(found.sections()) => {
+            return guard(limits.timeout(), || bundle::list(found, args.json, out));
+        }
+        found => found.map_or(Vec::new(), |found| found.sections().to_vec()),
+    };
     let model = guard(limits.timeout(), || Ok(Model::load_with(&args.file, &limits.for_models())?))?;
     let entry = args.signature.as_deref().map(|name| model.signature(name).cloned()).transpose()?;
+    if args.graph || args.dot.is_some() {
+        return Budget::new(limits.max_memory).within(|| show_graph(args, &model, entry.as_ref(), out));
+    }
     let count = || {
         let mut interpreter = Interpreter::new(&model, InterpreterOptions::default().threads(1))?;
         interpreter.select_signature(args.signature.as_deref())?;
@@ -36,8 +51,6 @@ pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
     let work = guard(limits.timeout(), || Ok(model.unsupported_ops().is_empty().then(count)))?;
     let (counted, problem) =
         (work.clone().and_then(Result::ok), work.and_then(Result::err).map(|error| error.to_string()));
-    let sections =
-        Bundle::open(&args.file, &limits.for_models())?.map_or(Vec::new(), |bundle| bundle.sections().to_vec());
     let (multiply_adds, usage) = counted.unzip();
     let (facts, usage) = (Facts { model, entry, sections, multiply_adds, problem }, usage.flatten());
     if args.json {
@@ -47,6 +60,34 @@ pub fn inspect(args: &InspectArgs, out: &mut dyn Write) -> Result<()> {
     }
     facts.print(out)?;
     Ok(usage.map_or(Ok(()), |usage| gpu::print(out, &usage))?)
+}
+
+fn show_graph(args: &InspectArgs, model: &Model, entry: Option<&Signature>, out: &mut dyn Write) -> Result<()> {
+    let subgraphs = guard(args.reading.loading.timeout(), || Ok(graph::subgraphs(model, entry)))?;
+    match &args.dot {
+        Some(path) if path == Path::new("-") => {
+            ensure!(!args.json, Usage("--dot - and --json cannot both have standard output".into()));
+            Ok(dot::write(out, &subgraphs)?)
+        }
+        dot => {
+            if let Some(path) = dot {
+                protect(path, None, &args.file)?;
+                let written = tensorite::io::write_atomically(path, |file| dot::write(file, &subgraphs));
+                written.with_context(|| format!("cannot write {}", path.display()))?;
+            }
+            match (args.json, args.graph) {
+                (true, _) => Ok(terminal::json(out, &graph::to_json(&subgraphs)?)?),
+                (_, true) => Ok(graph::print(out, &subgraphs)?),
+                _ => Ok(()),
+            }
+        }
+    }
+}
+
+fn shape_text(info: &TensorInfo) -> String {
+    let Some(sizes) = &info.shape_signature else { return "[...]".into() };
+    let sizes: Vec<_> = sizes.iter().map(|size| size.map_or("?".into(), |size| size.to_string())).collect();
+    format!("[{}]", sizes.join(", "))
 }
 
 fn quantization_json(quantization: &Quantization) -> Value {

@@ -7,7 +7,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 use tensorite::{Model, ModelFormat, Section, SectionKind, Signature, TensorInfo, TensorMetadata};
 
-use super::{quantization_json, quantization_text};
+use super::{quantization_json, quantization_text, shape_text};
 use crate::terminal::{line, scaled, table};
 
 pub struct Facts {
@@ -30,14 +30,8 @@ fn section_kind(section: &Section) -> &'static str {
     }
 }
 
-fn section_bytes(section: &Section) -> u64 {
+pub fn section_bytes(section: &Section) -> u64 {
     section.range.end - section.range.start
-}
-
-fn shape_text(info: &TensorInfo) -> String {
-    let Some(sizes) = &info.shape_signature else { return "[...]".into() };
-    let sizes: Vec<_> = sizes.iter().map(|size| size.map_or("?".into(), |size| size.to_string())).collect();
-    format!("[{}]", sizes.join(", "))
 }
 
 fn metadata_text(metadata: &TensorMetadata) -> String {
@@ -113,7 +107,7 @@ impl Ports<'_> {
     }
 }
 
-fn ports_json(names: Option<&[String]>, infos: &[TensorInfo], metadata: &[TensorMetadata]) -> Value {
+pub fn ports_json(names: Option<&[String]>, infos: &[TensorInfo], metadata: &[TensorMetadata]) -> Value {
     let port = |(position, info): (usize, &TensorInfo)| {
         let mut port = json!({
             "name": names.and_then(|names| names.get(position)).unwrap_or(&info.name),
@@ -141,6 +135,7 @@ impl Facts {
         let notes = [
             ("name", &own.name),
             ("description", &own.description),
+            ("task", &own.task),
             ("version", &own.version),
             ("author", &own.author),
             ("license", &own.license),

@@ -14,13 +14,15 @@ fn the_gpu_runs_the_model_or_is_refused() {
         for line in ["run dense.tflite x.npy", "bench dense.tflite", "inspect dense.tflite"] {
             desk.fails(1, &format!("{line} --device gpu"), "a GPU was asked for, but none can be used");
         }
-        return;
+        return desk.fails(1, "compare dense.tflite dense.tflite --devices cpu,gpu", "a GPU was asked for");
     }
     assert!(!cfg!(target_os = "linux") || std::env::var("VK_ICD_FILENAMES").as_deref() != Ok("none"));
     assert_eq!(
         serde_json::from_slice::<Value>(&output.stdout).unwrap()["outputs"][0]["values"],
         json!([3.5, 7.5, 11.5])
     );
+    let found = desk.json("compare dense.tflite dense.tflite --devices cpu,gpu");
+    assert_eq!((&found["first_growth"], &found["layers"][2]["name"]), (&json!(null), &json!("scores")));
     for line in ["bench dense.tflite --seconds 0.01", "inspect dense.tflite"] {
         let facts = desk.json(&format!("{line} --device gpu"));
         assert_eq!((&facts["gpu_share"], &facts["cpu_ops"]), (&json!(1.0), &json!([])), "{line}");

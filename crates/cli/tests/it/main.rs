@@ -5,6 +5,10 @@ mod chat;
 mod files;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod inputs;
+mod layers;
+#[cfg(all(unix, feature = "media"))]
+mod manual;
 #[cfg(feature = "media")]
 mod media;
 mod models;

@@ -116,3 +116,98 @@ fn boxes_and_masks_are_drawn_where_they_are() {
     );
     assert!(drawn(100, 70) != [0; 3] && drawn(125, 89) != [0; 3] && drawn(125, 70) == [0; 3]);
 }
+
+#[test]
+fn every_picture_format_gives_the_same_pixels_also_from_a_pipe() {
+    let desk = Desk::new();
+    desk.echo_model(&[("x", &[1, -1, -1, 3])]);
+    let picture = RgbImage::from_fn(2, 1, |x, _| Rgb([255, 0, 255 * x as u8]));
+    ["in.gif", "in.tiff", "in.ppm", "in.pam", "in.png"].iter().for_each(|name| picture.save(desk.path(name)).unwrap());
+    desk.write("text.pnm", "P3\r\n# by hand\r\n2 1\r\n15\r\n15 0 0 15 0 15\r\n");
+    for name in ["in.gif", "in.tiff", "in.ppm", "in.pam", "in.png", "text.pnm"] {
+        assert_eq!(seen(&desk, name).1, [1.0, 0.0, 0.0, 1.0, 0.0, 1.0], "{name}");
+        assert_eq!(desk.piped(name, "run echo.json -")[0], desk.run(&format!("run echo.json {name}")), "{name}");
+    }
+}
+
+#[test]
+fn compressed_sound_gives_the_tone_in_its_place() {
+    let desk = Desk::new();
+    desk.echo_model(&[("x", &[-1])]);
+    for (name, slack) in [("tone.flac", 1e-4), ("tone.mp3", 0.05), ("tone.ogg", 0.05)] {
+        desk.bring(&format!("crates/cli/tests/media/{name}"));
+        let (shape, samples) = seen(&desk, name);
+        let tone = |at: usize| 0.5 * (std::f64::consts::TAU * 440.0 * at as f64 / 16000.0).sin() as f32;
+        let worst = (500..4300).map(|at| (samples[at] - tone(at)).abs()).fold(0.0, f32::max);
+        assert!(shape == [4800] && worst < slack, "{name}: {shape:?}, {worst}");
+        assert_eq!(desk.piped(name, "run echo.json -")[0], desk.run(&format!("run echo.json {name}")), "{name}");
+    }
+    for name in ["tone.flac", "tone.ogg"] {
+        let whole = std::fs::read(desk.path(name)).unwrap();
+        std::fs::write(desk.path(name), &whole[..whole.len() - 50]).unwrap();
+        desk.fails(1, &format!("run echo.json {name}"), "cut short");
+    }
+    desk.write("talk.m4a", "\0\0\0\x20ftypM4A ");
+    desk.fails(1, "run echo.json talk.m4a", "MP3, FLAC or Ogg Vorbis");
+}
+
+#[test]
+fn logits_become_probabilities_before_the_windows_are_averaged() {
+    let desk = crate::models::desk_with("loudness.tflite");
+    desk.bring("crates/cli/tests/media/tone.flac");
+    desk.write("labels.txt", "quiet\nloud\n");
+    desk.fails(0, "run loudness.tflite tone.flac", "--activation softmax or sigmoid");
+    desk.fails(0, "run loudness.tflite tone.flac --labels labels.txt", "are not probabilities");
+    // The tone's mean level is 1 / pi, and the second of two windows is half silence.
+    let logits = [1.0, 0.5].map(|share: f64| share * 20.0 / std::f64::consts::PI - 2.0);
+    for (activation, gain) in [("sigmoid", 1.0), ("softmax", 2.0)] {
+        let found = desk
+            .json(&format!("run loudness.tflite tone.flac --hop 0.25 --labels labels.txt --activation {activation}"));
+        let expected = logits.iter().map(|logit| 0.5 / (1.0 + (-gain * logit).exp())).sum::<f64>();
+        assert_eq!(found["classes"][0]["label"], "loud");
+        assert!((found["classes"][0]["score"].as_f64().unwrap() - expected).abs() < 1e-3, "{found}");
+    }
+}
+
+#[test]
+fn anchors_give_the_boxes_that_mediapipe_gives() {
+    let desk = crate::models::desk_with("anchors.tflite");
+    RgbImage::new(400, 300).save(desk.path("in.png")).unwrap();
+    let expected: Vec<(String, f64, f64, f64, f64, f64)> =
+        serde_json::from_str(include_str!("../media/anchors.json")).unwrap();
+    let found = desk.json("run anchors.tflite in.png")["detections"].as_array().unwrap().clone();
+    assert!(found.len() == expected.len() && found.len() > 5);
+    for (found, (label, score, left, top, width, height)) in found.iter().zip(expected) {
+        assert!(found["label"] == label && (found["score"].as_f64().unwrap() - score).abs() < 1e-5, "{found}");
+        // MediaPipe rounds the corner and the size down.
+        let edges = [("left", left), ("top", top), ("right", left + width), ("bottom", top + height)];
+        assert!(edges.iter().all(|(key, edge)| (found["box"][key].as_f64().unwrap() - edge).abs() <= 2.0), "{found}");
+    }
+    assert!(desk.json("run anchors.tflite in.png --iou 1")["detections"].as_array().unwrap().len() > found.len());
+}
+
+#[test]
+fn yolo_boxes_come_back_through_the_letterbox() {
+    let desk = Desk::new();
+    RgbImage::new(200, 100).save(desk.path("in.png")).unwrap();
+    desk.echo_model(&[("x", &[1, 32, 32, 3]), ("raw", &[1, 6, 21])]);
+    let mut raw = [[[0f32; 21]; 6]];
+    for (column, values) in
+        [[16.0, 16.0, 16.0, 8.0, 0.1, 0.9], [16.5, 16.0, 16.0, 8.0, 0.1, 0.8]].into_iter().enumerate()
+    {
+        values.into_iter().enumerate().for_each(|(row, value)| raw[0][row][column] = value);
+    }
+    desk.save("raw.npy", Tensor::new(raw));
+    // The picture's echo is no part of a detector.
+    let mut model: serde_json::Value = serde_json::from_slice(&std::fs::read(desk.path("echo.json")).unwrap()).unwrap();
+    model["signature"] =
+        json!({"inputs": {"x": {"name": "x"}, "raw": {"name": "raw"}}, "outputs": {"y": {"name": "raw_out"}}});
+    desk.write("echo.json", &model.to_string());
+    let found = desk.json("run echo.json x=in.png raw=raw.npy --decode yolo --draw drawn/");
+    let place = json!({"left": 50.0, "top": 25.0, "right": 150.0, "bottom": 75.0, "unit": "pixels"});
+    assert_eq!(found["detections"], json!([{"index": 1, "label": null, "score": 0.9f32, "box": place}]));
+    let drawn = image::open(desk.path("drawn/in.png.png")).unwrap().into_rgb8();
+    assert!(drawn[(50, 50)].0 != [0; 3] && drawn[(100, 50)].0 == [0; 3]);
+    let stretched = desk.json("run echo.json x=in.png raw=raw.npy --decode yolo --fit stretch");
+    assert_eq!(stretched["detections"][0]["box"]["top"], 38.0);
+}

@@ -32,7 +32,6 @@ fn mistakes_say_what_to_do() {
     desk.write("short.txt", "a\nb\n");
     desk.write("sideways.csv", "1,2,3\n4,5,6\n");
     desk.fails(1, "run dense.tflite", "--zeros");
-    desk.fails(1, "run dense.tflite x.npy x.npy", "2 inputs were given");
     desk.fails(1, "run dense.tflite y=x.npy", "there is no input \"y\"");
     desk.fails(1, "run dense.tflite bytes.npy", "--dtype float32");
     desk.fails(1, "run dense.tflite sideways.csv", "rows of 3 values");
