@@ -11,6 +11,7 @@ mod gate;
 mod handle;
 mod interrupt;
 mod lite;
+mod media;
 mod model;
 mod recycle;
 mod tensors;
@@ -30,6 +31,7 @@ mod _native {
         handle::Handle,
         interrupt::forget_main_thread,
         lite::BaseInterpreter,
+        media::{BasePicture, BaseSound, Ports, Reading},
         model::{Loaded, Runner},
         tensors::{contract, eye, fill, linspace, live_memory, operations, random, read_file, steps, write_file},
     };

@@ -15,6 +15,7 @@ use crate::error::OrRaise;
 use crate::gate::{lock, released};
 use crate::handle::{Handle, Levels, levels};
 use crate::interrupt::{Pace, Run};
+use crate::media::Ports;
 
 /// What a file declares about a tensor: `_description.Declared`.
 #[derive(IntoPyObject)]
@@ -75,15 +76,24 @@ pub struct Loaded(pub Model);
 #[pymethods]
 impl Loaded {
     #[staticmethod]
-    #[pyo3(signature = (path, device=None))]
-    fn from_path(py: Python<'_>, path: PathBuf, device: Option<&str>) -> PyResult<Loaded> {
-        released(py, || Model::load_with(path, &on(device)?)).map(Loaded).or_raise()
+    #[pyo3(signature = (path, device=None, part=None))]
+    fn from_path(py: Python<'_>, path: PathBuf, device: Option<&str>, part: Option<&str>) -> PyResult<Loaded> {
+        released(py, || Model::load_with(path, &part.into_iter().fold(on(device)?, LoadOptions::part)))
+            .map(Loaded)
+            .or_raise()
     }
 
     #[staticmethod]
-    #[pyo3(signature = (content, device=None))]
-    fn from_tflite(py: Python<'_>, content: PyBackedBytes, device: Option<&str>) -> PyResult<Loaded> {
-        released(py, || Model::from_bytes_with(content, &on(device)?)).map(Loaded).or_raise()
+    #[pyo3(signature = (content, device=None, part=None))]
+    fn from_tflite(
+        py: Python<'_>,
+        content: PyBackedBytes,
+        device: Option<&str>,
+        part: Option<&str>,
+    ) -> PyResult<Loaded> {
+        released(py, || Model::from_bytes_with(content, &part.into_iter().fold(on(device)?, LoadOptions::part)))
+            .map(Loaded)
+            .or_raise()
     }
 
     #[staticmethod]
@@ -202,6 +212,10 @@ impl Runner {
 
     fn entry_point(&self, py: Python<'_>) -> EntryPoint {
         released(py, || lock(&self.interpreter).signature().into())
+    }
+
+    fn ports(&self, py: Python<'_>) -> Ports {
+        released(py, || Ports(tensorite_media::Port::all(&lock(&self.interpreter))))
     }
 
     /// One whole inference, which other calls wait for. It sets the inputs that are given, and copies these outputs.

@@ -29,7 +29,9 @@ def test_the_example_of_a_conversation_runs(monkeypatch):
     exec(code, {})
 
 
-@pytest.mark.parametrize("name", ["", "chat", "compiled_model", "lite", "_dtype", "_imports", "_model", "_tensor"])
+@pytest.mark.parametrize(
+    "name", ["", "chat", "compiled_model", "lite", "_dtype", "_imports", "_media", "_model", "_tensor"]
+)
 def test_the_docstrings_examples_run(name):
     failed, attempted = doctest.testmod(getattr(tensorite, name, tensorite))
     assert attempted

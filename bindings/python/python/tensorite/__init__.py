@@ -13,15 +13,19 @@ from . import _native, lite
 from ._description import Quantization, TensorInfo
 from ._dtype import DType
 from ._imports import switch
+from ._media import Findings, Picture, Sound
 from ._model import Model, Outputs
 from ._tensor import Memory, Tensor, einsum, load, memory, save
 
 __all__ = [
     "DType",
+    "Findings",
     "Memory",
     "Model",
     "Outputs",
+    "Picture",
     "Quantization",
+    "Sound",
     "Tensor",
     "TensorInfo",
     "einsum",

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._description import Declared, Notes, TensorInfo, describe
 from ._exchange import TensorLike
+from ._media import Findings, Meaning, Picture, Sound, Source, checked_meaning, checked_range
 from ._native import Runner
 from ._source import Contents, File
 from ._tensor import Tensor
 
 _LEFT_OUT = object()
+_Input: TypeAlias = TensorLike | Picture
 
 
 class Outputs(tuple[NDArray[Any], ...]):
@@ -41,6 +43,7 @@ class _Options(NamedTuple):
     dequantize: bool
     stateful: bool
     device: str | None = None
+    part: str | None = None
 
 
 class Model:
@@ -50,7 +53,7 @@ class Model:
     the main graph. `threads` is the most that work on one call, by default one per core. With `quantize`, quantized
     inputs also take reals, and with `dequantize`, quantized outputs come as float32.
 
-    `device` is "cpu" or "gpu", in place of the variable `TENSORITE_DEVICE`.
+    `device` is "cpu" or "gpu", in place of the variable `TENSORITE_DEVICE`. `part` names a model in a .task bundle.
 
     Each call starts from the model's first state, unless it is `stateful`: then calls take turns, and variables and
     recurrent state last until `reset`.
@@ -72,6 +75,7 @@ class Model:
         source: str | os.PathLike[str] | bytes,
         *,
         signature: str | None = None,
+        part: str | None = None,
         threads: int | None = None,
         device: str | None = None,
         quantize: bool = False,
@@ -82,7 +86,7 @@ class Model:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, but is {threads}")
         origin = Contents(bytes(source)) if isinstance(source, bytes | bytearray | memoryview) else File(source)
-        options = _Options(signature, threads or 0, quantize, dequantize, stateful or bool(in_place), device)
+        options = _Options(signature, threads or 0, quantize, dequantize, stateful or bool(in_place), device, part)
         self.__setstate__((origin, options, dict(in_place or {})))
 
     def __getstate__(self) -> tuple[Contents | File, _Options, dict[str, str]]:
@@ -90,9 +94,9 @@ class Model:
 
     def __setstate__(self, state: tuple[Contents | File, _Options, dict[str, str]]) -> None:
         self._source, self._options, self._in_place = state
-        self._loaded = self._source.load(self._options.device)
-        self._idle, self._process = [Runner(self._loaded, *self._options[:-1])], os.getpid()
-        entry = self._idle[0].entry_point()
+        self._loaded = self._source.load(self._options.device, self._options.part)
+        self._idle, self._process = [Runner(self._loaded, *self._options[:-2])], os.getpid()
+        entry, self._ports = self._idle[0].entry_point(), self._idle[0].ports()
 
         def described(ports: list[tuple[str, Declared]], main: list[int], notes: list[Notes]) -> tuple[TensorInfo, ...]:
             noted = dict(zip(main, notes, strict=False)) if entry["subgraph"] == 0 else {}
@@ -110,7 +114,7 @@ class Model:
         kept = set(self._in_place.values())
         self._returned = [at for at, (key, it) in enumerate(entry["outputs"]) if not kept & {key, it["name"]}]
 
-    def __call__(self, /, *inputs: TensorLike | Mapping[str, TensorLike], **named: TensorLike) -> Any:
+    def __call__(self, /, *inputs: _Input | Mapping[str, _Input], **named: _Input) -> Any:
         """Runs on inputs given by position, by keyword or in a dictionary, with the GIL released.
 
         Gives one NumPy array, or `Outputs` if the model has several. Numbers change their width to the input's but not
@@ -120,6 +124,81 @@ class Model:
         pairs = zip(ordered, self.inputs, strict=True)
         arrays = self._run([None if value is _LEFT_OUT else self._operand(value, info) for value, info in pairs])
         return arrays[0] if len(arrays) == 1 else Outputs(arrays, (self.outputs[at].name for at in self._returned))
+
+    def prepare_picture(
+        self,
+        source: Source,
+        input: int | str = 0,
+        *,
+        range: tuple[float, float] | None = None,
+        size: tuple[int, int] | None = None,
+        fit: Literal["stretch", "letterbox", "crop"] | None = None,
+    ) -> Picture:
+        """Resizes and scales a picture for an input, as `tensorite run` does. The keywords are its flags.
+
+        `source` is a file, its bytes, or RGB levels of uint8 or uint16 as `[height, width, channels]`.
+
+        >>> Model("examples/shapes.tflite").prepare_picture(np.zeros((90, 60, 3), np.uint8)).array.max().item()
+        -1.0
+        """
+        return Picture(self._ports.picture(source, self._position(input), checked_range(range), size, fit))
+
+    def prepare_sound(
+        self,
+        source: Source,
+        input: int | str = 0,
+        *,
+        rate: int | None = None,
+        range: tuple[float, float] | None = None,
+        sample_rate: int | None = None,
+        hop: float | None = None,
+    ) -> Sound:
+        """Mixes, resamples and cuts a sound for an input, as `tensorite run` does.
+
+        `source` is a file, its bytes, or an array `[samples]` or `[samples, channels]` that was recorded at `rate`.
+        The other keywords are the command's flags, so `sample_rate` is the one that the model expects.
+
+        >>> model = Model("crates/tensorite/tests/models/loudness.tflite")
+        >>> [model(window).shape for window in model.prepare_sound(np.zeros(2000), rate=16000)]
+        [(1, 2), (1, 2)]
+        """
+        if hop is not None and not hop > 0:
+            raise ValueError(f"hop must be more than 0 seconds, but is {hop}")
+        return Sound(self._ports.sound(source, self._position(input), checked_range(range), (rate, sample_rate), hop))
+
+    def interpret(self, outputs: Any, given: Picture | Sound | None = None, **meaning: Unpack[Meaning]) -> Findings:
+        """The classes, boxes, keypoints or masks in a call's outputs, as `tensorite run` reports them.
+
+        With the `Picture` that was `given`, places are in its pixels. With a `Sound`, `outputs` has a call's result for
+        each window. The keywords are the command's flags; `labels` is a file or a list.
+
+        >>> model = Model("examples/shapes.tflite")
+        >>> picture = model.prepare_picture("examples/star.png")
+        >>> model.interpret(model(picture), picture, top=1)["classes"][0]["label"]
+        'star'
+        """
+        if not isinstance(given, Picture | Sound | None):
+            raise TypeError(f"expected what prepare_picture or prepare_sound gave, but got {type(given).__name__}")
+        results = list(outputs) if isinstance(given, Sound) else [outputs]
+        runs = [list(result) if isinstance(result, tuple | list) else [result] for result in results]
+        if any(len(run) != len(self.outputs) for run in runs):
+            raise ValueError(f"expected each of the outputs {[info.name for info in self.outputs]}")
+        if not isinstance(given, Sound):
+            return Findings(
+                self._ports.interpret(runs, given and given._base, False, checked_meaning(meaning))[0], given
+            )
+        if len(runs) != len(given):
+            raise ValueError(f"the sound has {len(given)} windows, but there are outputs for {len(runs)}")
+        *windows, overall = map(Findings, self._ports.interpret(runs, None, True, checked_meaning(meaning)))
+        for window, (start, end) in zip(windows, given.spans, strict=True):
+            window.update(start=start, end=end)
+        overall["windows"], overall.notes = windows, list(dict.fromkeys(note for it in windows for note in it.notes))
+        return overall
+
+    def _position(self, key: int | str) -> int:
+        if key not in self._positions and key not in range(len(self.inputs)):
+            raise ValueError(f"there is no input {key!r}; the model takes {[info.name for info in self.inputs]}")
+        return self._positions[key] if isinstance(key, str) else key
 
     def output(self, name: str) -> NDArray[Any]:
         """A copy of a stateful model's output as the last call left it, also of one that is updated in place."""
@@ -157,6 +236,8 @@ class Model:
     def _operand(value: Any, info: TensorInfo) -> object:
         if isinstance(value, np.ndarray):
             return value
+        if isinstance(value, Picture):
+            return value.array
         tensor = Tensor._of(value)
         # Python's own numbers have no type to respect, and people write 1 for 1.0.
         is_literal = isinstance(value, list | tuple | int) and tensor.dtype == np.dtype(int).name
@@ -171,7 +252,7 @@ class Model:
         try:
             runner = self._idle.pop()
         except IndexError:
-            runner = Runner(self._loaded, *self._options[:-1])
+            runner = Runner(self._loaded, *self._options[:-2])
         try:
             return runner.run(operands, self._returned)
         finally:

@@ -14,9 +14,9 @@ class Contents:
     def __init__(self, model: bytes, shards: bytes | None = None) -> None:
         self.model, self.shards = model, shards
 
-    def load(self, device: str | None) -> Loaded:
+    def load(self, device: str | None, part: str | None) -> Loaded:
         if self.shards is None:
-            return Loaded.from_tflite(self.model, device)
+            return Loaded.from_tflite(self.model, device, part)
         return Loaded.from_tfjs(self.model, self.shards, device)
 
 
@@ -47,9 +47,9 @@ class File:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
 
-    def load(self, device: str | None) -> Loaded:
+    def load(self, device: str | None, part: str | None) -> Loaded:
         self.path.stat()  # The system's own exception tells a missing file from other failures.
-        loaded = Loaded.from_path(self.path, device)
+        loaded = Loaded.from_path(self.path, device, part)
         self.is_tflite = loaded.is_tflite()
         if self.path.is_dir():
             self.path = _manifest_in(self.path)
