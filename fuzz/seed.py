@@ -1,15 +1,18 @@
-"""Fills fuzz/corpus/TARGET from the project's own test models, and with small tensor files. Needs NumPy."""
+"""Fills fuzz/corpus/TARGET from the project's own test models, and with small files. Needs NumPy and Pillow."""
 
 import base64
 import gzip
 import io
 import json
 import struct
+import wave
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 LARGEST = 16 << 10
@@ -27,6 +30,13 @@ def models() -> Iterator[tuple[str, bytes]]:
     yield from (("tflite", bytes.fromhex(case["model"])) for case in cases("tflite"))
     yield from (("tflite", path.read_bytes()) for path in sorted(ROOT.glob("crates/tensorite/tests/models/*.tflite")))
     yield from (("bundle", path.read_bytes()) for path in sorted(ROOT.glob("crates/chat/tests/models/*.litertlm")))
+    yield "bundle", (ROOT / "crates/tensorite/tests/models/pair.task").read_bytes()
+    record = {"stride": 32, "task": "pose", "names": {0: "a"}, "kpt_shape": [2, 3], "args": {"nms": False}}
+    for text in json.dumps(record), str(record):
+        file = io.BytesIO((ROOT / "crates/tensorite/tests/models/anchors.tflite").read_bytes())
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr("metadata.json", text)
+        yield "tflite", file.getvalue()
     for case in cases("tfjs"):
         yield (
             "tfjs",
@@ -78,9 +88,26 @@ def json_files() -> Iterator[tuple[str, bytes]]:
         yield "weights", json.dumps({"weightsManifest": [group]}).encode() + b"\0" + b"\4\0\0\0" * 4
 
 
+def media_files() -> Iterator[tuple[str, bytes]]:
+    yield from (("sound", path.read_bytes()) for path in sorted(ROOT.glob("crates/cli/tests/media/tone.*")))
+    for width in 1, 2, 3:
+        with wave.open(file := io.BytesIO(), "wb") as sound:
+            sound.setparams((2, width, 8000, 0, "NONE", ""))
+            sound.writeframes(bytes(range(48)))
+        yield "sound", file.getvalue()
+    picture = Image.open(ROOT / "examples/star.png").resize((9, 7))
+    forms = [(kind, None) for kind in ("bmp", "gif", "jpeg", "png", "ppm", "webp")]
+    for kind, compression in forms + [("tiff", it) for it in (None, "packbits", "tiff_lzw", "tiff_adobe_deflate")]:
+        for mode in "1", "L", "RGB":
+            picture.convert(mode).save(file := io.BytesIO(), kind, compression=compression)
+            yield "picture", file.getvalue()
+    yield "picture", b"P2 2 1 # grey\n 65535 0 9"
+
+
 def main() -> None:
     tables = [("csv", table.encode(encoding)) for table in TABLES for encoding in ("utf-8", "utf-16")]
-    for index, (target, data) in enumerate([*models(), *tables, *numpy_files(), *nd4j_files(), *json_files()]):
+    seeds = [*models(), *tables, *numpy_files(), *nd4j_files(), *json_files(), *media_files()]
+    for index, (target, data) in enumerate(seeds):
         if len(data) <= LARGEST or target == "bundle":
             (ROOT / "fuzz/corpus" / target).mkdir(parents=True, exist_ok=True)
             (ROOT / "fuzz/corpus" / target / f"seed-{index}").write_bytes(data)

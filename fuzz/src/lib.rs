@@ -4,6 +4,8 @@ pub mod files;
 #[cfg(feature = "models")]
 pub mod json;
 #[cfg(feature = "models")]
+pub mod media;
+#[cfg(feature = "models")]
 pub mod models;
 
 /// A TF.js input is its JSON, a zero byte, and its weights.

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use tensorite::{Buffer, DType, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor};
+use tensorite::io::Budget;
+use tensorite::{Buffer, Bundle, DType, Interpreter, InterpreterOptions, Limits, LoadOptions, Model, Result, Tensor};
 use tensorite_chat::{ChatOptions, LanguageModel};
+use tensorite_media::picture::Options;
+use tensorite_media::{Port, Rules};
 
 /// Limits far below libFuzzer's own, so that what passes those has escaped ours.
 pub fn options() -> LoadOptions {
@@ -15,7 +18,7 @@ pub fn options() -> LoadOptions {
 /// Errors are expected. Only a panic, a crash, a hang or runaway memory is a finding.
 pub fn exercise(model: Result<Model>) {
     let Ok(model) = model else { return };
-    _ = (model.weights(), model.tensors(), model.op_counts());
+    _ = (model.weights(), model.tensors(), model.op_counts(), model.ops());
     let signatures = model.signatures().iter().skip(1).take(2).map(|signature| Some(signature.name()));
     // Kept tensors are not fused and have memory of their own, where a sanitizer can see an overrun.
     for keep in [false, true] {
@@ -45,10 +48,13 @@ fn run_on_data(interpreter: &mut Interpreter) -> Result<()> {
         interpreter.set_input(position, &Tensor::from_buffer(data, &shape)?)?;
     }
     interpreter.run()?;
-    interpreter.outputs().map(drop)
+    let ([inputs, outputs], tensors) = (Port::all(interpreter), interpreter.outputs()?);
+    let picture = inputs.first().and_then(|input| Options::default().frame(input, [40, 30]));
+    let picture = picture.filter(|frame| frame.seen.iter().all(|size| (1..=256).contains(size)));
+    Budget::new(16 << 20).within(|| Rules { picture, ..Rules::default() }.interpret(&outputs, &tensors, None).map(drop))
 }
 
-/// Opens a .litertlm file or a .task bundle, and asks it for two tokens.
+/// Opens a .litertlm file or a .task bundle, loads its models, and asks it for two tokens.
 pub fn converse(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().expect("a scratch file");
     std::fs::write(&file, bytes).expect("room for the input");
@@ -58,4 +64,7 @@ pub fn converse(bytes: &[u8]) {
         chat.send("Hello, café")?.collect::<Result<String>>()
     };
     _ = reply();
+    if let Ok(Some(mut bundle)) = Bundle::open(&file, &options()) {
+        bundle.sections().to_vec().iter().take(4).for_each(|section| _ = bundle.model(section));
+    }
 }
