@@ -184,9 +184,8 @@ class Model:
         if any(len(run) != len(self.outputs) for run in runs):
             raise ValueError(f"expected each of the outputs {[info.name for info in self.outputs]}")
         if not isinstance(given, Sound):
-            return Findings(
-                self._ports.interpret(runs, given and given._base, False, checked_meaning(meaning))[0], given
-            )
+            picture = None if given is None else given._base
+            return Findings(self._ports.interpret(runs, picture, False, checked_meaning(meaning))[0], given)
         if len(runs) != len(given):
             raise ValueError(f"the sound has {len(given)} windows, but there are outputs for {len(runs)}")
         *windows, overall = map(Findings, self._ports.interpret(runs, None, True, checked_meaning(meaning)))
