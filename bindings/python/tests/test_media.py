@@ -116,6 +116,15 @@ def test_version_5_has_objectness():
     check_boxes(found_by(model), boxes, joint, chosen(boxes, joint))
 
 
+def test_the_count_of_rows_tells_the_version():
+    boxes, scores = candidates()
+    found = found_by(constant_model([np.hstack([boxes, scores])[None]], {"names": {}}), decode="yolo")
+    check_boxes(found, boxes, scores, chosen(boxes, scores))
+    boxes, scores = candidates(3 * CELLS, 1)
+    found = found_by(constant_model([np.hstack([boxes, scores, np.ones_like(scores)])[None]]))
+    check_boxes(found, boxes, scores, chosen(boxes, scores))
+
+
 @pytest.mark.parametrize("record", [{"end2end": True}, {"args": {"nms": True}}, {}])
 def test_finished_lists_are_not_suppressed_again(record):
     boxes, scores = candidates(30)

@@ -43,8 +43,15 @@ pub fn plan(args: &RunArgs, sources: &Sources) -> Result<Vec<Targets>> {
         None => vec![sources.sets().flatten().flatten().next().map_or("zeros".into(), |source| source.file_name())],
     };
     let mut taken: HashSet<_> = HashSet::new();
-    if args.output.iter().chain(&args.draw).any(|path| is_folder(path)) {
+    if args.draw.is_some() || args.output.as_deref().is_some_and(is_folder) {
         taken.extend(sources.sets().flatten().flatten().filter_map(|source| source.path.canonicalize().ok()));
+    }
+    if let Some(path) = args.draw.as_ref().filter(|path| path.is_file()) {
+        ensure!(
+            !taken.contains(&path.canonicalize()?),
+            "cannot draw on {}: it is an input; choose another name",
+            path.display()
+        );
     }
     let mut target = |given: &Option<PathBuf>, name: &Path, extension| match given {
         Some(folder) if is_folder(folder) => {

@@ -136,7 +136,7 @@ class Model:
     ) -> Picture:
         """Resizes and scales a picture for an input, as `tensorite run` does. The keywords are its flags.
 
-        `source` is a file, its bytes, or RGB levels of uint8 or uint16 as `[height, width, channels]`.
+        `source` is a path, a file's bytes, or RGB levels of uint8 or uint16 as `[height, width, channels]`.
 
         >>> Model("examples/shapes.tflite").prepare_picture(np.zeros((90, 60, 3), np.uint8)).array.max().item()
         -1.0
@@ -155,7 +155,7 @@ class Model:
     ) -> Sound:
         """Mixes, resamples and cuts a sound for an input, as `tensorite run` does.
 
-        `source` is a file, its bytes, or an array `[samples]` or `[samples, channels]` that was recorded at `rate`.
+        `source` is a path, a file's bytes, or an array `[samples]` or `[samples, channels]`, recorded at `rate`.
         The other keywords are the command's flags, so `sample_rate` is the one that the model expects.
 
         >>> model = Model("crates/tensorite/tests/models/loudness.tflite")

@@ -33,7 +33,7 @@ pub struct LoadArgs {
     #[arg(long, value_name = "FOLDER")]
     checkpoints: Option<PathBuf>,
     /// What a model runs on, in place of TENSORITE_DEVICE [default: cpu]
-    #[arg(long, value_name = "cpu|gpu", help_heading = "Options")]
+    #[arg(long, value_parser = super::values::device(), ignore_case = true, help_heading = "Options")]
     device: Option<Device>,
     /// Which model of a .task bundle or a .litertlm file to take; `inspect` lists them
     #[arg(long, value_name = "NAME", help_heading = "Options")]

@@ -58,6 +58,10 @@ pub fn positive(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number above 0")
 }
 
+pub fn device() -> impl TypedValueParser<Value = Device> {
+    PossibleValuesParser::new(["cpu", "gpu"]).try_map(|name| name.parse::<Device>())
+}
+
 pub fn devices(text: &str) -> Result<[Device; 2], &'static str> {
     let pair = text.split_once(',').and_then(|(first, second)| Some([first.parse().ok()?, second.parse().ok()?]));
     pair.ok_or("expected two devices, such as cpu,gpu")

@@ -64,7 +64,7 @@ pub fn of(runner: &Runner) -> Result<Vec<Layer>> {
         let view = runner.interpreter.tensor(layer.tensor)?;
         let scales = view.quantization().filter(|_| view.dtype().is_integer()).map_or(&[][..], |it| it.scales());
         layers.push(Layer {
-            name: view.name().into(),
+            name: if view.name().is_empty() { format!("tensor_{}", layer.tensor) } else { view.name().into() },
             shape: view.shape().into(),
             step: (scales.len() == 1).then(|| scales[0].into()),
             output: outputs.get(&layer.tensor).map(|&name| name.clone()),

@@ -36,5 +36,5 @@ fn the_flag_overrides_the_variable() {
     assert!(run("run dense.tflite --zeros --device cpu", "gpu").status.success());
     let error = String::from_utf8(run("run dense.tflite --zeros", "cuda").stderr).unwrap();
     assert!(error.contains("TENSORITE_DEVICE: there is no device \"cuda\""), "{error}");
-    desk.fails(2, "run dense.tflite --zeros --device cuda", "choose cpu or gpu");
+    desk.fails(2, "run dense.tflite --zeros --device cuda", "cpu, gpu");
 }

@@ -82,7 +82,7 @@ fn a_bundle_lists_its_models_and_a_flag_picks_one() {
     }
     desk.run("convert pair.task weights.npz --part dense");
     assert_eq!(io::load(desk.path("weights.npz")).unwrap()[0].0, "weights");
-    desk.fails(1, "run pair.task --zeros", "choose one with --part: [\"dense.tflite\", ");
+    desk.fails(1, "run pair.task --zeros", "choose one with --part");
     desk.fails(1, "run pair.task --part sparse", "\"sparse\" does not name one of its models");
     desk.fails(1, "inspect pair.task --part dense --dot pair.task", "would replace a model");
     desk.bring("crates/tensorite/tests/models/dense.tflite");

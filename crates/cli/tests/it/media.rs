@@ -147,6 +147,12 @@ fn compressed_sound_gives_the_tone_in_its_place() {
         std::fs::write(desk.path(name), &whole[..whole.len() - 50]).unwrap();
         desk.fails(1, &format!("run echo.json {name}"), "cut short");
     }
+    let tagged = [&include_bytes!("../media/tone.flac")[..], b"TAG", &[0; 125]].concat();
+    std::fs::write(desk.path("tagged.flac"), tagged).unwrap();
+    assert_eq!(seen(&desk, "tagged.flac").0, [4800]);
+    // The first part's header gives only its own length.
+    std::fs::write(desk.path("joined.mp3"), include_bytes!("../media/tone.mp3").repeat(3)).unwrap();
+    assert!(seen(&desk, "joined.mp3").0[0] >= 3 * 4800);
     desk.write("talk.m4a", "\0\0\0\x20ftypM4A ");
     desk.fails(1, "run echo.json talk.m4a", "MP3, FLAC or Ogg Vorbis");
 }
@@ -208,6 +214,7 @@ fn yolo_boxes_come_back_through_the_letterbox() {
     assert_eq!(found["detections"], json!([{"index": 1, "label": null, "score": 0.9f32, "box": place}]));
     let drawn = image::open(desk.path("drawn/in.png.png")).unwrap().into_rgb8();
     assert!(drawn[(50, 50)].0 != [0; 3] && drawn[(100, 50)].0 == [0; 3]);
+    desk.fails(1, "run echo.json x=in.png raw=raw.npy --decode yolo --draw ./in.png", "it is an input");
     let stretched = desk.json("run echo.json x=in.png raw=raw.npy --decode yolo --fit stretch");
     assert_eq!(stretched["detections"][0]["box"]["top"], 38.0);
 }

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
 use tensorite::io::picture::jpeg_ends;
 use tensorite::{DType, Error, Result, Tensor};
 use tensorite_graph::{bail, ensure};
@@ -17,6 +17,15 @@ pub struct Picture {
     pub prepared: Prepared,
 }
 
+fn explain(fault: ImageError) -> Error {
+    match fault {
+        ImageError::Unsupported(what) => {
+            Error::unsupported(format_args!("it cannot be read, so save it as PNG, or floats as .npy: {what}"))
+        }
+        fault => Error::invalid(fault),
+    }
+}
+
 fn decode(bytes: &[u8]) -> Result<DynamicImage> {
     let Some(format) = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled) else {
         bail!(
@@ -24,7 +33,7 @@ fn decode(bytes: &[u8]) -> Result<DynamicImage> {
         )
     };
     ensure!(format != ImageFormat::Jpeg || jpeg_ends(bytes), "the JPEG file is cut short; download or save it again");
-    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(Error::invalid)?;
+    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(explain)?;
     let (width, height) = decoder.dimensions();
     let fits = Limits::default().reserve(decoder.total_bytes()).is_ok();
     ensure!(fits && width > 0 && height > 0, "a picture of {width}x{height} is empty or over the limit of 512 MiB");
@@ -34,7 +43,7 @@ fn decode(bytes: &[u8]) -> Result<DynamicImage> {
         16 + 2 * usize::from(decoder.color_type().bytes_per_pixel()),
     )?;
     let orientation = decoder.orientation().map_err(Error::invalid)?;
-    let mut picture = DynamicImage::from_decoder(decoder).map_err(Error::invalid)?;
+    let mut picture = DynamicImage::from_decoder(decoder).map_err(explain)?;
     picture.apply_orientation(orientation);
     Ok(picture)
 }

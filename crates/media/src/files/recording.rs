@@ -12,6 +12,8 @@ use tensorite_graph::{bail, ensure};
 use super::{guarded, wav};
 
 pub const RATES: RangeInclusive<u32> = 1000..=768_000;
+/// Taggers put an ID3v1 tag after any format.
+const TAG_BYTES: usize = 128;
 const FORMATS: &str = "sound must be WAV (PCM, float, A-law or mu-law), MP3, FLAC or Ogg Vorbis; convert it first";
 
 /// It has at least one sample for each channel.
@@ -40,9 +42,14 @@ fn explain(fault: Fault) -> Error {
 impl Recording {
     pub fn decode(mut bytes: Vec<u8>) -> Result<Recording> {
         // The search for a format would find an MP3 frame in any large file.
-        ensure!(is_sound(&bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..]), "{FORMATS}");
+        ensure!(
+            is_sound(&bytes[bytes.iter().take_while(|&&byte| byte == 0).count()..]),
+            "its start is damaged or of another format: {FORMATS}"
+        );
         if bytes.starts_with(b"RIFF") {
             wav::mend_header(&mut bytes)?;
+        } else if bytes.last_chunk::<TAG_BYTES>().is_some_and(|tail| tail.starts_with(b"TAG")) {
+            bytes.truncate(bytes.len() - TAG_BYTES);
         }
         let Recording { rate, channels, samples } = guarded(|| Recording::unpack(bytes))?;
         Recording::new(rate, channels, samples)
@@ -79,14 +86,18 @@ impl Recording {
             track.codec_params.as_ref().and_then(|it| it.audio()).ok_or_else(|| Error::unsupported(FORMATS))?;
         let mut decoder =
             symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default()).map_err(explain)?;
-        let (id, promised) = (track.id, track.num_frames.filter(|_| is_flac));
+        let (id, promised, padding) = (track.id, track.num_frames, track.padding.filter(|_| is_mp3).unwrap_or(0));
 
         let (mut recording, mut piece) = (Recording { rate: 0, channels: 0, samples: Vec::new() }, Vec::new());
         // An MP3 stream has no end of its own, and recorders stop within a frame.
         let at_end = |fault| if is_mp3 && matches!(fault, Fault::IoError(_)) { Ok(None) } else { Err(explain(fault)) };
-        while let Some(packet) = reader.next_packet().or_else(at_end)? {
+        while let Some(mut packet) = reader.next_packet().or_else(at_end)? {
             if packet.track_id != id {
                 continue;
+            }
+            // Its stated length may be a guess from the first frames, or that of the first of several parts.
+            if is_mp3 {
+                packet.trim_end = Default::default();
             }
             let decoded = decoder.decode(&packet).map_err(explain)?;
             let form = (decoded.spec().rate(), decoded.num_planes());
@@ -102,9 +113,12 @@ impl Recording {
         }
         let frames = (recording.samples.len() / recording.channels.max(1)) as u64;
         ensure!(
-            promised.is_none_or(|promised| frames >= promised),
+            !is_flac || promised.is_none_or(|promised| frames >= promised),
             "the sound is cut short or damaged; download or save it again"
         );
+        if promised.is_some() && promised == frames.checked_sub(padding.into()) {
+            recording.samples.truncate(recording.samples.len() - padding as usize * recording.channels);
+        }
         Ok(recording)
     }
 }

@@ -57,7 +57,7 @@ impl Rules<'_> {
             },
         };
         if findings.is_empty() && self.decoding.is_none() && (self.picture.is_some() || self.is_sound) {
-            notes.extend(outputs.iter().find_map(advice));
+            notes.extend(missing_anchors(&outputs).or_else(|| outputs.iter().find_map(advice)));
         }
         notes.extend(self.idle_flags(&findings));
         Ok(Reading { findings, notes })
@@ -139,6 +139,13 @@ fn class_names(tensors: &[Tensor]) -> Result<Vec<(&[usize], Vec<String>)>> {
         ));
     }
     Ok(lists)
+}
+
+/// Offsets and scores for the same many boxes mean nothing without their anchors.
+fn missing_anchors(outputs: &[Output<'_>]) -> Option<String> {
+    let [a, b] = outputs else { return None };
+    let is_pair = matches!((a.shape, b.shape), ([1, boxes @ (100..), _], [1, scores, _]) if boxes == scores);
+    is_pair.then(|| "the outputs look like offsets from anchors, which the model's metadata does not hold".into())
 }
 
 /// The flag that would give an output a meaning, if its shape suggests one.

@@ -8,6 +8,7 @@ use super::mask::{Map, of_instance};
 use super::rules::are_pixels;
 use super::suppression::{Candidate, Rivals, suppress};
 use super::{Class, Detection, Finding, Output, Rules};
+use crate::Frame;
 
 /// Ultralytics's own defaults.
 const USUAL_THRESHOLD: f32 = 0.25;
@@ -17,11 +18,15 @@ const POSE_CHANNELS: usize = 56;
 
 /// Whether an output has one candidate for each cell of YOLO's grids over such an input, or version 5's three.
 pub fn has_yolo_grid(shape: &[usize], input: [u32; 2]) -> bool {
-    let &[1, rows @ (5..), columns @ (5..)] = shape else { return false };
+    matches!(*shape, [1, rows @ (5..), columns @ (5..)] if is_grid(columns, 1, input) || is_grid(rows, 3, input))
+}
+
+/// Whether there are `each` candidates for every cell.
+fn is_grid(count: usize, each: u64, input: [u32; 2]) -> bool {
     let cells = |&stride: &u32| input.iter().map(|size| u64::from(size.div_ceil(stride))).product::<u64>();
     let grids: [&[u32]; 3] = [&[8, 16, 32], &[8, 16, 32, 64], &[4, 8, 16, 32]];
     let mut totals = grids.iter().map(|strides| strides.iter().map(cells).sum::<u64>());
-    input.iter().all(|size| size % 32 == 0) && totals.any(|total| total == columns as u64 || 3 * total == rows as u64)
+    input.iter().all(|size| size % 32 == 0) && totals.any(|total| each * total == count as u64)
 }
 
 /// What lies between a candidate's box and its extras.
@@ -49,7 +54,13 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// `classes` is how many there are labels for, and `extra` the number of channels after the scores, if known.
-    fn of(output: &Output<'a>, yolo: Yolo, classes: Option<usize>, extra: Option<usize>) -> Option<Layout<'a>> {
+    fn of(
+        output: &Output<'a>,
+        yolo: Yolo,
+        classes: Option<usize>,
+        extra: Option<usize>,
+        frame: Option<Frame>,
+    ) -> Option<Layout<'a>> {
         let &[1, rows, columns] = output.shape else { return None };
         let fits = |channels, before: usize| {
             Some(channels) == classes.zip(extra).map(|(a, b)| before.saturating_add(a).saturating_add(b))
@@ -60,9 +71,12 @@ impl<'a> Layout<'a> {
         let has_class_numbers = || channels >= 6 && output.values.chunks(channels).all(|row| row[5].fract() == 0.0);
         let is_list =
             || extra.is_none_or(|extra| channels == extra.saturating_add(6)) && count <= 1000 && has_class_numbers();
+        let [has_one_each, has_three_each] = [1, 3].map(|each| frame.is_some_and(|it| is_grid(count, each, it.seen)));
         let (scores, before) = match () {
-            () if yolo.is_finished || !is_planar && is_list() => (Scores::Finished, 5),
-            () if is_planar || fits(channels, 4) => (Scores::ByClass, 4),
+            () if yolo.is_finished || !is_planar && !has_one_each && !has_three_each && is_list() => {
+                (Scores::Finished, 5)
+            }
+            () if is_planar || fits(channels, 4) || has_one_each && !fits(channels, 5) => (Scores::ByClass, 4),
             () => (Scores::Objectness, 5),
         };
         let listed = if scores == Scores::Finished { 1 } else { classes.unwrap_or(1) };
@@ -144,7 +158,7 @@ pub fn decode(
     };
     // The model's own labels say how many classes it has, whatever the user's do.
     let known = [output.labels.len(), labels.len()].into_iter().find(|&count| count > 0);
-    let Some(layout) = Layout::of(output, yolo, known, extra) else { return misfit() };
+    let Some(layout) = Layout::of(output, yolo, known, extra, rules.picture) else { return misfit() };
     let classes = layout.classes().len();
     let labels = match rules.labels.filter(|_| classes > 0) {
         Some(file) => file.exactly(classes).ok_or_else(|| file.mismatch(&[classes]))?,
@@ -159,7 +173,7 @@ pub fn decode(
         notes.push(format!("the scores of {name:?} are not probabilities; for logits, add --activation sigmoid"));
     }
     if is_guess {
-        let what = if extra.is_none() { "poses".into() } else { format!("boxes for {classes} classes") };
+        let what = if extra.is_none() { "poses".into() } else { format!("boxes (classes: {classes})") };
         notes.push(format!(
             "by its shape, {name:?} is read as YOLO's {what}; --decode settles it, and --labels names the classes"
         ));

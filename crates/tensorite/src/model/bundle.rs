@@ -48,7 +48,9 @@ fn main_section<'a>(sections: &'a [Section], part: Option<&str>) -> Result<&'a S
             "the file has no {MAIN_MODEL} model, which is the one for CPUs; it has {names:?}"
         ))),
         (_, [only], _) => Ok(only),
-        _ => Err(Error::invalid(format_args!("it holds several models; choose one with --part: {names:?}"))),
+        _ => Err(Error::invalid(format_args!(
+            "it holds several models; choose one with --part, or a program's option `part`: {names:?}"
+        ))),
     }
 }
 
