@@ -71,7 +71,13 @@ impl dyn Builder + '_ {
             let (start, limit, step) = (start.item::<i64>()?, limit.item::<i64>()?, step.item::<i64>()?);
             let reaches = step != 0 && (start == limit || (start < limit) == (step > 0));
             ensure!(reaches, "cannot go from {start} to {limit} in steps of {step}");
-            (usize::try_from(limit.abs_diff(start).div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX), DType::I64)
+            let count = usize::try_from(limit.abs_diff(start).div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX);
+            // A loop makes such a range on every run, and the ops below take five passes.
+            if dtype == DType::I32 && (1..=1 << 14).contains(&count) {
+                let values = (0..count as i32).map(|index| index.wrapping_mul(step as i32).wrapping_add(start as i32));
+                return self.constant(values.collect(), &[count]);
+            }
+            (count, DType::I64)
         };
         let widen = |value| self.cast(&self.as_scalar(value)?, wide);
         let offsets = self.mul(&self.iota(count, wide)?, &widen(step)?)?;

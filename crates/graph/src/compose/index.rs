@@ -6,7 +6,7 @@ use tensorite_buffer::{CastMode, DType, afford};
 
 use super::arguments::{axis_of, joined};
 use super::table::KEY_BYTES;
-use crate::{Binary, Builder, Op, Reduce, Result, Shape, Value, ensure, strides_of};
+use crate::{Binary, Builder, Op, Reduce, Result, Shape, Value, ensure};
 
 impl dyn Builder + '_ {
     /// Any integers as a type that core ops take as indices.
@@ -97,18 +97,33 @@ impl dyn Builder + '_ {
 
     /// The `i64` coordinates of the elements that are not zero, as `[count, rank]`. Needs the data of `x`.
     pub fn nonzero(&self, x: &Value) -> Result<Value> {
-        let flags = self.cast(&self.cast(x, DType::Bool)?, DType::U8)?;
-        let found = flags.array()?.bytes().iter().zip(0i64..).filter_map(|(&flag, at)| (flag != 0).then_some(at));
-        afford(found.clone().count(), 2 * size_of::<i64>())?;
-        let positions: Vec<i64> = found.collect();
-        let count = positions.len();
-        if count == 0 || x.rank() == 0 {
-            return self.zeros(DType::I64, &[count, x.rank()]);
+        let flags = self.cast(x, DType::Bool)?;
+        let (flags, rank) = (flags.array()?.bytes(), x.rank());
+        let count = flags.iter().filter(|&&flag| flag != 0).count();
+        let Some((&columns, outer)) = x.shape().split_last().filter(|_| count > 0) else {
+            return self.zeros(DType::I64, &[count, rank]);
+        };
+        afford(count + 1, rank * size_of::<i64>())?;
+        // Every place is written, and only one that is set is kept, so no branch follows the data.
+        let (mut places, mut row, mut end) = (vec![0i64; (count + 1) * rank], vec![0i64; outer.len()], 0);
+        for flags in flags.chunks(columns) {
+            let start = end;
+            for (column, &flag) in (0..).zip(flags) {
+                places[end + outer.len()] = column;
+                end += if flag != 0 { rank } else { 0 };
+            }
+            for (axis, &at) in row.iter().enumerate() {
+                places[start..end].iter_mut().skip(axis).step_by(rank).for_each(|place| *place = at);
+            }
+            for (at, &size) in row.iter_mut().zip(outer).rev() {
+                *at = if *at + 1 == size as i64 { 0 } else { *at + 1 };
+                if *at != 0 {
+                    break;
+                }
+            }
         }
-        let strides =
-            self.constant(strides_of(x.shape()).iter().map(|&stride| stride as i64).collect(), &[x.rank()])?;
-        let quotients = self.div(&self.constant(positions, &[count, 1])?, &strides)?;
-        self.binary(Binary::Rem, &quotients, &self.shape_of(x, DType::I64)?)
+        places.truncate(end);
+        self.constant(places, &[count, rank])
     }
 
     /// The distinct parts of `x` along `axis` in order of first appearance, and for each part of `x` its `i64`
