@@ -169,7 +169,9 @@ fn read_op(file: &File, op: Table, options: &Options, wiring: &mut Wiring, refus
         outputs: wiring.indices(file, op, operator::OUTPUTS)?,
         intermediates: wiring.indices(file, op, operator::INTERMEDIATES)?,
     };
-    let attributes = Some(describer(node.file.clone(), layout, node.options, node.custom_options.clone()));
+    // A page cannot list ops, so it need not download the code that describes them.
+    let describe = || describer(node.file.clone(), layout, node.options, node.custom_options.clone());
+    let attributes = cfg!(not(target_family = "wasm")).then(describe);
     let users = options.custom_ops.get(&kind).filter(|_| code == CUSTOM);
     let ours = ops::find(code, &kind)
         .and_then(|definition| definition.admit(node.version, layout, builtin_options).map(|()| definition));
