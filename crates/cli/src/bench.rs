@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use tensorite::OpProfile;
 use tensorite_media::Port;
@@ -92,8 +92,7 @@ fn asked_shapes(ports: &[Port], args: &BenchArgs) -> Result<Vec<Option<Vec<usize
     let (mut shapes, names) = (vec![None; ports.len()], sources::names(ports));
     for (name, shape) in &args.shape {
         let position = match name {
-            Some(name) => sources::position_of(ports, name)
-                .ok_or_else(|| anyhow!("there is no input {name:?}; the model has {names:?}"))?,
+            Some(name) => sources::input_named(ports, name)?,
             None if ports.len() == 1 => 0,
             None => bail!(Usage(format!("--shape needs one of the names {names:?}, as in NAME=1,128"))),
         };

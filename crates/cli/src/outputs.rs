@@ -1,10 +1,11 @@
 //! From a model's outputs to files.
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use tensorite::io::{self, Format, StoredTensor, TensorFile};
-use tensorite::{Buffer, ByteOrder, CastMode, DType, Tensor};
+use tensorite::{Buffer, ByteOrder, CastMode, DType, Tensor, TensorView};
 
 use crate::runner::Runner;
 use crate::terminal::note;
@@ -16,12 +17,19 @@ pub fn protect(path: &Path, format: Option<Format>, source: &Path) -> Result<()>
     io::protect_models(path, format, Some(source)).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Writes a text file in one step.
+pub fn write_text(path: &Path, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    io::write_atomically(path, |file| fill(file)).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The name that the graph gives a tensor, or else one from its index.
+pub fn tensor_name(index: usize, view: &TensorView<'_>) -> String {
+    if view.name().is_empty() { format!("tensor_{index}") } else { view.name().into() }
+}
+
 /// Every tensor that the last run computed, by the name that the graph gives it.
 pub fn all_tensors(runner: &Runner) -> Result<Outputs> {
-    let named = |(index, view): (usize, tensorite::TensorView<'_>)| {
-        let name = if view.name().is_empty() { format!("tensor_{index}") } else { view.name().into() };
-        Ok((name, view.to_tensor()?))
-    };
+    let named = |(index, view): (usize, TensorView<'_>)| Ok((tensor_name(index, &view), view.to_tensor()?));
     runner.interpreter.tensors().map(named).collect()
 }
 

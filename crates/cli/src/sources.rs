@@ -50,9 +50,14 @@ impl Sources {
     }
 }
 
-pub fn position_of(ports: &[Port], name: &str) -> Option<usize> {
+fn position_of(ports: &[Port], name: &str) -> Option<usize> {
     let by_tensor = || ports.iter().position(|port| port.info.name == name);
     ports.iter().position(|port| port.name == name).or_else(by_tensor)
+}
+
+/// The position of an input that the user named.
+pub fn input_named(ports: &[Port], name: &str) -> Result<usize> {
+    position_of(ports, name).with_context(|| format!("there is no input {name:?}; the model has {:?}", names(ports)))
 }
 
 pub fn names(ports: &[Port]) -> Vec<&str> {
@@ -65,8 +70,7 @@ pub fn assign(ports: &[Port], args: &FeedArgs) -> Result<Sources> {
     for argument in &args.inputs {
         let (mut position, mut path) = (None, Path::new(argument));
         if let Some((name, file)) = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('=')) {
-            (position, path) = (position_of(ports, name), Path::new(file));
-            ensure!(position.is_some(), "there is no input {name:?}; the model has {:?}", names(ports));
+            (position, path) = (Some(input_named(ports, name)?), Path::new(file));
         }
         let is_piped = path == Path::new("-");
         ensure!(!(is_piped && has_piped), Usage("standard input can be given only once".into()));

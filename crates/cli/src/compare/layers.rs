@@ -6,6 +6,7 @@ use anyhow::Result;
 use tensorite::{DType, Tensor};
 use tensorite_media::real_data;
 
+use crate::outputs::tensor_name;
 use crate::runner::Runner;
 
 /// How many values stand for a layer while its partner is sought.
@@ -64,7 +65,7 @@ pub fn of(runner: &Runner) -> Result<Vec<Layer>> {
         let view = runner.interpreter.tensor(layer.tensor)?;
         let scales = view.quantization().filter(|_| view.dtype().is_integer()).map_or(&[][..], |it| it.scales());
         layers.push(Layer {
-            name: if view.name().is_empty() { format!("tensor_{}", layer.tensor) } else { view.name().into() },
+            name: tensor_name(layer.tensor, &view),
             shape: view.shape().into(),
             step: (scales.len() == 1).then(|| scales[0].into()),
             output: outputs.get(&layer.tensor).map(|&name| name.clone()),

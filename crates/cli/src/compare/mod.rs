@@ -16,7 +16,7 @@ use tensorite::DType;
 use verdict::Verdict;
 
 use crate::args::{CompareArgs, Usage};
-use crate::outputs::protect;
+use crate::outputs::{protect, write_text};
 use crate::runner::Runner;
 use crate::sources;
 use crate::terminal::{self, note};
@@ -92,8 +92,7 @@ pub fn compare(args: &CompareArgs, out: &mut dyn Write) -> Result<()> {
         let [a, b] = paths.map(|path| path.file_name().unwrap_or_default().to_string_lossy());
         let on = |side: usize| args.devices.map(|devices| format!(" on the {}", devices[side])).unwrap_or_default();
         let svg = chart::svg(&verdict, &format!("{b}{} against {a}{}", on(1), on(0)));
-        let written = tensorite::io::write_atomically(path, |file| file.write_all(svg.as_bytes()));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
+        write_text(path, |file| file.write_all(svg.as_bytes()))?;
     }
     Ok(if args.json { terminal::json(out, &verdict.to_json()) } else { verdict.print(out) }?)
 }

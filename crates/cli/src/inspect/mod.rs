@@ -8,7 +8,7 @@ mod model;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tensorite::io::{Budget, TensorFile};
 use tensorite::{Bundle, Interpreter, InterpreterOptions, Model, Quantization, Signature, TensorInfo};
@@ -16,7 +16,7 @@ use tensorite::{Bundle, Interpreter, InterpreterOptions, Model, Quantization, Si
 use self::model::Facts;
 use crate::args::{InspectArgs, Usage};
 use crate::gpu;
-use crate::outputs::protect;
+use crate::outputs::{protect, write_text};
 use crate::statistics::Statistics;
 use crate::terminal::{self, line, progress, scaled, table};
 use crate::watchdog::guard;
@@ -72,8 +72,7 @@ fn show_graph(args: &InspectArgs, model: &Model, entry: Option<&Signature>, out:
         dot => {
             if let Some(path) = dot {
                 protect(path, None, &args.file)?;
-                let written = tensorite::io::write_atomically(path, |file| dot::write(file, &subgraphs));
-                written.with_context(|| format!("cannot write {}", path.display()))?;
+                write_text(path, |file| dot::write(file, &subgraphs))?;
             }
             match (args.json, args.graph) {
                 (true, _) => Ok(terminal::json(out, &graph::to_json(&subgraphs)?)?),
