@@ -115,6 +115,24 @@ fn a_pooled_pixel_is_multiplied_once() {
 }
 
 #[test]
+fn a_pointwise_layer_runs_ahead_of_an_upsampling() {
+    for seed in 0..16 {
+        let kernels = kernels_of(&[2, 4, 3, 32], seed, |b, x, rng| {
+            let (bilinear, is_joined) = (rng.bool(), rng.bool());
+            let resize = Op::Resize { bilinear, size: [9, 6], align_corners: false, half_pixel_centers: true };
+            let large = b.emit(resize.clone(), &[x])?;
+            if !is_joined {
+                return conv(b, &large, rng, [7, 1, 32], 0.0);
+            }
+            let other = b.neg(&b.emit(resize, &[&conv(b, x, rng, [5, 1, 32], 0.0)?])?)?;
+            conv(b, &b.emit(Op::Concat { axis: 3 }, &[&other, &large])?, rng, [7, 1, 37], 0.0)
+        });
+        let position = |name: &str| kernels.iter().position(|kernel| kernel.contains(name));
+        assert!(position("Conv") < position("Resize") && position("Concat").is_none(), "{kernels:?}");
+    }
+}
+
+#[test]
 fn a_large_max_pool_takes_one_axis_at_a_time() {
     let kernels = kernels_of(&[2, 11, 14, 9], 0, |b, x, _| {
         let window = Window { size: [5, 7], dilation: [2, 1], padding: [[1, 4], [3, 2]], ..Window::POINT };

@@ -1,6 +1,7 @@
 //! Rewrites a graph into fewer or cheaper ops with the same results.
 
 mod strided;
+mod upsampling;
 
 use std::collections::HashMap;
 
@@ -9,8 +10,8 @@ use tensorite_buffer::DType;
 
 pub use self::strided::compose;
 use crate::{
-    Arithmetic, Binary, Constant, Conv, Evaluate, Graph, Node, Op, Reduce, Result, Source, Strided, TensorType, Unary,
-    ValueId, Window, strides_of,
+    Arithmetic, Binary, Constant, Conv, Evaluate, Graph, Node, Op, Reduce, Result, Source, Strided, TensorType,
+    ValueId, Window,
 };
 
 /// Applies the rewrites that suit any back end. Nodes that they leave unread stay in the graph.
@@ -53,7 +54,7 @@ impl Rewriter {
             Op::MatMul { transpose_a: false, transpose_b } if self.is_weight_matrix(inputs[1]) => {
                 self.fully_connected(inputs[0], inputs[1], transpose_b, ty)
             }
-            Op::Conv(conv) if self.reads_pooled_context(&conv, &inputs) => self.convolve_apart(&conv, &inputs),
+            Op::Conv(conv) if self.reads_upsampled(&conv, &inputs) => self.convolve_first(&conv, &inputs),
             Op::Pool { average: false, window } if is_worth_separating(&window) => {
                 self.max_pool_by_axis(&window, inputs[0])
             }
@@ -121,46 +122,6 @@ impl Rewriter {
             x = self.graph.apply(Op::Pool { average: false, window: Box::new(line) }, &[x], self.step)?;
         }
         Ok(x)
-    }
-
-    /// The single pixel that `id` repeats over an image.
-    fn repeated_pixel(&self, id: ValueId) -> Option<ValueId> {
-        let node = &self.graph.nodes[id];
-        let &pixel = node.inputs().first().filter(|_| matches!(node.op(), Some(Op::Resize { .. })))?;
-        (self.graph.nodes[pixel].ty.shape()[1..3] == [1, 1]).then_some(pixel)
-    }
-
-    /// Segmentation networks join a pooled pixel to every pixel of an image, and mix the two with a pointwise layer.
-    fn reads_pooled_context(&self, conv: &Conv, inputs: &[ValueId]) -> bool {
-        let (joined, weights) = (&self.graph.nodes[inputs[0]], &self.graph.nodes[inputs[1]]);
-        let repeated = || joined.inputs().iter().filter(|&&part| self.repeated_pixel(part).is_some()).count();
-        (conv.window == Window::POINT && conv.arithmetic == Arithmetic::Float)
-            && (weights.constant().is_some() && weights.ty.shape()[3] == joined.ty.shape()[3])
-            && (joined.op() == Some(&Op::Concat { axis: 3 }) && repeated() == 1 && joined.inputs().len() > 1)
-            && joined.inputs().iter().all(|&part| self.graph.nodes[part].ty.count() > 0)
-    }
-
-    /// Multiplies each part of a joined input by its own weights, so a repeated pixel is multiplied once.
-    fn convolve_apart(&mut self, conv: &Conv, inputs: &[ValueId]) -> Result<ValueId> {
-        let weights = self.graph.nodes[inputs[1]].constant().cloned().expect("the weights are fixed");
-        let linear = Op::Conv(Box::new(Conv { clamp: [f32::NEG_INFINITY, f32::INFINITY], ..conv.clone() }));
-        let (mut offset, mut images, mut context) = (0, None, inputs[0]);
-        for part in self.graph.nodes[inputs[0]].inputs().to_vec() {
-            let shape = smallvec![weights.ty().shape()[0], 1, 1, self.graph.nodes[part].ty.shape()[3]];
-            let own = Strided { shape, strides: strides_of(weights.ty().shape()), offset };
-            offset += own.shape[3];
-            let own = self.rearranged(weights.clone(), own)?;
-            if let Some(pixel) = self.repeated_pixel(part) {
-                context = self.graph.apply(linear.clone(), &[&[pixel, own], &inputs[2..]].concat(), self.step)?;
-                continue;
-            }
-            let product = self.graph.apply(linear.clone(), &[part, own], self.step)?;
-            let add = |sum| self.graph.apply(Op::Binary(Binary::Add), &[sum, product], self.step);
-            images = Some(images.map_or(Ok(product), add)?);
-        }
-        let terms: Vec<_> = images.into_iter().chain([context]).collect();
-        let sum = self.graph.apply(Op::Binary(Binary::Add), &terms, self.step)?;
-        self.graph.apply(Op::Unary(Unary::Clamp(conv.clamp[0], conv.clamp[1])), &[sum], self.step)
     }
 
     fn rearranged(&mut self, weights: Constant, pattern: Strided) -> Result<ValueId> {
