@@ -45,11 +45,14 @@ pub struct Isa {
     byte_dot: ByteDot,
     /// The second-level cache that work is cut to fit, if not this processor's.
     l2_kibibytes: Option<NonZeroU16>,
+    /// Whether floats are added in other units than they are multiplied in.
+    spare_adders: bool,
 }
 
 impl Isa {
     /// The level that runs everywhere.
-    pub const PORTABLE: Isa = Isa { level: Level::Portable, byte_dot: ByteDot::Absent, l2_kibibytes: None };
+    pub const PORTABLE: Isa =
+        Isa { level: Level::Portable, byte_dot: ByteDot::Absent, l2_kibibytes: None, spare_adders: false };
 
     /// What tests loop over: [`Isa::native`], and with the `emulation` feature a stand-in for each x86 level that it lacks.
     pub fn available() -> Vec<Isa> {
@@ -66,12 +69,13 @@ impl Isa {
     pub fn native() -> Vec<Isa> {
         let mut found = vec![Isa::PORTABLE];
         for (level, byte_dot) in detect() {
-            found.push(Isa { level, ..Isa::PORTABLE });
+            let plain = Isa { level, spare_adders: has_spare_adders(), ..Isa::PORTABLE };
+            found.push(plain);
             if byte_dot {
-                found.push(Isa { level, byte_dot: ByteDot::Native, ..Isa::PORTABLE });
+                found.push(Isa { byte_dot: ByteDot::Native, ..plain });
                 #[cfg(target_arch = "aarch64")]
                 if std::arch::is_aarch64_feature_detected!("i8mm") {
-                    found.push(Isa { level, byte_dot: ByteDot::Matrix, ..Isa::PORTABLE });
+                    found.push(Isa { byte_dot: ByteDot::Matrix, ..plain });
                 }
             }
         }
@@ -135,6 +139,21 @@ impl Isa {
     /// ```
     pub fn with_l2_bytes(self, bytes: usize) -> Isa {
         Isa { l2_kibibytes: NonZeroU16::new((bytes >> 10).clamp(1, 32 << 10) as u16), ..self }
+    }
+
+    /// Whether floats can be added while every multiplier is busy, as on AMD's Zen 3 and later.
+    #[inline]
+    pub fn has_spare_adders(self) -> bool {
+        cfg!(target_arch = "x86_64") && self.spare_adders && self.level != Level::Portable
+    }
+
+    /// The same instructions on a processor with or without such adders. Tests try both.
+    ///
+    /// ```
+    /// assert!(!tensorite_cpu::Isa::current().with_spare_adders(false).has_spare_adders());
+    /// ```
+    pub fn with_spare_adders(self, spare_adders: bool) -> Isa {
+        Isa { spare_adders, ..self }
     }
 
     /// The 32-bit lanes in one vector.
@@ -226,6 +245,18 @@ fn eight_lanes() -> Option<Level> {
 fn has_avx2() -> bool {
     use std::arch::is_x86_feature_detected as has;
     has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2") && has!("popcnt")
+}
+
+fn has_spare_adders() -> bool {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    {
+        use std::arch::x86_64::__cpuid;
+        const ZEN_3: u32 = 0x19;
+        let (is_amd, version) = (__cpuid(0).ebx == u32::from_le_bytes(*b"Auth"), __cpuid(1).eax);
+        is_amd && (version >> 8 & 0xf) + (version >> 20 & 0xff) >= ZEN_3
+    }
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    false
 }
 
 impl fmt::Display for Isa {

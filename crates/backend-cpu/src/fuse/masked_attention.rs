@@ -1,4 +1,4 @@
-//! Recognises attention under a mask: a product, scaling or capping, the mask, a softmax, and a product.
+//! Recognises attention in its usual form: a product, scaling or capping, perhaps a mask, a softmax, and a product.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_buffer::{Charge, DType};
@@ -15,10 +15,10 @@ const MOST_WIDTH: usize = 1024;
 const MOST_SCORE_OPS: usize = 6;
 
 struct Pattern {
-    /// The first product, and the op that masks its scores.
+    /// The first product, and the softmax's operand.
     scores: ValueId,
     masked: ValueId,
-    mask: ValueId,
+    mask: Option<ValueId>,
     masking: Masking,
     score_ops: Vec<ScoreOp>,
 }
@@ -45,10 +45,10 @@ pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
         return Ok(None);
     }
     let charge = Charge::new(heads, (rows + 3) * size_of::<usize>())?;
-    let source = mask_source(planner, mask);
-    let [masked_rows, own_rows] =
-        [masked, mask].map(|id| planner.node(id).ty.shape().split_last().map_or(&[][..], |parts| parts.1));
-    let period = planner.node(source).ty.count() / positions;
+    let source = mask.map(|mask| mask_source(planner, mask));
+    let [masked_rows, own_rows] = [masked, mask.unwrap_or(masked)]
+        .map(|id| planner.node(id).ty.shape().split_last().map_or(&[][..], |parts| parts.1));
+    let period = source.map_or(1, |source| planner.node(source).ty.count() / positions);
     score_ops.splice(..0, (right.factor != 1.0).then_some(ScoreOp::Multiply(right.factor)));
     let starts = |head| [left.start(head, first_batch), right.start(head, first_batch), last.start(head, batch)];
     let layer = AttentionLayer {
@@ -67,8 +67,8 @@ pub(super) fn fuse(planner: &Planner, root: ValueId) -> Result<Option<Fused>> {
     };
     Ok(Some(Fused {
         kernel: holding(charge, Box::new(Attention::new(planner.isa, layer))),
-        inputs: vec![queries, keys, values, source],
-        name: "Masked attention".into(),
+        inputs: [queries, keys, values].into_iter().chain(source).collect(),
+        name: if mask.is_some() { "Masked attention" } else { "Attention" }.into(),
         step: planner.node(root).step,
         multiply_adds: planner.multiply_adds(scores).saturating_add(planner.multiply_adds(root)),
     }))
@@ -94,13 +94,14 @@ fn find(planner: &Planner, root: ValueId) -> Option<Pattern> {
     let (masked, op, inputs) = origin(masked)?;
     let select = |keep: bool, fill: ValueId| Some(Masking::Select { keep, fill: planner.scalar(fill)? });
     let readings = match (op, inputs) {
-        (Op::Binary(Binary::Add), &[a, b]) => [(a, b, Some(Masking::Add)), (b, a, Some(Masking::Add))],
-        (Op::Select, &[mask, a, b]) => [(a, mask, select(true, b)), (b, mask, select(false, a))],
-        _ => return None,
+        (Op::Binary(Binary::Add), &[a, b]) => [(a, Some(b), Some(Masking::Add)), (b, Some(a), Some(Masking::Add))],
+        (Op::Select, &[mask, a, b]) => [(a, Some(mask), select(true, b)), (b, Some(mask), select(false, a))],
+        _ => [(masked, None, Some(Masking::None)), (masked, None, None)],
     };
     readings.into_iter().find_map(|(mut id, mask, masking)| {
         let (mut score_ops, masking) = (Vec::new(), masking?);
-        while score_ops.len() <= MOST_SCORE_OPS && planner.node(mask).ty.shape().last() == ty.shape().last() {
+        let has_rows = mask.is_none_or(|mask| planner.node(mask).ty.shape().last() == ty.shape().last());
+        while score_ops.len() <= MOST_SCORE_OPS && has_rows {
             let (score_op, operand) = match origin(id)? {
                 (scores, Op::MatMul { .. }, _) => return Some(Pattern { scores, masked, mask, masking, score_ops }),
                 (_, Op::Unary(Unary::Tanh), &[x]) => (ScoreOp::Tanh, x),
@@ -144,7 +145,8 @@ fn mask_source(planner: &Planner, mask: ValueId) -> ValueId {
 
 impl Kernel for Attention {
     fn run(&self, Context { pool, scratch }: Context<'_>, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
-        self.run(pool, [0, 1, 2].map(|input| cast_slice(inputs[input])), inputs[3], cast_slice_mut(output), scratch);
+        let mask = inputs.get(3).copied().unwrap_or_default();
+        self.run(pool, [0, 1, 2].map(|input| cast_slice(inputs[input])), mask, cast_slice_mut(output), scratch);
         Ok(())
     }
 
@@ -213,6 +215,21 @@ mod tests {
             let weights = case.op(Op::Softmax { log: false }, &[masked]);
             case.op(Op::MatMul { transpose_a: false, transpose_b: value_columns }, &[weights, values]);
             assert_eq!(case.check(2e-3), [queries, keys, values, mask], "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn attention_with_no_mask_is_one_kernel_too() {
+        for (rows, positions, width) in [(1, 64, 16), (9, 77, 3), (50, 333, 20), (100, 2100, 32)] {
+            let mut case = TestGraph::new(1);
+            let [queries, keys, values] =
+                [rows, positions, positions].map(|count| matrices(&mut case, [count, width], false));
+            let (scores, gain) =
+                (case.op(Op::MatMul { transpose_a: false, transpose_b: true }, &[queries, keys]), case.scalar(0.3));
+            let scaled = case.op(Op::Binary(Binary::Mul), &[scores, gain]);
+            let weights = case.op(Op::Softmax { log: false }, &[scaled]);
+            case.op(Op::MatMul { transpose_a: false, transpose_b: false }, &[weights, values]);
+            assert_eq!(case.check(2e-3), [queries, keys, values]);
         }
     }
 

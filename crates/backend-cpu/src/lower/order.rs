@@ -5,6 +5,7 @@ use tensorite_buffer::DType;
 use tensorite_cpu::{Isa, dispatch};
 use tensorite_graph::TensorType;
 use tensorite_kernels::copy;
+use tensorite_kernels::reduce::bytes::find_largest;
 use tensorite_kernels::reduce::order::{Keyed, find_extreme, find_least, select, sort_rows, write_keys};
 
 use super::convert::{Convert, working_type};
@@ -32,6 +33,12 @@ fn ends(dtype: DType) -> [Convert; 2] {
 
 pub(super) fn arg_reduce(largest: bool, axis: usize, x: &TensorType, isa: Isa) -> Box<dyn Kernel> {
     let ([_, len, inner], dtype) = (around(x.shape(), axis), working_type(x.dtype()));
+    if matches!(x.dtype(), DType::I8 | DType::U8) && inner == 1 && len >= 16 {
+        let flip = if x.dtype() == DType::I8 { 0x80 } else { 0 } ^ if largest { 0 } else { 0xff };
+        let ends = [DType::U8, DType::I64].map(|dtype| Convert::cast(dtype, dtype));
+        return Rows::new(x, [len, 1], ends)
+            .kernel(isa, 0, move |rows, positions, _| find_largest(isa, rows, len, flip, cast_slice_mut(positions)));
+    }
     let rows = Rows::new(x, [len * inner, inner], ends(x.dtype()));
     let short = if dtype == DType::F32 { SHORT_FLOATS } else { SHORT };
     let (width, turn) = (width(dtype), inner == 1 && len < short);

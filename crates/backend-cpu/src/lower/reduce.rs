@@ -12,7 +12,7 @@ use tensorite_graph::{Reduce, Result, Shape, Strided, TensorType, ensure, stride
 use tensorite_kernels::elementwise::map::map1;
 use tensorite_kernels::parallel::Split;
 use tensorite_kernels::reduce::combine::Pass;
-use tensorite_kernels::reduce::extreme;
+use tensorite_kernels::reduce::{extreme, softmax};
 use tensorite_kernels::{copy, math};
 
 use super::convert::{Convert, working_type};
@@ -65,6 +65,16 @@ fn combine_extremes<const LARGEST: bool>(isa: Isa, pass: Pass, output: &mut [u8]
     })
 }
 
+fn combine_sums(isa: Isa, pass: Pass, output: &mut [u8]) {
+    let Pass::Rows { input, len } = pass else {
+        return dispatch!(isa, _ => pass.run(output, 0f32, std::ops::Add::add));
+    };
+    let rows = cast_slice_mut::<u8, f32>(output).iter_mut().zip(cast_slice(input).chunks_exact(len));
+    dispatch!(isa, simd => for (total, row) in rows {
+        *total = softmax::sum(simd, row);
+    })
+}
+
 fn combiner_for(kind: Reduce, dtype: DType) -> Result<Combiner> {
     use std::ops::{Add, Mul};
     Ok(match (dtype, kind) {
@@ -74,7 +84,8 @@ fn combiner_for(kind: Reduce, dtype: DType) -> Result<Combiner> {
         (DType::I8, Reduce::Min) => combiner!(vector, i8::MAX, Ord::min),
         (DType::U8, Reduce::Max) => combiner!(vector, u8::MIN, Ord::max),
         (DType::U8, Reduce::Min) => combiner!(vector, u8::MAX, Ord::min),
-        (DType::F32, _) => combiners!(kind, vector, f32, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
+        (DType::F32, Reduce::Product) => combiner!(plain, 1f32, Mul::mul),
+        (DType::F32, _) => combine_sums,
         (DType::F64, _) => combiners!(kind, vector, f64, [NEG_INFINITY, INFINITY], Add::add, Mul::mul),
         (DType::I32, _) => combiners!(kind, vector, i32, [MIN, MAX], i32::wrapping_add, i32::wrapping_mul),
         (DType::U64, Reduce::Max) => combiner!(plain, u64::MIN, math::max),

@@ -22,9 +22,11 @@ fn functions_keep_their_edge_values() {
     {
         check(&gpu, Op::Unary(kind), &x, &[], EXACT);
     }
-    for kind in [Square, Sqrt, Rsqrt, Reciprocal, Exp, Expm1, Log, Log1p, Tanh, Erf, Sigmoid, Softplus, Elu] {
+    for kind in [Square, Sqrt, Rsqrt, Reciprocal, Expm1, Log, Log1p, Tanh, Erf, Sigmoid, Softplus, Elu] {
         check(&gpu, Op::Unary(kind), &x, &[], [2e-6, 1e-31]);
     }
+    // WGSL allows an error that grows with the argument.
+    check(&gpu, Op::Unary(Exp), &x, &[], [2e-5, 1e-31]);
     check(&gpu, Op::Unary(HardSwish), &x, &[], [1e-6, 1.0]);
 }
 

@@ -31,18 +31,30 @@ impl Simd for Avx512 {
         fn mul(a: Self::F, b: Self::F) -> Self::F { _mm512_mul_ps(a, b) }
         fn div(a: Self::F, b: Self::F) -> Self::F { _mm512_div_ps(a, b) }
         fn mul_add(a: Self::F, b: Self::F, c: Self::F) -> Self::F { _mm512_fmadd_ps(a, b, c) }
+        fn mul_add_in_place(a: Self::F, b: Self::F, sum: Self::F) -> Self::F { mul_add_in_place(a, b, sum) }
+        fn in_order(x: Self::F) -> Self::F { in_order(x) }
         // These two return their second operand when either is NaN.
         fn at_least(x: Self::F, low: Self::F) -> Self::F { _mm512_max_ps(low, x) }
         fn at_most(x: Self::F, high: Self::F) -> Self::F { _mm512_min_ps(high, x) }
         fn leak(x: Self::F, slope: Self::F) -> Self::F {
             _mm512_mask_mul_ps(x, _mm512_cmp_ps_mask::<_CMP_LT_OQ>(x, _mm512_setzero_ps()), x, slope)
         }
+        fn if_less(a: Self::F, b: Self::F, then: Self::F, otherwise: Self::F) -> Self::F {
+            _mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(a, b), otherwise, then)
+        }
+        fn swap_neighbours(x: Self::F) -> Self::F { _mm512_permute_ps::<0b10_11_00_01>(x) }
+        fn estimate_inverse_root(x: Self::F) -> Option<Self::F> { Some(_mm512_rsqrt14_ps(x)) }
+        fn zero_nans(x: Self::F) -> Self::F { _mm512_maskz_mov_ps(_mm512_cmp_ps_mask::<_CMP_ORD_Q>(x, x), x) }
         fn sum(x: Self::F) -> f32 { _mm512_reduce_add_ps(x) }
         fn peak(x: Self::F) -> f32 { _mm512_reduce_max_ps(x) }
         fn equal_lanes(a: Self::F, b: Self::F) -> u32 { _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(a, b).into() }
         fn splat_int(x: i32) -> Self::I { _mm512_set1_epi32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { _mm512_add_epi32(a, b) }
         fn xor_int(a: Self::I, b: Self::I) -> Self::I { _mm512_xor_si512(a, b) }
+        fn and_int(a: Self::I, b: Self::I) -> Self::I { _mm512_and_si512(a, b) }
+        fn shift_left(x: Self::I, count: u32) -> Self::I { _mm512_sllv_epi32(x, _mm512_set1_epi32(count as i32)) }
+        fn shift_right(x: Self::I, count: u32) -> Self::I { _mm512_srav_epi32(x, _mm512_set1_epi32(count as i32)) }
+        fn bits_of(x: Self::F) -> Self::I { _mm512_castps_si512(x) }
         fn float_of_bits(x: Self::I) -> Self::F { _mm512_castsi512_ps(x) }
         fn to_float(x: Self::I) -> Self::F { _mm512_cvtepi32_ps(x) }
         fn round(x: Self::F) -> Self::I { _mm512_cvtps_epi32(x) }
@@ -71,4 +83,25 @@ impl Simd for Avx512 {
 #[inline(always)]
 fn first(count: usize) -> __mmask16 {
     ((1u32 << count) - 1) as __mmask16
+}
+
+#[target_feature(enable = "avx512f")]
+#[inline]
+fn mul_add_in_place(a: __m512, b: __m512, mut sum: __m512) -> __m512 {
+    // SAFETY: the instruction touches only these registers.
+    unsafe {
+        std::arch::asm!(
+            "vfmadd231ps {}, {}, {}", inout(zmm_reg) sum, in(zmm_reg) a, in(zmm_reg) b,
+            options(nomem, nostack, preserves_flags),
+        );
+    }
+    sum
+}
+
+#[target_feature(enable = "avx512f")]
+#[inline]
+fn in_order(mut x: __m512) -> __m512 {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {} */", inout(zmm_reg) x, options(nomem, nostack, preserves_flags)) };
+    x
 }

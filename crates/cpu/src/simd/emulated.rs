@@ -81,6 +81,10 @@ impl Simd for Emulated {
         lanes!(i => if x[i] < 0.0 { x[i] * slope[i] } else { x[i] })
     }
 
+    fn zero_nans(self, x: Self::F) -> Self::F {
+        lanes!(i => if x[i].is_nan() { 0.0 } else { x[i] })
+    }
+
     fn sum(self, x: Self::F) -> f32 {
         by_halves(x, |a, b| a + b)
     }
@@ -186,6 +190,10 @@ mod tests {
                 vec![simd.add(a, b), simd.sub(a, b), simd.mul(a, b), simd.div(a, b), simd.mul_add(a, b, c)];
             vectors.extend([simd.at_least(a, b), simd.at_most(a, b), simd.leak(a, b), simd.to_float(n)]);
             vectors.extend([simd.sum(a), simd.peak(small), simd.equal_lanes(a, b) as f32].map(|x| simd.splat(x)));
+            vectors.extend([simd.abs(a), simd.zero_nans(a), simd.swap_neighbours(a), simd.if_less(a, b, c, a)]);
+            vectors.extend([simd.mul_add_in_place(a, b, c), simd.in_order(a)]);
+            let shifted = [simd.shift_left(n, 23), simd.shift_right(n, 9), simd.and_int(n, simd.bits_of(small))];
+            vectors.extend(shifted.map(|bits| simd.to_float(bits)));
             vectors.push(simd.load_first(floats[0].as_ptr(), count));
             vectors.push(simd.float_of_bits(simd.xor_int(simd.add_int(n, n), simd.splat_int(ints[0]))));
             let bytes = [simd.load_bytes(ints.as_ptr().cast()), simd.load_first_bytes(ints.as_ptr().cast(), count)];

@@ -72,7 +72,8 @@ mod sealed {
 
 /// A token that proves a level is present, and that level's operations.
 ///
-/// Only this crate implements it, since kernels trust [`Simd::LANES`] with their bounds.
+/// Only this crate implements it, since kernels trust [`Simd::LANES`] with their bounds. The methods that go lane by lane
+/// by default are used only where [`Simd::FUSED`] holds, and those levels have instructions for them.
 pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     /// 32-bit lanes in a vector.
     const LANES: usize;
@@ -108,12 +109,46 @@ pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     fn div(self, a: Self::F, b: Self::F) -> Self::F;
     /// Lane-wise `a * b + c`.
     fn mul_add(self, a: Self::F, b: Self::F, c: Self::F) -> Self::F;
+    /// As [`Simd::mul_add`], in the register of `sum`. In a loop that needs every register, the compiler would spill one.
+    #[inline(always)]
+    fn mul_add_in_place(self, a: Self::F, b: Self::F, sum: Self::F) -> Self::F {
+        self.mul_add(a, b, sum)
+    }
+    /// `x`, computed before whatever is next given here. The compiler would sort interleaved chains apart again.
+    #[inline(always)]
+    fn in_order(self, x: Self::F) -> Self::F {
+        x
+    }
     /// `x` raised to `low`; a NaN in `x` stays.
     fn at_least(self, x: Self::F, low: Self::F) -> Self::F;
     /// `x` lowered to `high`; a NaN in `x` stays.
     fn at_most(self, x: Self::F, high: Self::F) -> Self::F;
     /// `x * slope` where `x` is negative, else `x`.
     fn leak(self, x: Self::F, slope: Self::F) -> Self::F;
+    /// Each lane's size.
+    #[inline(always)]
+    fn abs(self, x: Self::F) -> Self::F {
+        self.float_of_bits(self.and_int(self.bits_of(x), self.splat_int(i32::MAX)))
+    }
+    /// `1 / sqrt(x)` to 11 bits or more, for a normal `x`. `None` without an instruction for it.
+    #[inline(always)]
+    fn estimate_inverse_root(self, _x: Self::F) -> Option<Self::F> {
+        None
+    }
+    /// `x` with 0 for each NaN.
+    fn zero_nans(self, x: Self::F) -> Self::F;
+    /// `then` where `a < b`, else `otherwise`.
+    #[inline(always)]
+    fn if_less(self, a: Self::F, b: Self::F, then: Self::F, otherwise: Self::F) -> Self::F {
+        let [a, b, then, otherwise] = [a, b, then, otherwise].map(|x| lanes_of(self, x));
+        from_lanes(self, std::array::from_fn(|lane| if a[lane] < b[lane] { then[lane] } else { otherwise[lane] }))
+    }
+    /// Lanes 0 and 1 change places, and so on.
+    #[inline(always)]
+    fn swap_neighbours(self, x: Self::F) -> Self::F {
+        let lanes = lanes_of(self, x);
+        from_lanes(self, std::array::from_fn(|lane| lanes[lane ^ 1]))
+    }
     /// The sum of the lanes.
     fn sum(self, x: Self::F) -> f32;
     /// The largest lane, if none is NaN.
@@ -126,6 +161,27 @@ pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     fn add_int(self, a: Self::I, b: Self::I) -> Self::I;
     /// Lane-wise `a ^ b`.
     fn xor_int(self, a: Self::I, b: Self::I) -> Self::I;
+    /// Lane-wise `a & b`.
+    #[inline(always)]
+    fn and_int(self, a: Self::I, b: Self::I) -> Self::I {
+        zip_ints(self, a, b, |a, b| a & b)
+    }
+    /// Each lane moved up by a constant under 32.
+    #[inline(always)]
+    fn shift_left(self, x: Self::I, count: u32) -> Self::I {
+        zip_ints(self, x, x, |x, _| x << count)
+    }
+    /// Each lane moved down by a constant under 32, keeping its sign.
+    #[inline(always)]
+    fn shift_right(self, x: Self::I, count: u32) -> Self::I {
+        zip_ints(self, x, x, |x, _| x >> count)
+    }
+    /// The bits of these floats.
+    #[inline(always)]
+    fn bits_of(self, x: Self::F) -> Self::I {
+        // SAFETY: the array holds a whole vector.
+        unsafe { self.load_int(lanes_of(self, x).as_ptr().cast()) }
+    }
     /// The floats that have these bits.
     fn float_of_bits(self, x: Self::I) -> Self::F;
     /// Each lane as the nearest float.
@@ -165,6 +221,7 @@ pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
     unsafe fn store_words(self, to: *mut i16, x: Self::I);
 
     /// Writes up to four vectors as bytes: the low byte of each lane's [`Simd::round`] plus `zero`, whose lanes are equal.
+    /// Lanes must lie within ±2¹⁴.
     ///
     /// # Safety
     /// `to` is writable for `N * LANES` bytes.
@@ -231,6 +288,28 @@ pub trait Simd: sealed::Sealed + Copy + Send + Sync + 'static {
             copy_few(lanes.as_ptr(), to, count);
         }
     }
+}
+
+#[inline(always)]
+fn lanes_of<S: Simd>(simd: S, x: S::F) -> [f32; MAX_LANES] {
+    let mut lanes = [0.0; MAX_LANES];
+    // SAFETY: the array holds a whole vector.
+    unsafe { simd.store(lanes.as_mut_ptr(), x) };
+    lanes
+}
+
+#[inline(always)]
+fn from_lanes<S: Simd>(simd: S, lanes: [f32; MAX_LANES]) -> S::F {
+    // SAFETY: the array holds a whole vector.
+    unsafe { simd.load(lanes.as_ptr()) }
+}
+
+#[inline(always)]
+fn zip_ints<S: Simd>(simd: S, a: S::I, b: S::I, function: impl Fn(i32, i32) -> i32) -> S::I {
+    let [a, b] = [a, b].map(|x| lanes_of(simd, simd.float_of_bits(x)).map(|lane| lane.to_bits() as i32));
+    let lanes: [i32; MAX_LANES] = std::array::from_fn(|lane| function(a[lane], b[lane]));
+    // SAFETY: the array holds a whole vector.
+    unsafe { simd.load_int(lanes.as_ptr()) }
 }
 
 /// `count` elements followed by zeros. `from` must be readable for `count < 8` elements.

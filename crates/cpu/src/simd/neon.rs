@@ -29,6 +29,7 @@ impl Simd for Neon {
         fn at_least(x: Self::F, low: Self::F) -> Self::F { vmaxq_f32(x, low) }
         fn at_most(x: Self::F, high: Self::F) -> Self::F { vminq_f32(x, high) }
         fn leak(x: Self::F, slope: Self::F) -> Self::F { vbslq_f32(vcltzq_f32(x), vmulq_f32(x, slope), x) }
+        fn zero_nans(x: Self::F) -> Self::F { vbslq_f32(vceqq_f32(x, x), x, vdupq_n_f32(0.0)) }
         fn sum(x: Self::F) -> f32 { vaddvq_f32(x) }
         fn peak(x: Self::F) -> f32 { vmaxvq_f32(x) }
         fn equal_lanes(a: Self::F, b: Self::F) -> u32 {
@@ -37,6 +38,13 @@ impl Simd for Neon {
         fn splat_int(x: i32) -> Self::I { vdupq_n_s32(x) }
         fn add_int(a: Self::I, b: Self::I) -> Self::I { vaddq_s32(a, b) }
         fn xor_int(a: Self::I, b: Self::I) -> Self::I { veorq_s32(a, b) }
+        fn if_less(a: Self::F, b: Self::F, then: Self::F, otherwise: Self::F) -> Self::F {
+            vbslq_f32(vcltq_f32(a, b), then, otherwise)
+        }
+        fn and_int(a: Self::I, b: Self::I) -> Self::I { vandq_s32(a, b) }
+        fn shift_left(x: Self::I, count: u32) -> Self::I { vshlq_s32(x, vdupq_n_s32(count as i32)) }
+        fn shift_right(x: Self::I, count: u32) -> Self::I { vshlq_s32(x, vdupq_n_s32(-(count as i32))) }
+        fn bits_of(x: Self::F) -> Self::I { vreinterpretq_s32_f32(x) }
         fn float_of_bits(x: Self::I) -> Self::F { vreinterpretq_f32_s32(x) }
         fn to_float(x: Self::I) -> Self::F { vcvtq_f32_s32(x) }
         fn round(x: Self::F) -> Self::I { vcvtnq_s32_f32(x) }

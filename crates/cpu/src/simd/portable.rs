@@ -67,6 +67,11 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn zero_nans(self, x: Self::F) -> Self::F {
+        lanes(|i| if x[i].is_nan() { 0.0 } else { x[i] })
+    }
+
+    #[inline(always)]
     fn sum(self, x: Self::F) -> f32 {
         (x[0] + x[2]) + (x[1] + x[3])
     }

@@ -40,6 +40,7 @@ impl Simd for Wasm {
                 v128_bitselect(scaled, x, negative)
             }
         }
+        fn zero_nans(x: v128) -> v128 { v128_and(x, f32x4_eq(x, x)) }
         fn sum(x: v128) -> f32 {
             let two = f32x4_add(x, i32x4_shuffle::<2, 3, 2, 3>(x, x));
             f32x4_extract_lane::<0>(two) + f32x4_extract_lane::<1>(two)

@@ -10,6 +10,8 @@ const DEAD: f32 = -1e4;
 /// How a mask changes a score.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Masking {
+    /// There is no mask.
+    None,
     /// Its floats are added.
     Add,
     /// Scores stay where its bools equal `keep`, and the others become `fill`.
@@ -59,12 +61,16 @@ fn trim<T>(row: &[T], mut dead: impl FnMut(&[T]) -> bool) -> Range<usize> {
 
 impl Masking {
     pub(super) fn element_bytes(self) -> usize {
-        if self == Masking::Add { 4 } else { 1 }
+        match self {
+            Masking::None => 0,
+            Masking::Add => 4,
+            Masking::Select { .. } => 1,
+        }
     }
 
     /// A row with nothing in play still shares its weight out, so all of it counts.
     #[inline(always)]
-    pub(super) fn live(self, row: &[u8]) -> Live {
+    pub(super) fn live(self, row: &[u8], positions: usize) -> Live {
         let (range, level) = match self {
             Masking::Add => {
                 // Of two negative floats, the higher has the lower bits.
@@ -89,9 +95,9 @@ impl Masking {
                 );
                 (range, fill)
             }
-            Masking::Select { .. } => (0..0, f32::NEG_INFINITY),
+            Masking::None | Masking::Select { .. } => (0..0, f32::NEG_INFINITY),
         };
-        let range = if range.is_empty() { 0..row.len() / self.element_bytes() } else { range };
+        let range = if range.is_empty() { 0..positions } else { range };
         Live { start: range.start as u32, end: range.end as u32, level }
     }
 
@@ -99,6 +105,7 @@ impl Masking {
     #[inline(always)]
     pub(super) fn apply(self, row: &[u8], start: usize, scores: &mut [f32]) {
         match self {
+            Masking::None => {}
             Masking::Add => {
                 scores.iter_mut().zip(&cast_slice::<u8, f32>(row)[start..]).for_each(|(x, mask)| *x += mask)
             }

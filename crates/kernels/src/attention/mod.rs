@@ -1,4 +1,4 @@
-//! Masked attention that costs what the positions in play cost.
+//! Attention, a block of queries at a time, at the cost of the positions in play.
 //!
 //! A decoder's cache has room for thousands of positions, of which its mask hides all that are not yet written. Their
 //! weights are exactly zero, so their keys and values are never read.
@@ -8,23 +8,24 @@ mod mask;
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use self::mask::Live;
 pub use self::mask::Masking;
 use crate::copy::transpose_apart;
-use crate::math;
 use crate::matmul::Stored;
 use crate::matmul::matvec::{with_columns, with_rows};
-use crate::matmul::tile::{GemmJob, Microkernel, Run, float_microkernel, split_channels};
+use crate::matmul::tile::{GemmJob, Microkernel, Run, WHOLE_TILES, float_microkernel, split_channels};
 use crate::memory::{product, whole_lines};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
-use crate::reduce::{extreme, softmax};
+use crate::reduce::softmax;
+use crate::{map_lanes, math};
 
 /// The fewest positions, and a multiple of every panel's width.
 pub const LEAST_POSITIONS: usize = 64;
-/// The queries whose scores are made together.
-const BLOCK_ROWS: usize = 32;
+/// The most queries whose scores are made together.
+const BLOCK_ROWS: usize = 2 * WHOLE_TILES;
 /// Fewer queries than this do not repay packing the keys and values.
 const FEW_ROWS: usize = 8;
 
@@ -52,7 +53,7 @@ pub struct AttentionLayer {
     pub heads: Vec<[usize; 3]>,
     pub score_ops: Vec<ScoreOp>,
     pub masking: Masking,
-    /// The mask's row for each query of each head.
+    /// The mask's row for each query of each head. Where there is no mask, all are 0.
     pub mask_rows: Vec<usize>,
     /// What multiplies the values.
     pub value_factor: f32,
@@ -67,6 +68,8 @@ pub struct Attention {
     key_panel: usize,
     value_panels: Vec<Range<usize>>,
     mask_height: usize,
+    /// What multiplies the keys as they are packed, in place of a first score op.
+    key_factor: f32,
 }
 
 /// One head's operands, from its first elements on.
@@ -91,7 +94,7 @@ struct Workspace<'a> {
 
 impl Attention {
     /// No size is zero, and there are from [`LEAST_POSITIONS`] to 2³¹ positions.
-    pub fn new(isa: Isa, layer: AttentionLayer) -> Attention {
+    pub fn new(isa: Isa, mut layer: AttentionLayer) -> Attention {
         assert!(
             layer.rows.min(layer.depth).min(layer.width) > 0 && (LEAST_POSITIONS..=1 << 31).contains(&layer.positions)
         );
@@ -101,11 +104,19 @@ impl Attention {
         let key_panel = if packs { split_channels(LEAST_POSITIONS, 1, &*microkernel)[0].len() } else { 0 };
         let value_panels = if packs { split_channels(layer.width, 1, &*microkernel) } else { Vec::new() };
         let mask_height = layer.mask_rows.iter().max().map_or(0, |last| last.saturating_add(1));
-        Attention { isa, layer, microkernel, key_panel, value_panels, mask_height }
+        let mut key_factor = 1.0;
+        if let (true, Some(&ScoreOp::Multiply(by))) = (packs, layer.score_ops.first()) {
+            key_factor = by;
+            layer.score_ops.remove(0);
+        }
+        Attention { isa, layer, microkernel, key_panel, value_panels, mask_height, key_factor }
     }
 
     fn block_rows(&self) -> usize {
-        if self.key_panel == 0 { 1 } else { BLOCK_ROWS.min(self.layer.rows) }
+        let AttentionLayer { rows, depth, positions, width, .. } = self.layer;
+        // Each block reads all keys and values again.
+        let are_cached = product([8, positions, depth + width]) <= self.isa.l2_bytes();
+        if self.key_panel == 0 { 1 } else { rows.min(if are_cached { WHOLE_TILES } else { BLOCK_ROWS }) }
     }
 
     /// One thread's bytes for keys, values and scores.
@@ -144,10 +155,9 @@ impl Attention {
         let (live, scratch) = scratch.split_at_mut(self.live_bytes());
         let live: &mut [Live] = cast_slice_mut(&mut live[..self.mask_height * size_of::<Live>()]);
         let row_bytes = positions * masking.element_bytes();
-        pool.run_rows(live, 1, 4 * PARALLEL_WORK / row_bytes + 1, &|first, live| {
-            let rows = mask[first * row_bytes..][..live.len() * row_bytes].chunks_exact(row_bytes);
-            dispatch!(self.isa, _ => for (live, row) in live.iter_mut().zip(rows) {
-                *live = masking.live(row);
+        pool.run_rows(live, 1, 4 * PARALLEL_WORK / row_bytes.max(1) + 1, &|first, live| {
+            dispatch!(self.isa, _ => for (row, live) in (first..).zip(live) {
+                *live = masking.live(&mask[row * row_bytes..][..row_bytes], positions);
             });
         });
 
@@ -201,9 +211,9 @@ impl Attention {
         results: &mut [f32],
     ) -> bool {
         let AttentionLayer { depth, width, query_stride, keys, values, .. } = self.layer;
-        let (len, stride, mut factors) = (span.len(), span.len().next_multiple_of(16), [0.0; BLOCK_ROWS]);
+        let (len, stride, mut factors) = (span.len(), span.len().next_multiple_of(MAX_LANES), [0.0; BLOCK_ROWS]);
         let queries = &head.queries[rows.start * query_stride..][..(rows.len() - 1) * query_stride + depth];
-        let weigh = |scores: &mut [f32], factors: &mut [f32]| dispatch!(self.isa, simd => self.weigh(simd, head, rows.clone(), span.clone(), scores.chunks_mut(stride), factors));
+        let weigh = |scores: &mut [f32], factors: &mut [f32]| dispatch!(self.isa, simd => self.weigh(simd, head, rows.clone(), span.clone(), scores, factors));
         let is_enough;
         if self.key_panel == 0 {
             let scores = &mut workspace.scores[..len];
@@ -211,7 +221,8 @@ impl Attention {
                 true => with_rows(simd, queries, &head.keys[span.start * keys.stride..], keys.stride, 1.0, scores),
                 false => with_columns(simd, queries, &head.keys[span.start..], keys.stride, 1.0, scores),
             });
-            is_enough = weigh(scores, &mut factors);
+            is_enough = weigh(&mut workspace.scores[..stride], &mut factors);
+            let scores = &workspace.scores[..len];
             dispatch!(self.isa, simd => match values.transposed {
                 true => with_rows(simd, scores, &head.values[span.start..], values.stride, 1.0, results),
                 false => with_columns(simd, scores, &head.values[span.start * values.stride..], values.stride, 1.0, results),
@@ -241,45 +252,49 @@ impl Attention {
                 );
             }
         }
-        for (row, factor) in results.chunks_exact_mut(width).zip(factors) {
-            row.iter_mut().for_each(|x| *x *= factor);
-        }
+        dispatch!(self.isa, simd => for (row, factor) in results.chunks_exact_mut(width).zip(factors) {
+            map_lanes!(simd, None, row, |x| x * factor);
+        });
         is_enough || len == self.layer.positions
     }
 
     /// Turns scores into weights but for a factor of each row, and tells whether the other positions would get none.
+    ///
+    /// Each row of `scores` is whole vectors of any level.
     #[inline(always)]
-    fn weigh<'a>(
+    fn weigh(
         &self,
         simd: impl Simd,
         head: Head<'_>,
         rows: Range<usize>,
         span: Range<usize>,
-        scores: impl Iterator<Item = &'a mut [f32]>,
+        scores: &mut [f32],
         factors: &mut [f32],
     ) -> bool {
-        let (masking, mut is_enough) = (self.layer.masking, true);
-        let row_bytes = self.layer.positions * masking.element_bytes();
-        for ((scores, factor), &row) in scores.zip(factors).zip(&head.mask_rows[rows]) {
-            let scores = &mut scores[..span.len()];
-            for &op in &self.layer.score_ops {
-                match op {
-                    ScoreOp::Multiply(by) => scores.iter_mut().for_each(|x| *x *= by),
-                    ScoreOp::Divide(by) => scores.iter_mut().for_each(|x| *x /= by),
-                    ScoreOp::Tanh => {
-                        for x in scores.iter_mut() {
-                            *x = math::tanh(simd, *x);
-                        }
+        let (masking, stride, mut is_enough) = (self.layer.masking, span.len().next_multiple_of(MAX_LANES), true);
+        let (row_bytes, mut peaks) = (self.layer.positions * masking.element_bytes(), [0.0; BLOCK_ROWS]);
+        // Rows that stay in cache get their peaks first, so that none is waited for.
+        let together = (4096 / stride).max(1);
+        let groups = scores.chunks_mut(together * stride).zip(factors.chunks_mut(together));
+        for ((scores, factors), mask_rows) in groups.zip(head.mask_rows[rows].chunks(together)) {
+            for ((padded, peak), &row) in scores.chunks_exact_mut(stride).zip(&mut peaks).zip(mask_rows) {
+                let (scores, padding) = padded.split_at_mut(span.len());
+                padding.fill(f32::NEG_INFINITY);
+                for &op in &self.layer.score_ops {
+                    match op {
+                        ScoreOp::Multiply(by) => scores.iter_mut().for_each(|x| *x *= by),
+                        ScoreOp::Divide(by) => scores.iter_mut().for_each(|x| *x /= by),
+                        ScoreOp::Tanh => map_lanes!(simd, None, scores, |x| math::tanh(simd, x)),
                     }
                 }
+                masking.apply(&head.mask[row * row_bytes..][..row_bytes], span.start, scores);
+                *peak = softmax::peak(simd, padded);
+                is_enough &= head.live[row].outweighs_the_rest(*peak);
             }
-            masking.apply(&head.mask[row * row_bytes..][..row_bytes], span.start, scores);
-            let peak = extreme::of_row::<_, true>(simd, scores);
-            is_enough &= head.live[row].outweighs_the_rest(peak);
-            for x in scores.iter_mut() {
-                *x = math::exp_of_negative(simd, *x - peak);
+            for ((scores, peak), factor) in scores.chunks_exact_mut(stride).zip(peaks).zip(factors) {
+                map_lanes!(simd, None, scores, |x| math::exp_of_negative(simd, x - peak));
+                *factor = self.layer.value_factor / softmax::sum(simd, scores);
             }
-            *factor = self.layer.value_factor / softmax::sum(simd, scores);
         }
         is_enough
     }
@@ -302,6 +317,10 @@ impl Attention {
             );
             self.pack_panel(head.keys, layer.keys, 0..layer.depth, columns, panel);
         }
+        if self.key_factor != 1.0 {
+            let keys = &mut workspace.keys[..packed.len().next_multiple_of(self.isa.lanes()) * layer.depth];
+            dispatch!(self.isa, _ => keys.iter_mut().for_each(|x| *x *= self.key_factor));
+        }
         for columns in &self.value_panels {
             let panel = &mut workspace.values[columns.start * packed.len()..];
             self.pack_panel(head.values, layer.values, packed.clone(), columns.clone(), panel);
@@ -319,11 +338,11 @@ impl Attention {
     ) {
         let width = columns.len().next_multiple_of(self.isa.lanes());
         let panel = &mut panel[..steps.len() * width];
-        // Lanes past the last column are never stored, but stale denormals there would be slow.
-        if width != columns.len() {
-            panel.fill(0.0);
-        }
         if stored.transposed {
+            // Lanes past the last column are never stored, but stale denormals there would be slow.
+            if width != columns.len() {
+                panel.fill(0.0);
+            }
             let from = cast_slice(&matrix[columns.start * stored.stride + steps.start..]);
             return transpose_apart(
                 from,
@@ -333,9 +352,9 @@ impl Attention {
                 4,
             );
         }
-        for (step, to) in steps.zip(panel.chunks_exact_mut(width)) {
-            to[..columns.len()].copy_from_slice(&matrix[step * stored.stride..][columns.clone()]);
-        }
+        dispatch!(self.isa, simd => for (step, to) in steps.zip(panel.chunks_exact_mut(width)) {
+            copy_row(simd, &matrix[step * stored.stride..][columns.clone()], to);
+        });
     }
 
     /// Rows times one panel. The operand and the output each come with the distance between their rows.
@@ -352,5 +371,14 @@ impl Attention {
         let mut job = GemmJob::of_floats((a.0.as_ptr(), a.1), &runs, panel, columns, (output.0.as_mut_ptr(), output.1));
         // SAFETY: the sizes were just checked.
         unsafe { self.microkernel.multiply(&mut job, rows) };
+    }
+}
+
+/// Copies a short row into whole vectors, with zeros after it.
+#[inline(always)]
+fn copy_row<S: Simd>(simd: S, from: &[f32], to: &mut [f32]) {
+    for (from, to) in from.chunks(S::LANES).zip(to.chunks_exact_mut(S::LANES)) {
+        // SAFETY: the lanes lie within both.
+        unsafe { simd.store(to.as_mut_ptr(), simd.load_first(from.as_ptr(), from.len())) };
     }
 }

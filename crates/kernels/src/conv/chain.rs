@@ -67,6 +67,7 @@ struct Image<'a> {
 #[derive(Default)]
 struct Scratch {
     staging: usize,
+    balanced: usize,
     rings: usize,
     band: usize,
     /// Rows in each slice's ring, and bytes from one ring to the next.
@@ -78,7 +79,7 @@ struct Scratch {
 
 impl Scratch {
     fn total(&self) -> usize {
-        [self.rings, self.band].into_iter().fold(self.staging, usize::saturating_add)
+        [self.balanced, self.rings, self.band].into_iter().fold(self.staging, usize::saturating_add)
     }
 }
 
@@ -180,14 +181,21 @@ impl Chain {
             layout.ring_step = if self.band_rows == g.output[0] { 0 } else { ring };
             layout.rings = reach(self.slices.list.len(), layout.ring_step, ring);
         }
-        layout.staging = self.head.as_ref().map_or(0, |head| head.input.scratch_bytes(layout.ring_rows));
+        if let Some(head) = &self.head {
+            layout.staging = head.input.scratch_bytes(layout.ring_rows);
+            layout.balanced = product([layout.ring_rows, g.input[1], head.balanced_bytes()]);
+        }
         if let Some(tail) = &self.tail {
             let lanes =
                 if tail.input.reads == Encoding::Float { self.isa.narrowed_to(g.out_channels) } else { self.isa }
                     .lanes();
             let bytes = g.out_channels.next_multiple_of(lanes) * tail.input.reads.bytes();
             // Rows a large power of two apart would share a few cache sets.
-            layout.band_stride = if bytes.is_multiple_of(1024) { bytes + LINE } else { bytes };
+            layout.band_stride = match tail.balanced_bytes() {
+                0 if bytes.is_multiple_of(1024) => bytes + LINE,
+                0 => bytes,
+                in_place => in_place,
+            };
             layout.band = whole_lines(product([self.band_rows, g.output[1], layout.band_stride]));
         }
         self.layout = layout;
@@ -207,7 +215,8 @@ impl Chain {
         scratch: *mut u8,
     ) {
         let (g, layout) = (&self.geometry, &self.layout);
-        let rings = scratch.wrapping_add(layout.staging);
+        let balanced = scratch.wrapping_add(layout.staging);
+        let rings = balanced.wrapping_add(layout.balanced);
         let band_memory = rings.wrapping_add(layout.rings);
         let out_channels = self.tail.as_ref().map_or(g.out_channels, |tail| tail.input.geometry.out_channels);
         let out_stride = out_channels * self.writes.bytes();
@@ -227,7 +236,10 @@ impl Chain {
             unsafe {
                 let staging = std::slice::from_raw_parts_mut(scratch, layout.staging);
                 let head = self.head.as_ref().filter(|_| !fresh.is_empty());
-                let windows = head.map(|head| head.input.stage(image.bytes, &fresh, head.zero_u8, staging));
+                let windows = head.map(|head| {
+                    let mut windows = head.input.stage(image.bytes, &fresh, head.zero_u8, staging);
+                    head.balance(&mut windows, fresh.len() * g.input[1], balanced)
+                });
                 for index in slices.clone() {
                     let input = self.supply(index, image, windows, fresh.clone(), rings.add(index * layout.ring_step));
                     self.slide(&self.slices.list[index], input, band.clone(), target);
@@ -238,8 +250,9 @@ impl Chain {
                     swish(self.isa, target.start.cast(), band.len() * g.output[1], target.stride / 4, channels);
                 }
                 if let Some(tail) = &self.tail {
-                    let (windows, pixels) =
-                        (Windows::evenly(band_memory, layout.band_stride), band.len() * g.output[1]);
+                    let pixels = band.len() * g.output[1];
+                    let windows =
+                        tail.balance(&mut Windows::evenly(band_memory, layout.band_stride), pixels, band_memory);
                     let residual = residual.wrapping_add(pixel * tail.residual_channels);
                     tail.multiply_panels(0..tail.panels(), windows, pixels, Target { residual, ..result });
                 }

@@ -114,8 +114,11 @@ impl Depthwise {
     ) {
         // SAFETY: as the caller vouches.
         unsafe {
-            if const { S::PAIRED } && self.vectors == 2 {
-                return self.rows::<S, 2, WIDTH, STRIDE>(simd, g, ending, input, rows, output, out_stride);
+            #[allow(clippy::collapsible_if, reason = "a lone constant keeps the branch from being compiled")]
+            if const { S::PAIRED } {
+                if self.vectors == 2 {
+                    return self.rows::<S, 2, WIDTH, STRIDE>(simd, g, ending, input, rows, output, out_stride);
+                }
             }
             self.rows::<S, 1, WIDTH, STRIDE>(simd, g, ending, input, rows, output, out_stride);
         }
@@ -137,6 +140,9 @@ impl Depthwise {
         let mut inputs = [std::ptr::null(); MOST_ROWS];
         // A multiple of the ring's size at or below every row still to be read: it saves a division per row.
         let mut lap = g.input_rows(&rows).start / input.count * input.count;
+        let ends = [g.output[1], g.padding[1], g.padding[1] + g.input[1]];
+        let ends =
+            ends.map(|end| if g.dilation[1] == 1 { [end, 0] } else { [end / g.dilation[1], end % g.dilation[1]] });
         for y in rows {
             let top = y * g.stride[0];
             while lap + input.count + g.padding[0] <= top {
@@ -172,7 +178,7 @@ impl Depthwise {
                             g,
                             ending,
                             &row,
-                            Lattice::new(g, &row, phase),
+                            Lattice::new(g, &row, ends, phase),
                         );
                     }
                 }
@@ -191,6 +197,13 @@ impl Depthwise {
         lattice: Lattice,
     ) {
         let (mut done, outputs) = (0, lattice.outputs);
+        if const { cfg!(target_arch = "x86_64") && S::FUSED && STRIDE == 1 && (WIDTH == 3 || WIDTH == 5) } {
+            // Eight sums keep the multipliers busy, and most images are a multiple of seven or eight wide.
+            while outputs - done >= 8 && !(outputs - done).is_multiple_of(7) {
+                // SAFETY: as the caller vouches; the strip lies within the row.
+                done = unsafe { self.strip::<S, VECTORS, WIDTH, STRIDE, 8>(simd, g, ending, row, lattice, done) };
+            }
+        }
         // A last strip that would stick out is moved back, and computes some pixels again.
         while done < outputs {
             let left = outputs - done;
@@ -226,9 +239,9 @@ impl Depthwise {
         let start = lattice.in_start + (x * STRIDE * lattice.in_step) as isize;
         let output = row.output.wrapping_add(lattice.out_start + x * lattice.out_step);
         let lanes = VECTORS * S::LANES;
-        let (mut packed, last) = (self.weights.as_ptr::<f32>(), self.channels.len() - lanes);
-        let mut block = 0;
-        while block < self.channels.len() {
+        let (channels, block_len) = (self.channels.end - self.channels.start, (1 + g.size[0] * WIDTH) * lanes);
+        let (mut packed, last, mut block) = (self.weights.as_ptr::<f32>(), channels - lanes, 0);
+        while block < channels {
             let channel = block.min(last);
             // SAFETY: as the caller vouches; columns of padding, which only the window's ends can be, are not read.
             unsafe {
@@ -240,7 +253,7 @@ impl Depthwise {
                         *weight = load(simd, taps.add(tap * lanes));
                     }
                     let input = input.wrapping_offset(start).wrapping_add(channel);
-                    unroll!(column < (PIXELS - 1) * STRIDE + WIDTH, among [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => {
+                    unroll!(column < (PIXELS - 1) * STRIDE + WIDTH, among [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18] => {
                         let before = column + 1 < WIDTH && column < first_inside;
                         let after = column + WIDTH > columns && column >= end_inside;
                         if !before && !after {
@@ -256,7 +269,7 @@ impl Depthwise {
                     taps = taps.add(WIDTH * lanes);
                 }
                 self.finish(simd, ending, sums, channel, output, lattice.out_step);
-                packed = packed.add((1 + g.size[0] * WIDTH) * lanes);
+                packed = packed.add(block_len);
             }
             block += lanes;
         }
@@ -375,15 +388,17 @@ fn add_products<S: Simd, const VECTORS: usize>(
 
 impl Lattice {
     /// The outputs at `phase`, `phase + dilation` and so on read only every `dilation`-th input.
+    ///
+    /// `ends` are where the outputs end and where the inputs start and end, each divided by the dilation with its rest.
     #[inline(always)]
-    fn new(g: &Geometry, row: &Row<'_>, phase: usize) -> Lattice {
+    fn new(g: &Geometry, row: &Row<'_>, ends: [[usize; 2]; 3], phase: usize) -> Lattice {
         let (dilation, padding) = (g.dilation[1], g.padding[1]);
-        let below = |end: usize| if dilation == 1 { end } else { end.saturating_sub(phase).div_ceil(dilation) };
+        let below = |end: usize| ends[end][0] + usize::from(phase < ends[end][1]);
         Lattice {
-            outputs: below(g.output[1]),
+            outputs: below(0),
             out_start: phase * row.out_stride,
             out_step: dilation * row.out_stride,
-            inside: [below(padding), below(padding + g.input[1])],
+            inside: [below(1), below(2)],
             in_start: (phase as isize - padding as isize) * row.in_stride as isize,
             in_step: dilation * row.in_stride,
         }

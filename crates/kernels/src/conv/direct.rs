@@ -14,7 +14,7 @@ use crate::image::Geometry;
 use crate::math;
 use crate::matmul::encoding::Encoding;
 use crate::matmul::hybrid::ItemScale;
-use crate::matmul::tile::WHOLE_TILES;
+use crate::matmul::tile::{WHOLE_TILES, fast_inner};
 use crate::parallel::{PARALLEL_WORK, SharedOutput, Shares};
 use crate::weights::Refusal;
 
@@ -26,6 +26,11 @@ pub(super) struct Direct {
     extents: Extents,
     writes: Encoding,
     band_rows: usize,
+    /// The most pixels that are balanced together.
+    block_pixels: usize,
+    /// One thread's scratch for staging, and in all.
+    staging_bytes: usize,
+    thread_bytes: usize,
 }
 
 impl Direct {
@@ -48,10 +53,22 @@ impl Direct {
             bytes if bytes <= isa.l2_bytes() / 4 => 96 << 10,
             _ => isa.l2_bytes() / 8 * 3,
         };
-        let band_rows = product.input.band_rows(band_bytes);
+        // Balancing copies a block at a time, so a band need not fit the cache.
+        let band_rows = product.input.band_rows(if product.balanced_bytes() > 0 { 4 * band_bytes } else { band_bytes });
         let writes =
             if let Numbers::Quantized { output, .. } = layer.numbers { output.encoding() } else { Encoding::Float };
-        Direct { isa, product, unwidened: None, extents: Extents::of(layer, layer), writes, band_rows }
+        let band_pixels = band_rows * product.input.geometry.output[1];
+        let block_pixels = match band_bytes.checked_div(product.balanced_bytes()) {
+            Some(fit) => {
+                let unit = fast_inner::whole_tiles(isa);
+                let blocks = (band_pixels / fit.max(2 * unit)).max(1);
+                band_pixels.div_ceil(blocks).next_multiple_of(unit).min(band_pixels)
+            }
+            None => band_pixels,
+        };
+        let (extents, staging_bytes) = (Extents::of(layer, layer), product.input.scratch_bytes(band_rows));
+        let thread_bytes = block_pixels.saturating_mul(product.balanced_bytes()).saturating_add(staging_bytes);
+        Direct { isa, product, unwidened: None, extents, writes, band_rows, block_pixels, staging_bytes, thread_bytes }
     }
 
     /// Runs on an input in the product's stored encoding. `scales` is empty, or has one entry per batch item of the layer.
@@ -68,11 +85,12 @@ impl Direct {
     ) {
         let (product, g) = (&self.product, &self.product.input.geometry);
         let (output, scratch) = (SharedOutput::new(output), Shares::new(scratch, pool));
-        let (image_bytes, staging_bytes) = (input.len() / g.batch, product.input.scratch_bytes(self.band_rows));
+        let (image_bytes, staging_bytes) =
+            (g.input[0] * g.input[1] * g.in_channels * product.input.stored.bytes(), self.staging_bytes);
         let stride = g.out_channels * self.writes.bytes();
         let compute = |rows: Range<usize>, panels: Range<usize>, thread: usize| {
             // SAFETY: each thread has its own part of the scratch.
-            let staging = unsafe { scratch.of(thread) };
+            let (staging, balanced) = unsafe { scratch.of(thread) }.split_at_mut(staging_bytes);
             for (row, item, band) in g.bands(rows, self.band_rows) {
                 let (pixel, pixels) = (row * g.output[1], band.len() * g.output[1]);
                 let scales = match scales.len() {
@@ -81,12 +99,22 @@ impl Direct {
                     _ => &scales[pixel..pixel + pixels],
                 };
                 let zero_u8 = scales.first().map_or(product.zero_u8, |scale| scale.zero_u8 as u8);
-                let windows = product.input.stage(&input[item * image_bytes..][..image_bytes], &band, zero_u8, staging);
-                let residual = residual.as_ptr().cast::<f32>().wrapping_add(pixel * product.residual_channels);
-                let target =
-                    Target { start: output.at(pixel * stride), stride, encoding: self.writes, residual, scales };
-                // SAFETY: the band lies within the output and the residual, and no other task has these rows and panels.
-                unsafe { product.multiply_panels(panels.clone(), windows, pixels, target) };
+                let image = &input[item * image_bytes..][..image_bytes];
+                let mut windows = product.input.stage(image, &band, zero_u8, staging);
+                let mut first = pixel;
+                while first < pixel + pixels {
+                    let count = self.block_pixels.min(pixel + pixels - first);
+                    let residual = residual.as_ptr().cast::<f32>().wrapping_add(first * product.residual_channels);
+                    let target =
+                        Target { start: output.at(first * stride), stride, encoding: self.writes, residual, scales };
+                    // SAFETY: the band lies within the output and the residual, and no other task has these rows and
+                    // panels. It is several blocks only where balancing moves the windows on.
+                    unsafe {
+                        let rows = product.balance(&mut windows, count, balanced.as_mut_ptr());
+                        product.multiply_panels(panels.clone(), rows, count, target);
+                    }
+                    first += count;
+                }
             }
         };
 
@@ -95,7 +123,7 @@ impl Direct {
             compute(0..rows, 0..panels, 0);
         } else if panels >= threads && (product.weight_bytes() > 4 * input.len() || rows < threads) {
             // The weights outweigh the pixels, so each thread reads only its own.
-            let parts = if staging_bytes > 0 { threads } else { panels.min(2 * threads) };
+            let parts = if self.thread_bytes > 0 { threads } else { panels.min(2 * threads) };
             pool.run(parts, &|part, thread| {
                 compute(0..rows, panels * part / parts..panels * (part + 1) / parts, thread)
             });
@@ -111,7 +139,7 @@ impl Direct {
 
 impl Convolution for Direct {
     fn scratch_bytes(&self, threads: usize) -> usize {
-        let own = threads.saturating_mul(self.product.input.scratch_bytes(self.band_rows));
+        let own = threads.saturating_mul(self.thread_bytes);
         self.unwidened.as_ref().map_or(own, |other| own.max(other.scratch_bytes(threads)))
     }
 

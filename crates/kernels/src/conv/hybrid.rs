@@ -48,15 +48,22 @@ impl Convolution for Hybrid {
         let (quantized, scratch) = scratch.split_at_mut(self.own_scratch()[1]);
         let scales = &mut bytemuck::cast_slice_mut::<u8, ItemScale>(scales)[..self.items];
         let (input, quantized) = (bytemuck::cast_slice::<u8, f32>(input), &mut quantized[..self.items * self.item_len]);
-        let (shared, len, offset) =
-            (SharedOutput::new(quantized), self.item_len, self.direct.product.input.stored.offset());
-        pool.run_rows(scales, 1, (16 << 10) / len + 1, &|first, scales| {
-            for (item, scale) in (first..).zip(scales) {
-                // SAFETY: each item has its own part of `quantized`.
-                let quantized = unsafe { std::slice::from_raw_parts_mut(shared.at(item * len), len) };
-                *scale = dispatch!(self.isa, simd => quantize(simd, &input[item * len..][..len], quantized, offset));
-            }
-        });
+        let (len, offset) = (self.item_len, self.direct.product.input.stored.offset());
+        let convert = |from: &[f32], to: &mut [u8], item: Option<ItemScale>| dispatch!(self.isa, simd => quantize(simd, from, item, to, offset));
+        if let [scale] = scales {
+            *scale = ItemScale::fit_shared(self.isa, pool, input);
+            let item = Some(*scale);
+            pool.run_rows(quantized, 1, 32 << 10, &|first, to| _ = convert(&input[first..][..to.len()], to, item));
+        } else {
+            let shared = SharedOutput::new(quantized);
+            pool.run_rows(scales, 1, (16 << 10) / len + 1, &|first, scales| {
+                for (item, scale) in (first..).zip(scales) {
+                    // SAFETY: each item has its own part of `quantized`.
+                    let to = unsafe { std::slice::from_raw_parts_mut(shared.at(item * len), len) };
+                    *scale = convert(&input[item * len..][..len], to, None);
+                }
+            });
+        }
         // SAFETY: the sizes were checked above, and `quantized` is the input with one byte an element.
         unsafe { self.direct.run_scaled(pool, [quantized, residual], scales, output, scratch) };
     }

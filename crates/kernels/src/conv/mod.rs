@@ -4,6 +4,7 @@
 //! too. A depthwise layer and its neighbours run as one `chain`, band by band, so that what passes between them stays
 //! in cache.
 
+mod balance;
 mod chain;
 mod depthwise;
 mod depthwise_input;
@@ -17,6 +18,8 @@ mod panels;
 mod prepared;
 mod product;
 mod pruned;
+mod rounded;
+mod sparse;
 mod stage;
 mod widened;
 mod winograd;
@@ -44,6 +47,9 @@ pub fn prepare(isa: Isa, layer: &Layer<'_>) -> Result<Box<dyn Convolution>, Refu
 /// [`prepare`] for a layer that will run many times: Winograd's method, where it pays, is slower to prepare.
 pub fn prepare_fastest(isa: Isa, layer: &Layer<'_>) -> Result<Box<dyn Convolution>, Refusal> {
     layer.check();
+    if let Some(rounded) = rounded::Rounded::new(isa, layer)? {
+        return Ok(Box::new(rounded));
+    }
     match winograd::Winograd::new(isa, layer)? {
         Some(winograd) => Ok(Box::new(winograd)),
         None => prepare(isa, layer),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_cpu::Isa;
 
+use super::balance::Balance;
 use super::layer::{Layer, Numbers};
 use super::pack::{IntegerPacker, Stretches, reorder_halves, transpose_into};
 use crate::copy::transpose_apart;
@@ -14,6 +15,7 @@ use crate::image::Geometry;
 use crate::matmul::dot::Storage;
 use crate::matmul::encoding::Encoding;
 use crate::matmul::quantization::Centring;
+use crate::matmul::tile::fast_inner::{self, PANEL_TRAILER};
 use crate::matmul::tile::{Microkernel, float_microkernel, integer_microkernel, split_channels};
 use crate::memory::{Aligned, product, whole_lines};
 use crate::weights::{Form, Refusal, form_of};
@@ -43,6 +45,8 @@ pub(super) struct Layout {
     piece: usize,
     /// Whether every stretch of a window, in an input of any size, is whole steps of [`Storage::Octets`].
     has_octets: bool,
+    /// Whether floats take the fast inner product, if their values suit it.
+    balances: bool,
     /// `None` for floats.
     integers: Option<Centring>,
 }
@@ -56,6 +60,8 @@ pub(super) struct Panels {
     data: Aligned,
     /// The sum of each channel's centred integer weights.
     pub sums: Vec<i32>,
+    /// For the fast inner product.
+    balance: Option<Balance>,
 }
 
 impl Layout {
@@ -66,13 +72,14 @@ impl Layout {
         // Half-empty vectors do no more work than full ones of half the width, and are slower to store.
         let isa = if integers.is_some() { isa } else { isa.narrowed_to((2 * g.out_channels / g.groups - 1).max(8)) };
         let has_octets = isa.has_byte_matrix() && (g.in_channels / g.groups).is_multiple_of(Storage::Octets.group());
-        Layout { isa, channels: g.out_channels, groups: g.groups, depth, piece, has_octets, integers }
+        let balances = integers.is_none() && Balance::pays(isa, g);
+        Layout { isa, channels: g.out_channels, groups: g.groups, depth, piece, has_octets, balances, integers }
     }
 
     /// About the most memory that packing takes.
     pub fn room(&self) -> usize {
         let width = (self.channels / self.groups).next_multiple_of(self.isa.lanes());
-        let row = if self.integers.is_some() { 2 * self.padded_depth(4) } else { 4 * self.depth };
+        let row = if self.integers.is_some() { 2 * self.padded_depth(4) } else { 4 * (self.depth + PANEL_TRAILER) };
         product([self.groups, width, row + size_of::<Panel>() / self.isa.lanes()])
     }
 
@@ -95,7 +102,13 @@ impl Panels {
 
     /// `compact` prefers the storage that takes the least memory to the one that multiplies the fastest.
     pub fn pack(layout: Layout, weights: &[u8], compact: bool) -> Panels {
-        let Layout { isa, channels, groups, depth, piece, has_octets, ref integers } = layout;
+        let Layout { isa, channels, groups, depth, piece, has_octets, balances, ref integers } = layout;
+        if cfg!(target_arch = "x86_64")
+            && balances
+            && let Some(balanced) = Panels::balanced(&layout, cast_slice(weights))
+        {
+            return balanced;
+        }
         let mut packer =
             integers.as_ref().map(|centring| IntegerPacker::new(isa, centring, weights, [channels, depth, piece]));
         let storage = packer.as_mut().map(|packer| match packer.choose_storage(channels / groups, compact) {
@@ -127,7 +140,31 @@ impl Panels {
         }
         data.shrink();
         let sums = packer.map_or(Vec::new(), |packer| packer.sums);
-        Panels { layout, storage, microkernel, list, data, sums }
+        Panels { layout, storage, microkernel, list, data, sums, balance: None }
+    }
+
+    /// Packs floats for the fast inner product, if they suit it.
+    fn balanced(layout: &Layout, weights: &[f32]) -> Option<Panels> {
+        let (&Layout { isa, channels, depth, .. }, steps) = (layout, layout.depth + PANEL_TRAILER);
+        let (mut balance, microkernel) = (Balance::new(isa, weights, depth)?, fast_inner::microkernel(isa));
+        let split = split_channels(channels, 1, &*microkernel);
+        let width = |channels: &Range<usize>| channels.len().next_multiple_of(isa.lanes());
+        let mut data = Aligned::with_room(split.iter().map(|own| whole_lines(4 * width(own) * steps)).sum(), 0);
+        let (mut list, mut scaled) = (Vec::with_capacity(split.len()), Vec::new());
+        for channels in split {
+            let (start, width) = (data.as_bytes().len(), width(&channels));
+            balance.scale_weights(&weights[channels.start * depth..channels.end * depth], &mut scaled);
+            transpose_into(&scaled, steps, cast_slice_mut(data.append(4 * width * steps)), width);
+            list.push(Panel { channels, bytes: start..start + 4 * width * steps, extra_steps: Vec::new() });
+        }
+        let (layout, balance) = (layout.clone(), Some(Some(balance).filter(Balance::suits_weights)?));
+        Some(Panels { layout, storage: None, microkernel, list, data, sums: Vec::new(), balance })
+    }
+
+    /// What must first scale the rows that these panels meet.
+    #[inline]
+    pub fn balance(&self) -> Option<&Balance> {
+        self.balance.as_ref().filter(|_| cfg!(target_arch = "x86_64"))
     }
 
     /// How the microkernel reads activations.
@@ -177,11 +214,12 @@ impl Panels {
 
 impl Form for Panels {
     fn bytes(&self) -> usize {
-        self.weight_bytes() + size_of_val(&self.list[..]) + size_of_val(&self.sums[..])
+        let tables = size_of_val(&self.list[..]) + size_of_val(&self.sums[..]);
+        self.weight_bytes() + tables + self.balance().map_or(0, Balance::bytes)
     }
 
     fn is_lossless(&self) -> bool {
-        true
+        self.balance().is_none_or(|balance| balance.is_lossless)
     }
 
     fn unpack(&self, original: &mut [u8]) {
@@ -194,7 +232,14 @@ impl Form for Panels {
                 }
                 None => {
                     let (from, to) = (&self.data.as_bytes()[panel.bytes.clone()], &mut original[4 * first * depth..]);
-                    transpose_apart(from, to, [depth, count], [count.next_multiple_of(lanes), depth], 4);
+                    let width = count.next_multiple_of(lanes);
+                    let Some(balance) = self.balance() else {
+                        transpose_apart(from, to, [depth, count], [width, depth], 4);
+                        continue;
+                    };
+                    let (steps, mut scaled) = (depth + PANEL_TRAILER, vec![0f32; count * (depth + PANEL_TRAILER)]);
+                    transpose_apart(from, cast_slice_mut(&mut scaled), [steps, count], [width, steps], 4);
+                    balance.restore_weights(&scaled, to);
                 }
             }
         }

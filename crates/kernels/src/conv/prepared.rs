@@ -38,6 +38,7 @@ impl Extents {
     }
 
     /// Panics unless the input, residual and output are what the raw kernels will assume.
+    #[inline]
     pub fn check(self, operands: [&[u8]; 3], scratch: &[u8], scratch_bytes: usize) {
         assert_eq!(operands.map(<[u8]>::len), [self.input, self.residual, self.output], "a slice has the wrong size");
         let aligned = |bytes: &&[u8]| bytes.is_empty() || bytes.as_ptr().addr() & (self.element - 1) == 0;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tensorite_cpu::Isa;
 
+use super::balance::Balance;
 use super::layer::{Layer, Numbers};
 use super::pack::Stretches;
 use super::panels::Panels;
@@ -34,6 +35,10 @@ pub(super) struct Product {
     /// Where each panel's steps meet a window: ranges of `runs`, which neighbours share if they can.
     panel_runs: Vec<Range<usize>>,
     runs: Vec<Run>,
+    /// Where the steps of a balanced row lie in its window. Its own one run then stands in `runs`.
+    window_runs: Vec<Run>,
+    /// The channels of a panel that can join its neighbour.
+    joined_widths: Range<usize>,
     bias: Aligned,
     finish: Finish,
     epilogue: Epilogue,
@@ -92,6 +97,11 @@ impl Product {
                 }
             });
         }
+        let mut window_runs = Vec::new();
+        if packed.balance().is_some() {
+            window_runs = std::mem::replace(&mut runs, vec![Run { start: 0, end: 4 * geometry.depth() }]);
+            panel_runs.fill(0..1);
+        }
         let (stored, zero_u8) = match numbers {
             Numbers::Float { .. } => (Encoding::Float, 0),
             Numbers::Quantized { input, .. } => (input.encoding(), input.zero_u8()),
@@ -113,12 +123,15 @@ impl Product {
                 (Aligned::per_channel(channels, |_| 0i32), Finish::Rescale(Rescaler::new(weights, sums, bias, reads)))
             }
         };
+        let lanes = if packed.microkernel.joins_panels() { packed.microkernel.lanes() } else { 0 };
         Product {
             isa,
+            joined_widths: lanes + 1..2 * lanes + 1,
             input: Stager::new(isa, geometry, stored, reads, stretches.len),
             packed,
             panel_runs,
             runs,
+            window_runs,
             bias,
             finish,
             epilogue: Epilogue::new(activation),
@@ -136,24 +149,44 @@ impl Product {
         self.packed.weight_bytes()
     }
 
+    /// The scratch that [`Product::balance`] needs for each pixel.
+    pub fn balanced_bytes(&self) -> usize {
+        self.packed.balance().map_or(0, Balance::row_bytes)
+    }
+
+    /// Gives the next `pixels` of `windows` as the panels meet them: in `scratch`, if they must be scaled.
+    ///
+    /// # Safety
+    /// The windows come from [`Stager::stage`] or lie over like memory. `scratch` is aligned and has room for the pixels.
+    /// It may be where they are.
+    pub unsafe fn balance(&self, windows: &mut Windows, pixels: usize, scratch: *mut u8) -> Windows {
+        match self.packed.balance() {
+            // SAFETY: as the caller vouches.
+            Some(balance) => unsafe { balance.scale_rows(windows, &self.window_runs, pixels, scratch) },
+            None => *windows,
+        }
+    }
+
     /// Computes one panel for the next `pixels` of `windows`, and gives the windows after them.
     ///
     /// # Safety
-    /// The windows come from [`Stager::stage`] or lie over like memory, and `target` is valid for that many pixels.
+    /// The windows come from [`Product::balance`], and `target` is valid for that many pixels.
     pub unsafe fn multiply(&self, index: usize, windows: Windows, pixels: usize, target: Target<'_>) -> Windows {
         // SAFETY: as the caller vouches.
         unsafe { self.multiply_joined([index; 2], windows, pixels, target) }
     }
 
     /// Whether a lone pixel takes this panel and the next at once.
+    #[inline]
     fn joins_next(&self, index: usize) -> bool {
-        let (microkernel, pair) = (&self.packed.microkernel, &self.packed.list[index..=index + 1]);
-        microkernel.joins_panels()
-            && self.panel_runs[index] == self.panel_runs[index + 1]
-            && pair.iter().all(|panel| panel.channels.len().div_ceil(microkernel.lanes()) == 2)
+        self.panel_runs[index] == self.panel_runs[index + 1]
+            && self.packed.list[index..=index + 1]
+                .iter()
+                .all(|panel| self.joined_widths.contains(&panel.channels.len()))
     }
 
     /// As [`Product::multiply`], where `last` is `index`, or the next panel if [`Product::joins_next`] holds.
+    #[inline(always)]
     unsafe fn multiply_joined(
         &self,
         [index, last]: [usize; 2],

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
+use tensorite_cpu::{Isa, dispatch};
 
 use super::axis::Axis;
 use super::block;
+use crate::memory::opaque;
 
 /// A strided view in its simplest form: runs of bytes, with neighbouring axes merged wherever they can be.
 #[derive(Clone, Debug)]
@@ -81,6 +83,36 @@ impl Walk {
         assert!(source.len() >= self.source_bytes && start.saturating_add(output.len()) <= self.view_bytes);
         // SAFETY: the whole view lies within `source`, and the bytes asked for lie within the view.
         unsafe { self.read_part(0, source.as_ptr().add(self.offset), start, output) }
+    }
+
+    /// As [`Walk::read`], but in whole vectors where consecutive floats each fill a row, as a normalization's do.
+    pub fn read_wide(&self, isa: Isa, source: &[u8], start: usize, output: &mut [u8]) {
+        const WIDE: usize = 64;
+        // Elsewhere no vector is wider than those of `read`.
+        let (true, 4, &[Axis { from: 4, to: row @ WIDE.., .. }, Axis { from: 0, .. }]) =
+            (cfg!(target_arch = "x86_64"), self.run, &self.axes[..])
+        else {
+            return self.read(source, start, output);
+        };
+        let (head, rest) = output.split_at_mut(((row - start % row) % row).min(output.len()));
+        let (first, whole) = (start.div_ceil(row), rest.len() / row);
+        let (rows, tail) = rest.split_at_mut(whole * row);
+        let values = source[self.offset + 4 * first..].as_chunks::<4>().0;
+        dispatch!(isa, _ => for (to, &value) in rows.chunks_exact_mut(row).zip(values) {
+            let wide: [u8; WIDE] = bytemuck::cast([u32::from_ne_bytes(value); WIDE / 4]);
+            let mut at = 0;
+            while at + WIDE < row {
+                to[at..at + WIDE].copy_from_slice(&wide);
+                // Otherwise the compiler unrolls for rows far longer than most.
+                at = opaque(at + WIDE);
+            }
+            to[row - WIDE..].copy_from_slice(&wide);
+        });
+        for (start, part) in [(start, head), ((first + whole) * row, tail)] {
+            if !part.is_empty() {
+                self.read(source, start, part);
+            }
+        }
     }
 
     /// Where each of the view's runs of bytes lies in the source, in order.

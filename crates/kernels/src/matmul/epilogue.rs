@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tensorite_cpu::{Isa, Simd, dispatch};
 
-use crate::math;
 use crate::memory::Aligned;
+use crate::{map_lanes, math};
 
 /// What follows the bias, in the order of the fields.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,10 +32,11 @@ pub(crate) struct Epilogue {
     slopes: Option<Aligned>,
     hard_swish: bool,
     clamp: Option<[f32; 2]>,
+    has_high: bool,
 }
 
 impl Epilogue {
-    pub const NONE: Epilogue = Epilogue { slopes: None, hard_swish: false, clamp: None };
+    pub const NONE: Epilogue = Epilogue { slopes: None, hard_swish: false, clamp: None, has_high: false };
 
     pub fn new(activation: &Activation) -> Epilogue {
         let Activation { slopes, hard_swish, clamp, .. } = activation;
@@ -43,6 +44,7 @@ impl Epilogue {
             slopes: (!slopes.is_empty()).then(|| Aligned::per_channel(slopes.len(), |channel| slopes[channel])),
             hard_swish: *hard_swish,
             clamp: (*clamp != [f32::NEG_INFINITY, f32::INFINITY]).then_some(*clamp),
+            has_high: clamp[1] != f32::INFINITY,
         }
     }
 
@@ -74,6 +76,13 @@ impl Epilogue {
         }
         if let Some([low, high]) = self.clamp {
             let (low, high) = (simd.splat(low), simd.splat(high));
+            // Comparisons take the multipliers' turns, and a ReLU needs only one.
+            if S::FUSED && !self.has_high {
+                for x in sums.as_flattened_mut() {
+                    *x = simd.in_order(simd.at_least(*x, low));
+                }
+                return;
+            }
             for x in sums.as_flattened_mut() {
                 *x = simd.at_most(simd.at_least(*x, low), high);
             }
@@ -89,8 +98,7 @@ pub(crate) unsafe fn swish(isa: Isa, start: *mut f32, pixels: usize, stride: usi
     let (rows, len) = if channels.len() == stride { (1, pixels * stride) } else { (pixels, channels.len()) };
     dispatch!(isa, simd => for row in 0..rows {
         // SAFETY: as the caller vouches.
-        for x in unsafe { std::slice::from_raw_parts_mut(start.add(row * stride + channels.start), len) } {
-            *x = math::swish(simd, *x);
-        }
+        let values = unsafe { std::slice::from_raw_parts_mut(start.add(row * stride + channels.start), len) };
+        map_lanes!(simd, None, values, |x| math::swish(simd, x));
     })
 }

@@ -1,10 +1,14 @@
 //! Hybrid (dynamic-range) arithmetic: floats are quantized on each run, and the integer sums scaled back.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use bytemuck::{Pod, Zeroable};
-use tensorite_cpu::Simd;
+use tensorite_cpu::{Isa, Pool, Simd, dispatch};
 
 use super::encoding::Encoding;
 use super::quantization::Weights8;
+use crate::elementwise::levels::Levels;
 use crate::memory::Aligned;
 
 /// How one batch item was quantized.
@@ -82,12 +86,31 @@ impl ItemScale {
     /// Maps the range of `values`, widened to include zero, onto the 256 values of a `u8`.
     #[inline(always)]
     pub fn fit<S: Simd>(simd: S, values: &[f32]) -> ItemScale {
+        ItemScale::of_range(ItemScale::range(simd, values))
+    }
+
+    /// As [`ItemScale::fit`], on several threads.
+    pub fn fit_shared(isa: Isa, pool: &Pool, values: &[f32]) -> ItemScale {
+        // The larger of two sizes has the larger bits.
+        let sizes = [AtomicU32::new(0), AtomicU32::new(0)];
+        pool.run_ranges(values.len(), 32 << 10, &|part, _| {
+            for (size, end) in sizes.iter().zip(dispatch!(isa, simd => ItemScale::range(simd, &values[part]))) {
+                size.fetch_max(end.abs().to_bits(), Relaxed);
+            }
+        });
+        let [low, high] = sizes.map(|size| f32::from_bits(size.into_inner()));
+        ItemScale::of_range([-low, high])
+    }
+
+    /// The least and the most of `values` and zero. A NaN counts for nothing.
+    #[inline(always)]
+    fn range<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
         // Several chains hide the latency of the comparisons.
         let (mut lows, mut highs) = ([simd.splat(0.0); 4], [simd.splat(0.0); 4]);
         let blocks = values.chunks_exact(4 * S::LANES);
         let rest = blocks.remainder();
         // SAFETY: each vector lies within `values`.
-        let (low, high) = unsafe {
+        unsafe {
             for block in blocks {
                 for chain in 0..4 {
                     let x = simd.load(block.as_ptr().add(chain * S::LANES));
@@ -102,8 +125,12 @@ impl ItemScale {
                 let x = simd.load_first(rest.as_ptr().add(start), count);
                 (low, high) = (simd.at_most(low, x), simd.at_least(high, x));
             }
-            (-simd.peak(simd.mul(low, simd.splat(-1.0))), simd.peak(high))
-        };
+            [-simd.peak(simd.mul(low, simd.splat(-1.0))), simd.peak(high)]
+        }
+    }
+
+    #[inline(always)]
+    fn of_range([low, high]: [f32; 2]) -> ItemScale {
         let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
         ItemScale {
             factor,
@@ -114,20 +141,20 @@ impl ItemScale {
     }
 }
 
-/// Stores each value as a `u8`, less `offset`.
+/// Stores each value as a `u8`, less `offset`. Unless there is a `scale`, that is fitted to the values.
 #[inline(always)]
-pub(crate) fn quantize<S: Simd>(simd: S, values: &[f32], quantized: &mut [u8], offset: i32) -> ItemScale {
-    let item @ ItemScale { factor, zero_u8, .. } = ItemScale::fit(simd, values);
-    let (factors, zero) = (simd.splat(factor), simd.splat_int(zero_u8 as i32 - offset));
-    let (lowest, highest) = (simd.splat(-zero_u8), simd.splat(255.0 - zero_u8));
-    assert_eq!(values.len(), quantized.len());
-    for (start, count) in vectors(values.len(), S::LANES) {
-        // SAFETY: each chunk lies within both slices.
-        unsafe {
-            let x = simd.mul(simd.load_first(values.as_ptr().add(start), count), factors);
-            let rounded = simd.add_int(simd.round(simd.at_most(simd.at_least(x, lowest), highest)), zero);
-            simd.store_first_bytes(quantized.as_mut_ptr().add(start), rounded, count);
-        }
-    }
+pub(crate) fn quantize<S: Simd>(
+    simd: S,
+    values: &[f32],
+    scale: Option<ItemScale>,
+    quantized: &mut [u8],
+    offset: i32,
+) -> ItemScale {
+    let item = match scale {
+        Some(scale) => scale,
+        None => ItemScale::fit(simd, values),
+    };
+    let levels = Levels { low: -item.zero_u8, high: 255.0 - item.zero_u8, zero: item.zero_u8 as i32 - offset };
+    levels.of_floats::<S, false>(simd, values, item.factor, quantized);
     item
 }

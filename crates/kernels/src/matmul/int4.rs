@@ -223,7 +223,7 @@ impl Int4MatMul {
         let (scale, rest) = quantized.split_at_mut(scale_bytes);
         let (starts, ordered) = rest.split_at_mut(start_bytes);
         match values {
-            Some(values) => scale.copy_from_slice(bytemuck::bytes_of(&quantize(simd, values, bytes, offset))),
+            Some(values) => scale.copy_from_slice(bytemuck::bytes_of(&quantize(simd, values, None, bytes, offset))),
             None => bytes.fill(1),
         }
         let flip = offset as u8;

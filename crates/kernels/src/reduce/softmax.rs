@@ -5,7 +5,7 @@ use tensorite_cpu::simd::MAX_LANES;
 use tensorite_cpu::{Isa, Simd, dispatch, prefetch};
 
 use super::combine::accumulate;
-use crate::{copy, math};
+use crate::{copy, map_lanes, math};
 
 /// The most elements that are added without the help of `f64`.
 const PART: usize = 4096;
@@ -45,9 +45,7 @@ fn of_rows(simd: impl Simd, input: &[f32], output: &mut [f32], len: usize, log: 
     for (piece, source) in (if log { &mut *powers } else { &mut *output }).chunks_mut(128).zip(input.chunks(128)) {
         prefetch::ahead_of(cast_slice(source), size_of_val(input));
         prefetch::ahead_of(cast_slice(piece), size_of_val(input));
-        for x in piece {
-            *x = math::exp_of_negative(simd, *x);
-        }
+        map_lanes!(simd, None, piece, |x| math::exp_of_negative(simd, x));
     }
     for (index, row) in output.chunks_exact_mut(len).enumerate() {
         let mut total = 0.0;
@@ -59,21 +57,42 @@ fn of_rows(simd: impl Simd, input: &[f32], output: &mut [f32], len: usize, log: 
     }
 }
 
+/// The largest of a vector of floats or more. A NaN that this misses still reaches their sum.
+#[inline(always)]
+pub(crate) fn peak<S: Simd>(simd: S, row: &[f32]) -> f32 {
+    let (last, from) = (row.len().checked_sub(S::LANES).expect("a vector"), row.as_ptr());
+    // SAFETY: no vector starts after `last`.
+    unsafe {
+        let (mut peak, mut at) = (simd.load(from.add(last)), 0);
+        while at + 3 * S::LANES <= last {
+            let [a, b, c, d] = four(simd, from.add(at));
+            (peak, at) =
+                (simd.at_least(peak, simd.at_least(simd.at_least(a, b), simd.at_least(c, d))), at + 4 * S::LANES);
+        }
+        while at < last {
+            (peak, at) = (simd.at_least(peak, simd.load(from.add(at))), at + S::LANES);
+        }
+        simd.peak(peak)
+    }
+}
+
+#[inline(always)]
+unsafe fn four<S: Simd>(simd: S, from: *const f32) -> [S::F; 4] {
+    // SAFETY: the caller vouches for four vectors.
+    unsafe {
+        let (a, b) = (simd.load(from), simd.load(from.add(S::LANES)));
+        [a, b, simd.load(from.add(2 * S::LANES)), simd.load(from.add(3 * S::LANES))]
+    }
+}
+
 /// Rows are at least a vector long, so the last vector overlaps the one before instead of being partial.
 #[inline(always)]
 fn subtract_peak<S: Simd>(simd: S, row: &[f32], shifted: &mut [f32]) {
     assert!(row.len() >= S::LANES && shifted.len() == row.len());
     let (last, from, to) = (row.len() - S::LANES, row.as_ptr(), shifted.as_mut_ptr());
+    let (peak, mut at) = (simd.splat(peak(simd, row)), 0);
     // SAFETY: no vector starts after `last`.
     unsafe {
-        // A NaN that this misses still reaches the sum.
-        let (mut even, mut odd, mut at) = (simd.load(from), simd.load(from.add(last)), S::LANES);
-        while at < last {
-            even = simd.at_least(even, simd.load(from.add(at)));
-            odd = simd.at_least(odd, simd.load(from.add(last.min(at + S::LANES))));
-            at += 2 * S::LANES;
-        }
-        let (peak, mut at) = (simd.splat(simd.peak(simd.at_least(even, odd))), 0);
         while at < last {
             simd.store(to.add(at), simd.sub(simd.load(from.add(at)), peak));
             at += S::LANES;
@@ -82,15 +101,21 @@ fn subtract_peak<S: Simd>(simd: S, row: &[f32], shifted: &mut [f32]) {
     }
 }
 
+/// The sum of some floats, in an order that depends only on their number.
 #[inline(always)]
-pub(crate) fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
-    let (mut even, mut odd, mut rest) = (simd.splat(0.0), simd.splat(0.0), values);
-    while let Some((vector, later)) = rest.split_at_checked(S::LANES) {
-        // SAFETY: `vector` is a whole one.
-        (even, odd, rest) = (odd, simd.add(even, unsafe { simd.load(vector.as_ptr()) }), later);
+pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let (mut total, len, from, mut at) = (simd.splat(-0.0), values.len(), values.as_ptr(), 0);
+    // SAFETY: each vector lies within `values`.
+    unsafe {
+        while at + 4 * S::LANES <= len {
+            let [a, b, c, d] = four(simd, from.add(at));
+            (total, at) = (simd.add(total, simd.add(simd.add(a, b), simd.add(c, d))), at + 4 * S::LANES);
+        }
+        while at < len {
+            (total, at) = (simd.add(total, simd.load_first(from.add(at), S::LANES.min(len - at))), at + S::LANES);
+        }
     }
-    // SAFETY: `rest` is shorter than a vector.
-    simd.sum(simd.add(simd.add(even, unsafe { simd.load_first(rest.as_ptr(), rest.len()) }), odd))
+    simd.sum(total)
 }
 
 #[inline(always)]

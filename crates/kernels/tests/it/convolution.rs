@@ -18,7 +18,11 @@ fn check(rng: &mut Rng, cases: [Option<&Case>; 3]) {
     check_with(prepare, rng, cases);
 }
 
-fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
+fn check_with(prepare_one: Prepare, rng: &mut Rng, cases: [Option<&Case>; 3]) {
+    check_on(Isa::available(), prepare_one, rng, cases);
+}
+
+pub fn check_on(levels: Vec<Isa>, prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
     let cases: Vec<_> = [head, main, tail].into_iter().flatten().collect();
     let (main, last) = (main.unwrap(), cases[cases.len() - 1]);
     let input = cases[0].random_input(rng);
@@ -26,7 +30,7 @@ fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&
     let expected = cases.iter().fold(input.clone(), |input, case| case.expected(&input, &residual));
     let (input, residual) = (Guarded::copy_of(&input), Guarded::copy_of(cast_slice(&residual)));
     let pools = [1, rng.usize(2..5)].map(Pool::with_exactly);
-    for isa in Isa::available() {
+    for isa in levels {
         let what = (isa, main.kind, cases.iter().map(|case| case.geometry).collect::<Vec<_>>());
         let kernel = match cases.len() {
             1 => prepare_one(isa, &main.layer()),
@@ -49,7 +53,7 @@ fn check_with(prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&
     }
 }
 
-fn with_residual(rng: &mut Rng, mut case: Case) -> Case {
+pub fn with_residual(rng: &mut Rng, mut case: Case) -> Case {
     let channels = case.geometry.out_channels;
     if !case.is_quantized() && rng.bool() {
         case.activation.residual_channels = if rng.bool() { channels } else { rng.usize(1..=channels) };
@@ -57,7 +61,7 @@ fn with_residual(rng: &mut Rng, mut case: Case) -> Case {
     case
 }
 
-fn pointwise(previous: &Geometry, out_channels: usize) -> Geometry {
+pub fn pointwise(previous: &Geometry, out_channels: usize) -> Geometry {
     let (batch, image) = (previous.batch, previous.output);
     Geometry { batch, input: image, output: image, ..Geometry::pointwise(1, previous.out_channels, out_channels) }
 }
@@ -122,6 +126,42 @@ fn wide_layers_by_winograd() {
         let case = Case::new(&mut rng, Kind::Float, g);
         let case = with_residual(&mut rng, case);
         check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn windows_three_high_by_winograd() {
+    let mut rng = Rng::with_seed(11);
+    for (width, channels, step) in [(3, 8, 1), (7, 5, 1), (21, 3, 2), (5, 17, 3), (2, 24, 2)].repeat(2) {
+        let (output, padding) = ([rng.usize(11..17), rng.usize(5..12)], [rng.usize(0..3), rng.usize(0..width)]);
+        let input = [output[0] + 1 - padding[0], (output[1] - 1) * step + width - padding[1]];
+        let layer = Geometry::pointwise(1, channels, rng.usize(24..40));
+        let g =
+            Geometry { batch: rng.usize(1..3), input, output, size: [3, width], stride: [1, step], padding, ..layer };
+        let case = Case::new(&mut rng, Kind::Float, g);
+        let case = with_residual(&mut rng, case);
+        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn shallow_and_wide_hybrid_layers_that_may_run_in_floats() {
+    let mut rng = Rng::with_seed(12);
+    for (size, channels, side) in [([1, 1], 9, 5), ([1, 1], 64, 1), ([3, 3], 3, 7), ([3, 3], 24, 12)].repeat(2) {
+        let (batch, image, layer) = (rng.usize(1..4), [side; 2], Geometry::pointwise(1, channels, rng.usize(17..30)));
+        let g = Geometry { batch, input: image, output: image, size, padding: size.map(|size| size / 2), ..layer };
+        let case = Case::new(&mut rng, Kind::Hybrid, g);
+        let case = with_residual(&mut rng, case);
+        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+    }
+}
+
+#[test]
+fn one_large_hybrid_item_is_quantized_by_all_threads() {
+    let mut rng = Rng::with_seed(13);
+    let case = Case::new(&mut rng, Kind::Hybrid, Geometry::pointwise(1100, 61, 2));
+    for prepare_one in [prepare, prepare_fastest] {
+        check_on(Isa::native(), prepare_one, &mut rng, [None, Some(&case), None]);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod attention;
 mod convolution;
+mod fast_inner;
 mod guarded;
 mod image;
 mod levels;

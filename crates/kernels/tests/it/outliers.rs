@@ -12,7 +12,7 @@ const OUTLIERS: [f32; 8] = [1e8, -9999.0, 65535.0, -3.4e38, f32::INFINITY, f32::
 const UNCLAMPED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
 /// A padded layer that keeps the size of its image, and about the size of its values.
-fn layer(rng: &mut Rng, image: [usize; 2], size: [usize; 2], [ins, outs]: [usize; 2]) -> Case {
+pub fn layer(rng: &mut Rng, image: [usize; 2], size: [usize; 2], [ins, outs]: [usize; 2]) -> Case {
     let padding = size.map(|size| size / 2);
     let g = Geometry { input: image, output: image, size, padding, ..Geometry::pointwise(1, ins, outs) };
     let mut case = Case::new(rng, Kind::Float, g);
@@ -22,7 +22,7 @@ fn layer(rng: &mut Rng, image: [usize; 2], size: [usize; 2], [ins, outs]: [usize
     case
 }
 
-fn run(isa: Isa, threads: usize, case: &Case, input: &[f32], residual: &[f32]) -> Vec<f32> {
+pub fn run(isa: Isa, threads: usize, case: &Case, input: &[f32], residual: &[f32]) -> Vec<f32> {
     let kernel = prepare_fastest(isa, &case.layer()).unwrap();
     let [input, residual] = [input, residual].map(|values| Guarded::copy_of(cast_slice(values)));
     let [mut output, mut scratch] =
@@ -31,7 +31,7 @@ fn run(isa: Isa, threads: usize, case: &Case, input: &[f32], residual: &[f32]) -
     pod_collect_to_vec(&output)
 }
 
-fn reference(case: &Case, input: &[f32], residual: &[f32]) -> Vec<f32> {
+pub fn reference(case: &Case, input: &[f32], residual: &[f32]) -> Vec<f32> {
     pod_collect_to_vec(&case.expected(cast_slice(input), residual))
 }
 
@@ -65,7 +65,13 @@ fn spoil(input: &mut [f32], marked: &[bool], channel: Option<usize>, outlier: f3
 fn outliers_stay_within_their_windows() {
     let mut rng = Rng::with_seed(1);
     // The second takes four points along each axis, and the others six.
-    let forms = [([13, 14], [3, 3], 19), ([6, 5], [3, 3], 40), ([5, 19], [1, 3], 24), ([19, 5], [3, 1], 24)];
+    let forms = [
+        ([13, 14], [3, 3], 19),
+        ([6, 5], [3, 3], 40),
+        ([5, 19], [1, 3], 24),
+        ([19, 5], [3, 1], 24),
+        ([16, 9], [3, 5], 12),
+    ];
     for (index, (image, size, channels)) in forms.repeat(OUTLIERS.len()).into_iter().enumerate() {
         let outlier = OUTLIERS[index / forms.len()];
         let mut case = layer(&mut rng, image, size, [channels, channels + 5]);

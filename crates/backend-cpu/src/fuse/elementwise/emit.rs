@@ -8,7 +8,7 @@ use tensorite_kernels::copy::Walk;
 use super::Region;
 use super::table::Tables;
 use crate::lower::elementwise::quantized::{self, UNLIMITED};
-use crate::lower::elementwise::{Chain, Link, Prepared, Step, combined};
+use crate::lower::elementwise::{self, Chain, Link, Prepared, Step, combined};
 use crate::lower::width;
 
 /// The chain that computes `root`, and the tensors that it reads.
@@ -84,6 +84,13 @@ impl<'a> Emitter<'a> {
 
     fn shortcut(&self, id: ValueId) -> Option<Shortcut> {
         if let Some((origin, table)) = self.tables.of(id) {
+            // Bytes that a binary op has just made, and that pass through unchanged, need no second step.
+            if let (true, Some((op @ Op::Binary(_), &[a, b]))) =
+                (table.iter().copied().eq(0..=255), self.region.op(origin))
+                && let Some(step) = elementwise::step(op, self.region.planner.node(a).ty.dtype())
+            {
+                return Some((step, smallvec![(a, origin), (b, origin)]));
+            }
             return Some((quantized::lookup(table), smallvec![(origin, id)]));
         }
         match self.region.op(id)? {

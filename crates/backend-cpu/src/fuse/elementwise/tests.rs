@@ -120,8 +120,9 @@ fn gelu_in_one_step_stays_close_to_its_definition() {
 }
 
 #[test]
-fn large_quantized_images_are_summed_as_integers() {
-    for (dtype, shape) in [(DType::I8, [2, 3001, 24]), (DType::U8, [1, 70_001, 1]), (DType::U8, [3, 600, 300])] {
+fn quantized_values_are_summed_as_integers() {
+    let shapes = [[2, 3001, 24], [1, 70_001, 1], [3, 600, 300], [90, 45, 1], [5, 7, 16], [2, 301, 3]];
+    for (dtype, shape) in [DType::I8, DType::U8].into_iter().flat_map(|dtype| shapes.map(|shape| (dtype, shape))) {
         for (kind, tolerance) in [(Reduce::Mean, 1e-4), (Reduce::Sum, 1.0)] {
             let mut case = TestGraph::new(8);
             let levels = case.input(dtype, &shape);
@@ -168,8 +169,10 @@ fn a_reduction_or_softmax_computes_its_operand_as_it_goes() {
             let inputs = [&shape[..], &shape[2..], &[shape[0], shape[1], 1]].map(|shape| case.input(DType::F32, shape));
             let scaled = case.op(Op::Binary(Binary::Mul), &inputs[..2]);
             let x = case.op(Op::Binary(Binary::SquaredDifference), &[scaled, inputs[2]]);
+            // Each level sums a row in the order of its own vectors. The sums reach 1e11.
+            let tolerance = if op == over(2) { 1e5 } else { 0.0 };
             case.op(op, &[x]);
-            assert_eq!(case.check(0.0), inputs);
+            assert_eq!(case.check(tolerance), inputs);
         }
     }
 }

@@ -194,7 +194,12 @@ impl Prepared {
                     Source::Repeating(..) if first != start => {}
                     Source::Repeating(input, walk) | Source::View(input, walk) => {
                         if value.in_place(inputs, first, count).is_none() {
-                            walk.read(inputs[*input], first * value.width, &mut scratch[value.slot..][..len]);
+                            walk.read_wide(
+                                self.isa,
+                                inputs[*input],
+                                first * value.width,
+                                &mut scratch[value.slot..][..len],
+                            );
                         }
                     }
                     Source::Step(step, operands) => {

@@ -27,12 +27,12 @@ pub(crate) fn leak(slope: f32) -> Step {
 
 /// `x * sigmoid(x)`.
 pub(crate) fn swish() -> Step {
-    vector!(simd, |x: f32| math::swish(simd, x))
+    interleaved!(simd, |x| math::swish(simd, x))
 }
 
 /// `x * (1 + erf(x / √2)) / 2`, within 3 · 10⁻⁷ times `x`.
 pub(crate) fn gelu() -> Step {
-    vector!(simd, |x: f32| x * math::normal_distribution(simd, x))
+    interleaved!(simd, |x| x * math::normal_distribution(simd, x))
 }
 
 /// A small whole power by multiplying, within 2 ulp of `Pow`.

@@ -1,8 +1,10 @@
 //! Steps that read or write integers quantized per tensor.
 
 use tensorite_buffer::{DType, Quantization};
-use tensorite_cpu::Simd;
+use tensorite_cpu::{Simd, dispatch};
 use tensorite_graph::Binary;
+use tensorite_kernels::elementwise::levels::Levels;
+use tensorite_kernels::elementwise::map::view;
 use tensorite_kernels::math;
 
 use super::Step;
@@ -14,7 +16,7 @@ pub(crate) const UNLIMITED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 pub(crate) fn has_loops(dtype: DType, quantization: &Quantization) -> bool {
     matches!(dtype, DType::I8 | DType::U8 | DType::I16)
         && matches!(quantization.scales(), [scale] if *scale > 0.0 && scale.is_normal())
-        && quantization.zero_points()[0].unsigned_abs() <= 1 << 16
+        && quantization.zero_points()[0].unsigned_abs() <= if dtype == DType::I16 { 1 << 16 } else { 1 << 13 }
 }
 
 /// The scale and the zero point.
@@ -46,18 +48,18 @@ pub(crate) fn quantize(to: DType, quantization: &Quantization, limits: [f32; 2])
     if to == DType::I16 {
         vector!([inverse, zero, low, high], |x: f32| level(x * inverse, zero, low, high) as i16)
     } else {
-        vector!([inverse, zero, low, high], |x: f32| level(x * inverse, zero, low, high) as u8)
+        Step::with([inverse, zero, low, high], |call, output| {
+            let [inverse, zero, low, high, ..] = *call.constants;
+            let (levels, values) = (Levels { low, high, zero: zero as i32 }, view(call.inputs[0]));
+            dispatch!(call.isa, simd => levels.of_floats::<_, true>(simd, values, inverse, output));
+            Ok(())
+        })
     }
 }
 
 #[inline(always)]
 fn level(steps: f32, zero: f32, low: f32, high: f32) -> i32 {
-    finite_level(if steps.is_nan() { 0.0 } else { steps }, zero, low, high)
-}
-
-#[inline(always)]
-fn finite_level(steps: f32, zero: f32, low: f32, high: f32) -> i32 {
-    math::round_small(math::clamp(steps, low, high)).wrapping_add(zero as i32)
+    math::round_small(math::clamp(if steps.is_nan() { 0.0 } else { steps }, low, high)).wrapping_add(zero as i32)
 }
 
 /// Dequantizes two operands of one 8-bit type, adds, subtracts or multiplies them, clamps, and quantizes to `to`.
@@ -73,33 +75,36 @@ pub(crate) fn binary(
 ) -> Option<Step> {
     let ([scale_a, zero_a], [scale_b, zero_b], [scale, zero]) =
         (parameters(a), parameters(b), parameters(quantization));
-    let [low, high] = reach(to, quantization, limits);
+    // An `i8` is read as the `u8` that is this much greater.
+    let raise = if from == DType::I8 { 128.0 } else { 0.0 };
+    let ([low, high], [zero_a, zero_b]) = (reach(to, quantization, limits), [zero_a + raise, zero_b + raise]);
     let (gain, gain_a) = (scale_a * scale_b / scale, scale_a / scale);
     let gain_b = if kind == Binary::Sub { -scale_b } else { scale_b } / scale;
     let shift = -(f64::from(zero_a) * f64::from(gain_a) + f64::from(zero_b) * f64::from(gain_b)) as f32;
     // Past this, the terms of a sum would cancel with too few bits left.
-    if to.bits() != 8 || [gain, gain_a, gain_b].iter().any(|gain| gain.abs() > 1024.0) {
+    if to.bits() != 8 || from.bits() != 8 || [gain, gain_a, gain_b].iter().any(|gain| gain.abs() > 1024.0) {
         return None;
     }
     macro_rules! of {
-        ($ty:ty) => {
-            match kind {
-                Binary::Add | Binary::Sub => {
-                    vector!([gain_a, gain_b, shift, zero, low, high], simd, |a: $ty, b: $ty| {
-                        finite_level(simd.fma(a.into(), gain_a, simd.fma(b.into(), gain_b, shift)), zero, low, high)
-                            as u8
-                    })
-                }
-                Binary::Mul => vector!([zero_a, zero_b, gain, zero, low, high], |a: $ty, b: $ty| {
-                    finite_level((f32::from(a) - zero_a) * (f32::from(b) - zero_b) * gain, zero, low, high) as u8
-                }),
-                _ => return None,
-            }
+        ([$($constant:ident),*], $simd:ident, |$a:ident, $b:ident| $steps:expr) => {
+            Step::with([zero, low, high, raise, $($constant),*], |call, output| {
+                let [zero, low, high, raise, $($constant,)* ..] = *call.constants;
+                let (levels, operands) = (Levels { low, high, zero: zero as i32 }, [call.inputs[0], call.inputs[1]]);
+                dispatch!(call.isa, $simd => {
+                    $(let $constant = $simd.splat($constant);)*
+                    levels.of_bytes($simd, operands, raise as u8, output, #[inline(always)] |$a, $b| $steps)
+                });
+                Ok(())
+            })
         };
     }
-    Some(match from {
-        DType::I8 => of!(i8),
-        DType::U8 => of!(u8),
+    Some(match kind {
+        Binary::Add | Binary::Sub => {
+            of!([gain_a, gain_b, shift], simd, |a, b| simd.mul_add(a, gain_a, simd.mul_add(b, gain_b, shift)))
+        }
+        Binary::Mul => {
+            of!([zero_a, zero_b, gain], simd, |a, b| simd.mul(simd.mul(simd.sub(a, zero_a), simd.sub(b, zero_b)), gain))
+        }
         _ => return None,
     })
 }

@@ -85,3 +85,14 @@ macro_rules! vector {
         })
     };
 }
+
+/// A step of one `f32` whose long formula is written for several vectors at a time.
+macro_rules! interleaved {
+    ($simd:ident, |$x:ident| $formula:expr) => {
+        $crate::lower::elementwise::Step::with([], |call, output| {
+            let (input, output) = (bytemuck::cast_slice(call.inputs[0]), bytemuck::cast_slice_mut(output));
+            tensorite_cpu::dispatch!(call.isa, $simd => tensorite_kernels::map_lanes!($simd, Some(input), output, |$x| $formula));
+            Ok(())
+        })
+    };
+}

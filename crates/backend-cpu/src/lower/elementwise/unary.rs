@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tensorite_buffer::{Complex64, DType};
 use tensorite_cpu::dispatch;
 use tensorite_graph::Unary::{self, *};
-use tensorite_kernels::{math, math_f64};
+use tensorite_kernels::{map_lanes, math, math_f64};
 
 use super::Step;
 
@@ -33,22 +33,22 @@ macro_rules! integers {
 macro_rules! trigonometric {
     ($function:ident) => {
         Step::with([], |call, output| {
-            let mut any_huge = false;
-            dispatch!(call.isa, simd => {
-                let mut huge = 0u32;
-                map!(call, output, |x: f32| {
-                    huge |= u32::from(x.abs() > math::TRIGONOMETRIC_LIMIT);
-                    math::$function(simd, x)
-                });
-                any_huge = huge != 0;
+            let pieces = cast_slice::<u8, f32>(call.inputs[0]).chunks(1024);
+            dispatch!(call.isa, simd => for (input, output) in pieces.zip(cast_slice_mut(output).chunks_mut(1024)) {
+                map_lanes!(simd, Some(input), output, |x| math::$function(simd, x));
+                if input.iter().fold(0, |most, x| x.abs().to_bits().max(most)) > math::TRIGONOMETRIC_LIMIT.to_bits() {
+                    redo_huge(input, output, f32::$function);
+                }
             });
-            if any_huge {
-                let pairs = cast_slice::<u8, f32>(call.inputs[0]).iter().zip(cast_slice_mut::<u8, f32>(output));
-                pairs.filter(|(x, _)| x.abs() > math::TRIGONOMETRIC_LIMIT).for_each(|(x, y)| *y = x.$function());
-            }
             Ok(())
         })
     };
+}
+
+#[cold]
+fn redo_huge(input: &[f32], output: &mut [f32], function: fn(f32) -> f32) {
+    let pairs = input.iter().zip(output);
+    pairs.filter(|(x, _)| x.abs() > math::TRIGONOMETRIC_LIMIT).for_each(|(&x, y)| *y = function(x));
 }
 
 pub(super) fn step(kind: Unary, dtype: DType) -> Option<Step> {
@@ -80,7 +80,7 @@ fn float(kind: Unary, single: bool) -> Option<Step> {
     macro_rules! ours {
         ($name:ident) => {
             match single {
-                true => vector!(simd, |x: f32| math::$name(simd, x)),
+                true => interleaved!(simd, |x| math::$name(simd, x)),
                 false => vector!(simd, |x: f64| math_f64::$name(simd, x)),
             }
         };
@@ -97,7 +97,11 @@ fn float(kind: Unary, single: bool) -> Option<Step> {
         Sign => both!(|x| if x.abs() > 0.0 { x.signum() } else { x }),
         Square => both!(|x| x * x),
         Sqrt => both!(|x| x.sqrt()),
-        Rsqrt => both!(|x| 1.0 / x.sqrt()),
+        Rsqrt if single => Step::with([], |call, output| {
+            dispatch!(call.isa, simd => math::inverse_roots(simd, cast_slice(call.inputs[0]), cast_slice_mut(output)));
+            Ok(())
+        }),
+        Rsqrt => vector!(|x: f64| 1.0 / x.sqrt()),
         Reciprocal => both!(|x| 1.0 / x),
         Floor => both!(|x| x.floor()),
         Ceil => both!(|x| x.ceil()),
@@ -136,7 +140,7 @@ fn float(kind: Unary, single: bool) -> Option<Step> {
         Sigmoid => ours!(sigmoid),
         Softplus if single => vector!(simd, |x: f32| math::softplus(simd, x)),
         Softplus => plain!(|x: f64| math::at_least(x, 0.0) + (-x.abs()).exp().ln_1p()),
-        Elu if single => vector!(simd, |x: f32| if x > 0.0 { x } else { math::expm1(simd, x) }),
+        Elu if single => interleaved!(simd, |x| math::elu(simd, x)),
         Elu => plain!(|x: f64| if x > 0.0 { x } else { x.exp_m1() }),
         Not => return None,
     })

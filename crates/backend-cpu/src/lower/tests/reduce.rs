@@ -88,9 +88,10 @@ fn nan_wins_wherever_it_is_and_empty_axes_give_identities() {
 fn positions_are_the_first_among_ties() {
     let mut rng = Rng::with_seed(9);
     for round in 0..130 {
-        let shape = if round < 13 { vec![30, 300] } else { random_shape(&mut rng) };
+        let shape = if round < 26 { vec![30, 300] } else { random_shape(&mut rng) };
         let dtype = [&[DType::Bool][..], &INTEGERS, &FLOATS].concat()[round % 13];
         let (x, largest, axis) = (random(&mut rng, dtype, &shape, 60.0), rng.bool(), rng.usize(..shape.len()));
+        let axis = if round < 13 { 1 } else { axis };
         let sorted = |group: &Vec<f64>| {
             let mut order: Vec<_> = (0..group.len()).collect();
             order.sort_by(|&a, &b| if largest { group[b].total_cmp(&group[a]) } else { group[a].total_cmp(&group[b]) });

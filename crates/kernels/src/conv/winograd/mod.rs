@@ -3,6 +3,8 @@
 //! Along one axis, `N` inputs are mapped to `N` points, each point meets weights of its own, and the sums are mapped
 //! back to `N - 2` outputs. The middle step is a grouped pointwise layer, with one group for each point.
 //!
+//! Any other window that is 3 high is taken as 3x1, with the pixels of each of its rows for channels.
+//!
 //! A patch with an input far larger than the rest is summed directly, so that it disturbs only its own windows.
 
 mod fallback;
@@ -67,12 +69,22 @@ const fn outputs(points: usize) -> usize {
     if points == 1 { 1 } else { points - 2 }
 }
 
+/// The layer as the method sees it, and its points.
+fn choose(isa: Isa, g: &Geometry) -> Option<(Geometry, [usize; 2])> {
+    if g.groups != 1 || g.stride[0] != 1 || g.dilation != [1, 1] {
+        return None;
+    }
+    if g.stride[1] == 1 && g.in_channels.min(g.out_channels) >= MAX_LANES && g.size.iter().all(|&size| size <= 3) {
+        return choose_points(g).map(|points| (*g, points));
+    }
+    let rows = Geometry { size: [3, 1], in_channels: g.depth() / 3, ..*g };
+    let suits = g.size[0] == 3 && rows.in_channels >= MAX_LANES && g.out_channels >= isa.lanes().max(8);
+    suits.then(|| choose_points(&rows))?.map(|points| (rows, points))
+}
+
 /// The points that cost the least, if any cost clearly less than the direct way.
 fn choose_points(g: &Geometry) -> Option<[usize; 2]> {
     let (ins, outs) = (g.in_channels, g.out_channels);
-    if g.groups != 1 || g.stride != [1, 1] || g.dilation != [1, 1] || ins.min(outs) < MAX_LANES {
-        return None;
-    }
     let choices: &[[usize; 2]] = match g.size {
         [3, 3] => &[[4, 4], [6, 6]],
         [1, 3] => &[[1, 6]],
@@ -93,13 +105,19 @@ fn choose_points(g: &Geometry) -> Option<[usize; 2]> {
     choices.min_by(|a, b| cost(a).total_cmp(&cost(b)))
 }
 
+/// Whether a float layer of this shape would take the method.
+pub(super) fn suits(isa: Isa, g: &Geometry) -> bool {
+    choose(isa, &g.with_most_rows()).is_some()
+}
+
 impl Winograd {
     /// `None` if the layer has another form, or is too small to gain.
     pub fn new(isa: Isa, layer: &Layer<'_>) -> Result<Option<Winograd>, Refusal> {
-        let g = layer.geometry.with_most_rows();
-        let (Numbers::Float { bias }, Some(points)) = (layer.numbers, choose_points(&g)) else { return Ok(None) };
-        let stride = points.map(outputs);
-        let output = [0, 1].map(|axis| g.output[axis].div_ceil(stride[axis]));
+        let real = layer.geometry.with_most_rows();
+        let (Numbers::Float { bias }, Some((g, points))) = (layer.numbers, choose(isa, &real)) else { return Ok(None) };
+        let output = [0, 1].map(|axis| g.output[axis].div_ceil(outputs(points[axis])));
+        let stride = [0, 1].map(|axis| real.stride[axis] * outputs(points[axis]));
+        let size = [0, 1].map(|axis| real.size[axis] + outputs(points[axis]) - 1);
         let groups = points[0] * points[1];
         let geometry = Geometry {
             groups,
@@ -115,7 +133,7 @@ impl Winograd {
             extents: Extents::of(layer, layer),
             geometry: g,
             points,
-            patches: Stager::floats(isa, Geometry { size: points, stride, output, ..g }),
+            patches: Stager::floats(isa, Geometry { size, stride, output, ..real }),
             product,
             outliers: OutlierTest::new(isa, &g, &weights.gains, bias),
             weights,
@@ -134,7 +152,9 @@ impl Winograd {
     }
 
     fn patches_at_once(&self) -> usize {
-        (self.band_rows * self.patches.geometry.output[1]).min(MOST_PATCHES)
+        let cached = self.isa.l2_bytes() / 2 / self.patch_bytes()[0] / WHOLE_TILES * WHOLE_TILES;
+        let most = if self.points[1] == 1 { cached.clamp(WHOLE_TILES, MOST_PATCHES) } else { MOST_PATCHES };
+        (self.band_rows * self.patches.geometry.output[1]).min(most)
     }
 
     /// Computes some rows of patches of one image.
@@ -155,12 +175,13 @@ impl Winograd {
         let sums = points.wrapping_add(self.patches_at_once() * in_bytes);
         let (mut left, mut corner) = (rows.len() * across, [rows.start * outputs(ROWS), 0]);
         let ([height, width], channels) = (self.geometry.output, self.geometry.in_channels);
-        let (row_len, mut corners) = (Stager::row_pixels(&self.patches.geometry) * channels, [[0; 2]; MOST_PATCHES]);
+        let row_len = Stager::row_pixels(&self.patches.geometry) * self.patches.geometry.in_channels;
+        let (at_once, mut corners) = (self.patches_at_once(), [[0; 2]; MOST_PATCHES]);
         while left > 0 {
             let mut count = 0;
             // SAFETY: as the caller vouches; the scratch holds that many patches of points, then of sums.
             unsafe {
-                while left > 0 && count < self.patches_at_once() {
+                while left > 0 && count < at_once {
                     let outputs = [outputs(ROWS).min(height - corner[0]), outputs(COLUMNS).min(width - corner[1])];
                     let patch = Patch { start: windows.take::<1>(1)[0].cast(), row_len, channels, corner, outputs };
                     let energy = self.map_inputs::<S, ROWS, COLUMNS>(simd, &patch, points.add(count * in_bytes).cast());

@@ -1,5 +1,6 @@
 //! The GEMM microkernel, a register tile: a few pixels times a few vectors of output channels.
 
+pub(crate) mod fast_inner;
 mod job;
 #[cfg(target_arch = "aarch64")]
 mod octets;
@@ -11,9 +12,10 @@ use tensorite_cpu::{Isa, Simd};
 
 use super::dot::{self, Dot, FromDot, Storage};
 use super::requantize::TileOutput;
+use crate::memory::opaque;
 pub(crate) use job::{GemmJob, Run, Units, Windows};
 
-/// A number of pixels that every tile's height divides.
+/// A number of pixels that every tile's height divides, but for the fast inner product's.
 pub(crate) const WHOLE_TILES: usize = 24;
 
 /// Bytes of activations in one step.
@@ -93,6 +95,16 @@ pub(crate) fn split_channels(channels: usize, groups: usize, microkernel: &dyn M
     (0..groups).flat_map(of_group).collect()
 }
 
+/// With 32 registers, the most vectors in a tile. Four would leave the fast inner product too few pixels for each weight.
+const fn widest<T: Tile>() -> usize {
+    if T::FLOAT && !has_three_wide::<T>() { 3 } else { 4 }
+}
+
+/// With 16 registers, whether a tile can be three vectors wide.
+const fn has_three_wide<T: Tile>() -> bool {
+    T::FLOAT && T::TEMPORARIES <= 2
+}
+
 impl<T: Tile> Microkernel for T {
     fn lanes(&self) -> usize {
         T::Simd::LANES
@@ -103,8 +115,8 @@ impl<T: Tile> Microkernel for T {
     }
 
     fn panels(&self, vectors: usize) -> usize {
-        match (T::Simd::REGISTERS == 32, T::FLOAT) {
-            (true, _) => vectors.div_ceil(4),
+        match (T::Simd::REGISTERS == 32, has_three_wide::<T>()) {
+            (true, _) => vectors.div_ceil(widest::<T>()),
             // An odd vector joins a panel, since alone it would need a load for each product.
             (_, true) => (vectors / 2).max(1),
             _ => vectors.div_ceil(2),
@@ -120,17 +132,20 @@ impl<T: Tile> Microkernel for T {
                     1 => cover_tallest::<T, 1>(tile, job, pixels),
                     2 => cover_tallest::<T, 2>(tile, job, pixels),
                     3 => cover_tallest::<T, 3>(tile, job, pixels),
-                    _ => cover_tallest::<T, 4>(tile, job, pixels),
+                    _ if const { widest::<T>() == 4 } => cover_tallest::<T, 4>(tile, job, pixels),
+                    _ => unreachable!("no panel is that wide"),
                 }
             } else if vectors == 1 {
                 cover::<T, 1, 8, 4>(tile, job, pixels);
             } else if vectors == 4 {
                 tiles::<T, 1, 4>(tile, job, pixels);
-            } else if const { T::FLOAT } {
+            } else if const { has_three_wide::<T>() } {
                 match vectors {
                     2 => cover::<T, 2, 6, 3>(tile, job, pixels),
                     _ => cover::<T, 3, 3, 2>(tile, job, pixels),
                 }
+            } else if const { T::FLOAT } {
+                cover::<T, 2, 5, 3>(tile, job, pixels);
             } else if const { T::TEMPORARIES <= 1 } {
                 cover::<T, 2, 6, 3>(tile, job, pixels);
             } else {
@@ -219,7 +234,17 @@ unsafe fn finish<T: Tile, const ROWS: usize, const VECTORS: usize>(
                 return requantizer.write(simd, sums, job.first, spot);
             }
         }
-        if job.residual_channels > 0 {
+        if const { T::FLOAT && T::Simd::FUSED && ROWS * VECTORS >= 8 }
+            && rows == ROWS
+            && job.residual_channels == VECTORS * lanes
+        {
+            for row in sums.iter_mut() {
+                for (vector, sum) in row.iter_mut().enumerate() {
+                    *sum = simd.add(*sum, simd.load(job.residual.add(vector * lanes)));
+                }
+                job.residual = job.residual.wrapping_add(job.residual_stride);
+            }
+        } else if job.residual_channels > 0 {
             unroll!(vector < VECTORS, among [0 1 2 3] => {
                 let count = job.residual_channels.saturating_sub(vector * lanes).min(lanes);
                 unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
@@ -230,6 +255,17 @@ unsafe fn finish<T: Tile, const ROWS: usize, const VECTORS: usize>(
             job.residual = job.residual.wrapping_add(rows * job.residual_stride);
         }
         job.epilogue.apply(simd, sums, job.first);
+        // A shallow tile is bound by the instructions around its products, and nearly all tiles are whole.
+        if const { T::FLOAT && T::Simd::FUSED && ROWS * VECTORS >= 8 } && rows == ROWS && tail == lanes {
+            let mut to = output;
+            for row in sums {
+                for (vector, &sum) in row.iter().enumerate() {
+                    simd.store(to.cast::<f32>().add(vector * lanes), sum);
+                }
+                to = to.with_addr(opaque(to.addr() + stride));
+            }
+            return;
+        }
         unroll!(row < ROWS, among [0 1 2 3 4 5 6 7] => {
             if row < rows {
                 let to = output.add(row * stride).cast::<f32>();
