@@ -176,6 +176,9 @@ impl Frame {
 
     /// Ends a run: moves to its slot each piece of new state that no plan has written there.
     pub fn feed_back(&mut self, function: &Function) -> Result<()> {
+        if function.carried.is_empty() && self.interface.bound.is_empty() {
+            return Ok(());
+        }
         let mut staged = std::mem::take(&mut self.staged);
         for Feedback { read, write } in self.feedbacks(function).filter(|pair| self.homes[pair.write] != pair.read) {
             let value = self.value(write);

@@ -144,7 +144,10 @@ impl dyn Builder + '_ {
             first_appearances(strings.chunks(x.count() / count))
         } else {
             ensure!(rows.dtype().bits() >= 8, "cannot find the distinct values of type {}", x.dtype());
-            first_appearances(array.bytes().chunks(array.bytes().len() / count))
+            match array.bytes().len() / count {
+                4 => first_appearances(array.bytes().as_chunks().0.iter().map(|&key| u32::from_ne_bytes(key))),
+                len => first_appearances(array.bytes().chunks(len)),
+            }
         };
         let distinct = [first.len()];
         Ok((self.gather(x, &self.constant(first, &distinct)?, axis, 0)?, self.constant(positions, &[count])?))
