@@ -1,5 +1,5 @@
 // The types of the package's own code. Its users see only the declarations in the folder above.
-import type { DataType, TensorInfo } from '@tensorflow/tfjs-core';
+import type { DataType, Tensor, TensorInfo } from '@tensorflow/tfjs-core';
 import type { ChatOptions, Limits, Port, Statistics, TypedArray } from '../index';
 
 export type { DataType, TensorInfo };
@@ -140,6 +140,33 @@ export interface NativeExports extends Omit<Addon, 'writeArray' | 'readArray' | 
   };
   write(dtype: number, bytes: Uint8Array, length: number): number;
   read(handle: number, target: Uint8Array): number;
+  forgetFilters(): void;
+}
+
+/** The addon, whose models read and write the back end's buffers. */
+export type GraphEngine = Engine & Pick<NativeExports, 'Runner' | 'forgetFilters'>;
+
+interface Graph {
+  nodes: Record<string, { op: string; category?: string }>;
+  functions?: Record<string, Graph>;
+}
+
+/** TF.js's class, with what it keeps to itself. */
+export interface GraphModel {
+  artifacts: { modelTopology: object };
+  initializer?: object;
+  weights: Record<string, Tensor[]>;
+  executor: {
+    graph: Graph;
+    mapInputs(inputs: unknown): Record<string, Tensor>;
+    mapOutputs(outputs: string[]): string[];
+    checkInputShapeAndType(inputs: Record<string, Tensor>): void;
+  };
+  normalizeInputs(inputs: unknown): unknown;
+  normalizeOutputs(outputs: unknown): string[];
+  execute(this: GraphModel, inputs: unknown, outputs: unknown): Tensor | Tensor[];
+  executeAsync(this: GraphModel, inputs: unknown, outputs: unknown): Promise<Tensor | Tensor[]>;
+  dispose(this: GraphModel): void;
 }
 
 /** What lib/wasm needs of a browser or of Node. */

@@ -100,6 +100,11 @@ pub fn free(handle: u32) {
     BACKEND.with_borrow_mut(|backend| backend.free(handle));
 }
 
+#[napi(catch_unwind)]
+pub fn forget_filters() {
+    BACKEND.with_borrow_mut(Backend::forget_filters);
+}
+
 /// The bytes in all of the process's buffers.
 #[napi]
 pub fn live_bytes() -> f64 {

@@ -58,6 +58,11 @@ impl Backend {
         self.store.remove(handle).inspect(|old| self.filters.forget(old));
     }
 
+    /// Drops all packed weights. Those still in use are packed again.
+    pub fn forget_filters(&mut self) {
+        self.filters = PackedFilters::default();
+    }
+
     /// The number by which calls name a kernel of the back end, or else one of TensorFlow's ops.
     pub fn find_kernel(&mut self, name: &str) -> Result<u32> {
         let own = kernels::find(name).map(|kernel| ops::op("", &[], kernel));
