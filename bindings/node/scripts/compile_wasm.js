@@ -36,7 +36,7 @@ function requireSource() {
 function compile(simd, cargoFeatures = '') {
   requireSource();
   const [folder, features] = [folderOf(simd), `+atomics,+bulk-memory,${featuresOf(simd)}`];
-  const linking = ['--shared-memory', '--import-memory', `--max-memory=${2 ** 32}`, `-zstack-size=${2 << 20}`, ...EXPORTS.map((name) => `--export=${name}`)];
+  const linking = ['--compress-relocations', '--strip-all', '--shared-memory', '--import-memory', `--max-memory=${2 ** 32}`, `-zstack-size=${2 << 20}`, ...EXPORTS.map((name) => `--export=${name}`)];
   const flags = [`-Ctarget-feature=${features}`, '-Zunstable-options', '-Cpanic=immediate-abort', ...CODEGEN, ...linking.map((flag) => `-Clink-arg=${flag}`)];
   execFileSync(
     'cargo', ['build', '--package', 'tensorite-web', `--features=${cargoFeatures}`, '--profile', 'web', '--target', TARGET, '--target-dir', folder, ...BUILD_STD],
