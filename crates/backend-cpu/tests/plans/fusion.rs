@@ -133,6 +133,16 @@ fn a_pointwise_layer_runs_ahead_of_an_upsampling() {
 }
 
 #[test]
+fn an_infinite_bias_is_not_interpolated() {
+    kernels_of(&[1, 4, 4, 32], 0, |b, x, rng| {
+        let resize = Op::Resize { bilinear: true, size: [8, 8], align_corners: false, half_pixel_centers: true };
+        let conv = Conv { window: Window::POINT, arithmetic: Arithmetic::Float, clamp: [-9.0, 9.0] };
+        let bias = Array::from_vec(vec![f32::NEG_INFINITY, 0.0], &[2])?;
+        b.emit(Op::Conv(Box::new(conv)), &[&b.emit(resize, &[x])?, &random(rng, &[2, 1, 1, 32]).into(), &bias.into()])
+    });
+}
+
+#[test]
 fn a_large_max_pool_takes_one_axis_at_a_time() {
     let kernels = kernels_of(&[2, 11, 14, 9], 0, |b, x, _| {
         let window = Window { size: [5, 7], dilation: [2, 1], padding: [[1, 4], [3, 2]], ..Window::POINT };

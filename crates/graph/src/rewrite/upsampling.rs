@@ -30,6 +30,12 @@ impl Rewriter {
             .then_some(source)
     }
 
+    /// Interpolation would turn an infinite bias into NaN.
+    fn is_finite(&self, bias: ValueId) -> bool {
+        let values = self.graph.nodes[bias].constant().and_then(|bias| bias.load().ok()?.buffer().to_vec::<f32>().ok());
+        values.is_some_and(|values| values.iter().all(|value| value.is_finite()))
+    }
+
     pub(super) fn reads_upsampled(&self, conv: &Conv, inputs: &[ValueId]) -> bool {
         let (input, weights) = (&self.graph.nodes[inputs[0]], &self.graph.nodes[inputs[1]]);
         let (parts, shape) = (self.parts(inputs[0]), weights.ty.shape());
@@ -37,6 +43,7 @@ impl Rewriter {
             && (weights.constant().is_some() && weights.ty.count() > 0 && shape[3] == input.ty.shape()[3])
             && parts.iter().all(|&part| self.graph.nodes[part].ty.count() > 0)
             && parts.iter().filter(|&&part| self.small_source(part, shape[0]).is_some()).count() == 1
+            && inputs[2..].iter().all(|&bias| self.is_finite(bias))
     }
 
     pub(super) fn convolve_first(&mut self, conv: &Conv, inputs: &[ValueId]) -> Result<ValueId> {

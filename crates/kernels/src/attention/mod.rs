@@ -105,7 +105,8 @@ impl Attention {
         let value_panels = if packs { split_channels(layer.width, 1, &*microkernel) } else { Vec::new() };
         let mask_height = layer.mask_rows.iter().max().map_or(0, |last| last.saturating_add(1));
         let mut key_factor = 1.0;
-        if let (true, Some(&ScoreOp::Multiply(by))) = (packs, layer.score_ops.first()) {
+        // A larger factor could overflow keys whose scores are finite.
+        if let (true, Some(&ScoreOp::Multiply(by @ -1.0..=1.0))) = (packs, layer.score_ops.first()) {
             key_factor = by;
             layer.score_ops.remove(0);
         }

@@ -26,6 +26,9 @@ const LEAST_ROW_SHARE: f32 = 1.0 / 64.0;
 /// The same for weights. Normal ones have 0.85; pruned, diagonal and banded ones far less.
 const LEAST_WEIGHT_SHARE: f32 = 0.7;
 
+/// The same for any one output channel, whose ordinary weights would be lost beside a few huge ones.
+const LEAST_CHANNEL_SHARE: f32 = 0.25;
+
 /// No scale lies further from 1, so that a product of two is a normal number.
 const MOST_SCALE: f32 = (1u64 << 60) as f32;
 
@@ -39,6 +42,7 @@ pub(super) struct Balance {
     pub is_lossless: bool,
     /// What the weights packed so far count, and would if all were full.
     counted: [f64; 2],
+    has_uneven_channel: bool,
 }
 
 /// The power of two at or below a size, within the limits.
@@ -89,11 +93,22 @@ impl Balance {
         });
         let rows = (weights.len() / depth) as f32;
         let gain = |step: usize| {
-            let gain = scale_of((sizes[step] / rows).max(MOST_SCALE.sqrt().recip()));
+            // An input that meets no weight must not set its row's scale, however large it is.
+            if sizes[step] == 0.0 {
+                return 0.0;
+            }
+            let gain = scale_of(sizes[step] / rows);
             if step.is_multiple_of(GROUP) && (step / GROUP).count_ones() % 2 == 1 { -gain } else { gain }
         };
         let gains = Aligned::per_channel(depth, gain);
-        is_ordinary.then_some(Balance { isa, depth, gains, is_lossless: true, counted: [0.0; 2] })
+        is_ordinary.then_some(Balance {
+            isa,
+            depth,
+            gains,
+            is_lossless: true,
+            counted: [0.0; 2],
+            has_uneven_channel: false,
+        })
     }
 
     fn gains(&self) -> &[f32] {
@@ -107,7 +122,7 @@ impl Balance {
     /// Scales some output channels' weights into rows that each end with a panel's trailer.
     pub fn scale_weights(&mut self, weights: &[f32], scaled: &mut Vec<f32>) {
         let depth = self.depth;
-        let factors: Vec<_> = self.gains().iter().map(|gain| gain.recip()).collect();
+        let factors: Vec<_> = self.gains().iter().map(|&gain| if gain == 0.0 { 1.0 } else { gain.recip() }).collect();
         scaled.resize(weights.len() / depth * (depth + PANEL_TRAILER), 0.0);
         let rows = weights.chunks_exact(depth).zip(scaled.chunks_exact_mut(depth + PANEL_TRAILER));
         dispatch!(self.isa, simd => for (row, to) in rows {
@@ -122,15 +137,17 @@ impl Balance {
             // A channel with no weights gives exactly its bias.
             to[depth..].copy_from_slice(&[-sums.own_products(simd), if size == 0.0 { 0.0 } else { scale }]);
             if scale > 1.0 / MOST_SCALE {
-                self.counted[0] += f64::from(simd.sum(sums.counted));
-                self.counted[1] += f64::from(FULL_SIZE) * depth as f64;
+                let (counted, full) = (simd.sum(sums.counted), FULL_SIZE * depth as f32);
+                self.counted[0] += f64::from(counted);
+                self.counted[1] += f64::from(full);
+                self.has_uneven_channel |= counted < LEAST_CHANNEL_SHARE * full;
             }
         });
     }
 
     /// Whether the weights that were scaled are even enough for the method.
     pub fn suits_weights(&self) -> bool {
-        self.counted[0] > f64::from(LEAST_WEIGHT_SHARE) * self.counted[1]
+        !self.has_uneven_channel && self.counted[0] > f64::from(LEAST_WEIGHT_SHARE) * self.counted[1]
     }
 
     /// The reverse of [`Balance::scale_weights`], if that was lossless.

@@ -102,7 +102,7 @@ impl ItemScale {
         ItemScale::of_range([-low, high])
     }
 
-    /// The least and the most of `values` and zero. A NaN counts for nothing.
+    /// The least and the most of `values` and zero.
     #[inline(always)]
     fn range<S: Simd>(simd: S, values: &[f32]) -> [f32; 2] {
         // Several chains hide the latency of the comparisons.
@@ -131,7 +131,9 @@ impl ItemScale {
 
     #[inline(always)]
     fn of_range([low, high]: [f32; 2]) -> ItemScale {
-        let factor = if high > low { 255.0 / (high - low) } else { 1.0 };
+        // A range too small to divide by is rounded to zero.
+        let factor = 255.0 / (high - low);
+        let factor = if factor.is_finite() { factor } else { 1.0 };
         ItemScale {
             factor,
             scale: 1.0 / factor,

@@ -109,6 +109,25 @@ fn a_wild_value_stays_in_its_row_and_out_of_sums_that_give_it_no_weight() {
 }
 
 #[test]
+fn a_huge_value_that_meets_only_zeros_spoils_nothing() {
+    let mut rng = Rng::with_seed(6);
+    for huge in [1e6, 1e9, 1e15, 1e30] {
+        let (mut masking, mut unused) = (unbiased(&mut rng, 4), unbiased(&mut rng, 4));
+        let (mut flags, mut sentinels) = (floats(&mut rng, 4 * WIDE), floats(&mut rng, 4 * WIDE));
+        masking.floats[3 * WIDE + 4] = -huge;
+        flags.chunks_mut(WIDE).for_each(|row| row[4] = 0.0);
+        unused.floats.chunks_mut(WIDE).for_each(|row| row[..8].fill(0.0));
+        sentinels.chunks_mut(WIDE).for_each(|row| row[..8].fill(huge));
+        for (case, input) in [(masking, flags), (unused, sentinels)] {
+            for isa in levels() {
+                let errors = errors(&run(isa, 1, &case, &input, &[]), &reference(&case, &input, &[]));
+                assert!(errors.iter().all(|&error| error < 1e-5), "{isa}, {huge}: {errors:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn zeros_and_weights_that_only_select_stay_exact() {
     let mut rng = Rng::with_seed(5);
     let (mut dense, mut selecting) = (layer(&mut rng, [3, 1], [1, 1], [WIDE, WIDE]), unbiased(&mut rng, 3));

@@ -177,3 +177,19 @@ fn long_windows_with_few_channels_keep_infinity_to_themselves() {
         }
     }
 }
+
+#[test]
+fn a_dynamic_range_layer_takes_a_tiny_row_for_zeros() {
+    let mut rng = Rng::with_seed(9);
+    for depth in [32, 256] {
+        let mut case = Case::new(&mut rng, Kind::Hybrid, Geometry::pointwise(1, depth, 16));
+        case.activation = Activation::clamp(UNCLAMPED);
+        for tiny in [[1e-37, -1e-37], [1e-40, 0.0]] {
+            let (zeros, mut input) = (vec![0.0; depth], vec![0.0; depth]);
+            input[..2].copy_from_slice(&tiny);
+            for isa in Isa::available() {
+                assert_eq!(run(isa, 1, &case, &input, &[]), run(isa, 1, &case, &zeros, &[]), "{isa}");
+            }
+        }
+    }
+}
