@@ -154,7 +154,9 @@ impl Runner {
         let converted = match &input.quantization {
             Some(quantization) if from.is_float() && to.is_integer() => match self.quantize {
                 true => given.to_float()?.quantize(to, quantization),
-                false => Err(Error::invalid(format_args!("it takes {to}, but got {from}; load with quantize=True"))),
+                false => Err(Error::invalid(format_args!(
+                    "it takes {to}, but got {from}; give pixels as levels, or load with quantize=True to give reals"
+                ))),
             },
             _ if [DType::is_float, DType::is_complex, DType::is_integer].iter().any(|is| is(from) && is(to)) => {
                 given.cast_with(to, CastMode::Checked)

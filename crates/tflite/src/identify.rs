@@ -21,8 +21,8 @@ pub fn check(bytes: &[u8]) -> Result<()> {
         }
         _ if starts(b"\x1f\x8b") => "it is a gzip archive; unpack it first",
         _ if starts(b"GGUF") => "it is a GGUF model, which Tensorite does not run",
-        _ if starts(b"\xff\xd8\xff") || starts(b"\x89PNG") => "it is a picture; the model comes before its inputs",
-        _ if starts(b"\x93NUMPY") => "it is a NumPy array; the model comes before its inputs",
+        _ if starts(b"\xff\xd8\xff") || starts(b"\x89PNG") => "it is a picture, which can only be an input",
+        _ if starts(b"\x93NUMPY") => "it is a NumPy array, which can only be an input",
         // Both are protocol buffers that open with a small version number.
         [0x08, 1, 0x12, ..] => "it looks like a TensorFlow SavedModel; convert it with tf.lite.TFLiteConverter",
         [0x08, 2..=31, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a, ..] => {

@@ -24,10 +24,9 @@ def _with_keywords(note: str) -> str:
 def checked_range(given: tuple[float, float] | None) -> tuple[float, float] | None:
     if given is None:
         return None
-    low, high = given
-    if low == high or not math.isfinite(high - low):
-        raise ValueError(f"range must be two different numbers, such as (-1, 1), but is {given}")
-    return low, high
+    if len(given) != 2 or given[0] == given[1] or not math.isfinite(given[1] - given[0]):
+        raise ValueError(f"range must be two different numbers, such as (-1, 1), but is {given!r}")
+    return given[0], given[1]
 
 
 class Picture:

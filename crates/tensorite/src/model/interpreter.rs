@@ -246,7 +246,12 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn allocate(&mut self) -> Result<()> {
-        self.session.allocate(self.function())
+        self.session.allocate(self.function()).map_err(|error| self.blame_input(error))
+    }
+
+    fn blame_input(&self, error: Error) -> Error {
+        let inputs = self.signature().inputs().iter();
+        input::blame(error, inputs.filter_map(|info| Some((info, self.view(info.index).ok()?.array.shape()))))
     }
 
     /// Computes the outputs from the inputs.
@@ -260,7 +265,7 @@ impl Interpreter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn run(&mut self) -> Result<()> {
-        self.session.run(self.function())
+        self.session.run(self.function()).map_err(|error| self.blame_input(error))
     }
 
     /// Sets every input in order, runs, and copies out every output.

@@ -96,7 +96,10 @@ fn inputs_and_outputs_keep_their_addresses() -> Result<()> {
 fn a_wrong_input_says_what_to_do() -> Result<()> {
     let mut interpreter = Model::load(path("classifier_i8"))?.interpreter()?;
     let mut refusal = |shape: &[usize], dtype| message(interpreter.set_input(0, &Tensor::zeros(shape, dtype).unwrap()));
-    assert_eq!(refusal(&[1, 16, 16, 3], DType::F32), r#"input "image" takes int8, but got float32; quantize it first"#);
+    assert_eq!(
+        refusal(&[1, 16, 16, 3], DType::F32),
+        r#"input "image" takes int8, but got float32; quantize reals, or cast levels such as pixels of 0 to 255"#
+    );
     assert!(refusal(&[1, 3, 16, 16], DType::I8).contains("looks like NCHW"));
     assert!(refusal(&[2, 3, 40, 50], DType::I8).contains("looks like NCHW"));
     assert!(refusal(&[16, 16, 3], DType::I8).contains("batch axis"));
@@ -113,6 +116,8 @@ fn a_resize_that_meets_a_fixed_shape_names_it_and_can_be_undone() -> Result<()> 
     let before = interpreter.predict(&[&x])?;
     let text = message(interpreter.predict(&[&x.tile(&[2, 1, 1, 1])?]));
     assert!(text.contains("RESHAPE") && text.contains("[1, 32]"), "{text}");
+    assert!(text.starts_with(r#"input "image" takes shape [1, "#), "{text}");
+    assert!(message(interpreter.predict(&[&x.cast(DType::U8)?])).contains("scale pixels"));
     assert_eq!(interpreter.predict(&[&x])?, before);
     Ok(())
 }

@@ -10,6 +10,8 @@ final class ModelTensor extends Tensor {
     /** Input n is n, and output n is ~n. */
     private final int port;
     private Layout layout;
+    /** The shape before the values given for the coming run, if they may have changed it. */
+    private long[] earlierShape;
     private volatile Region memory;
 
     ModelTensor(NativeInterpreter owner, NativeInterpreter.Entry entry, int port) {
@@ -167,10 +169,21 @@ final class ModelTensor extends Tensor {
     }
 
     private void replace(Tensor tensor) {
+        long[] before = present().shape();
         try (Loan loan = tensor.lend()) {
             Native.setInput(owner.handle, entry.position, port, loan.handle());
         }
+        earlierShape = before;
         owner.resized();
+    }
+
+    /** After a failed run, undoes the resize that a value made, so that flat arrays and buffers still fit. */
+    void endRun(boolean failed) {
+        long[] shape = earlierShape;
+        earlierShape = null;
+        if (failed && shape != null) {
+            resize(shape);
+        }
     }
 
     /** Does nothing: the tensor closes with its interpreter. */

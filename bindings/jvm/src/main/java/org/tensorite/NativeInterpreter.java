@@ -44,6 +44,7 @@ final class NativeInterpreter {
 
         void run() {
             boolean moved = true;
+            boolean failed = true;
             running = true;
             try {
                 if (isStopped()) {
@@ -53,10 +54,14 @@ final class NativeInterpreter {
                 moved = Native.run(handle, position) || sizedAt != resizes;
                 lastRunNanos = System.nanoTime() - started;
                 sizedAt = resizes;
+                failed = false;
             } finally {
                 running = false;
                 if (moved) {
                     refresh();
+                }
+                for (ModelTensor input : inputs) {
+                    input.endRun(failed);
                 }
             }
         }

@@ -45,6 +45,14 @@ class InterpreterTest {
     }
 
     @Test
+    void aFailedRunUndoesItsResize() {
+        float[] output = new float[3];
+        assertRefused(RuntimeException.class, "takes shape [?, 2]", () -> dense.run(new float[][] {{1, 1, 1}}, output));
+        dense.run(new float[] {1, 1}, output);
+        assertArrayEquals(FOR_ONES, output);
+    }
+
+    @Test
     void aResizeClearsRecurrentState() {
         try (var sum = new Interpreter(Path.of("../c/tests/models/running_sum.tflite"))) {
             float[][] total = new float[1][1];
