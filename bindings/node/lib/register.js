@@ -11,6 +11,16 @@ const kernels = {
   ...require('./kernels/window').kernels,
 };
 
+/** The flag that lets graph models run whole. It exists wherever the back end does, so that any program may set it. */
+const WHOLE_GRAPHS = 'TENSORITE_WHOLE_GRAPHS';
+tf.env().registerFlag(WHOLE_GRAPHS, () => true);
+
+/** @type {WeakSet<object>} */
+const ownKernels = new WeakSet();
+
+/** Whether the program has put a kernel of its own in place of one of ours. */
+const hasReplacedKernel = () => Object.keys(kernels).some((name) => !ownKernels.has(tf.getKernel(name, tf.getBackend())?.kernelFunc));
+
 /**
  * Does nothing if the name is taken.
  * @param {import('./store').Store} store @param {string} backendName @param {number} priority
@@ -22,6 +32,7 @@ function register(store, backendName, priority, properties) {
   for (const [kernelName, kernel] of Object.entries(kernels)) {
     /** @type {(call: any) => ReturnType<tf.KernelFunc>} */
     const kernelFunc = ({ backend, inputs, attrs }) => kernel(backend, inputs, attrs ?? {});
+    ownKernels.add(kernelFunc);
     tf.registerKernel({ kernelName, backendName, kernelFunc });
   }
 }
@@ -35,4 +46,4 @@ function registerAsDefault(store) {
   if (!tf.getBackend()) tf.setBackend('tensorite');
 }
 
-module.exports = { register, registerAsDefault };
+module.exports = { WHOLE_GRAPHS, hasReplacedKernel, register, registerAsDefault };

@@ -69,6 +69,7 @@ export type Operand = TensorInfo | Literal | number | boolean | readonly number[
 export type Attrs = Record<string, any>;
 
 export interface RunnerOptions {
+  sharesThreads?: boolean;
   threads?: number;
   signature?: string;
   limits?: Limits;
@@ -146,8 +147,14 @@ export interface NativeExports extends Omit<Addon, 'writeArray' | 'readArray' | 
 /** The addon, whose models read and write the back end's buffers. */
 export type GraphEngine = Engine & Pick<NativeExports, 'Runner' | 'forgetFilters'>;
 
+export interface GraphNode {
+  op: string;
+  category?: string;
+  rawAttrs?: Record<string, { i?: string | number; type?: string | number } | undefined>;
+}
+
 interface Graph {
-  nodes: Record<string, { op: string; category?: string }>;
+  nodes: Record<string, GraphNode>;
   functions?: Record<string, Graph>;
 }
 
@@ -166,6 +173,7 @@ export interface GraphModel {
   normalizeOutputs(outputs: unknown): string[];
   execute(this: GraphModel, inputs: unknown, outputs: unknown): Tensor | Tensor[];
   executeAsync(this: GraphModel, inputs: unknown, outputs: unknown): Promise<Tensor | Tensor[]>;
+  disposeIntermediateTensors?(): void;
   dispose(this: GraphModel): void;
 }
 

@@ -58,6 +58,8 @@ pub struct Description {
 #[napi(object)]
 pub struct Options {
     pub threads: Option<u32>,
+    /// Whether it runs on the back end's threads instead.
+    pub shares_threads: Option<bool>,
     pub signature: Option<String>,
     pub limits: Option<GivenLimits>,
     pub device: Option<String>,
@@ -143,7 +145,10 @@ impl Runner {
 
     fn new(model: Result<Model>, options: Options) -> Result<Runner> {
         let model = model?;
-        let threads = InterpreterOptions::default().threads(options.threads.unwrap_or(0) as usize);
+        let threads = match options.shares_threads {
+            Some(true) => InterpreterOptions::default().shared_threads(),
+            _ => InterpreterOptions::default().threads(options.threads.unwrap_or(0) as usize),
+        };
         let mut interpreter = Interpreter::new(&model, threads)?;
         interpreter.select_signature(options.signature.as_deref())?;
         Ok(Runner {

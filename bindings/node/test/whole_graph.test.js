@@ -38,10 +38,10 @@ async function counted(t, work) {
 
 test('after its first call a graph model runs whole, for any size, and leaks nothing', async (t) => {
   const before = tf.memory();
-  const [model, one, two] = [load(), tf.tensor([[1, 1]]), tf.tensor([[1, 0], [0, 1]])];
+  const [model, one, two] = [load(), tf.tensor([[2, 1]]), tf.tensor([[1, 0], [0, 1]])];
   for (const method of ['execute', 'executeAsync']) {
     const first = await counted(t, () => model[method](one, ['top', 'y']));
-    assert.deepEqual(first.values, [[0], [[5, 3, 0]]]);
+    assert.deepEqual(first.values, [[0], [[6, 1, 0]]]);
     assert(first.kernels > 0);
     const later = await counted(t, () => model[method]({ x: two }, ['top', 'y']));
     assert.deepEqual(later, { kernels: 0, values: [[2, 1], [[1, 0, 3], [4, 5, 0]]] });
@@ -51,6 +51,44 @@ test('after its first call a graph model runs whole, for any size, and leaks not
   tf.dispose([one, two]);
   model.dispose();
   assert.deepEqual(tf.memory(), before);
+});
+
+test('agreement on a warm-up is checked again on real data', async (t) => {
+  const model = load();
+  const kernelsFor = async (rows) => (await counted(t, () => model.execute(tf.tensor(rows), 'y'))).kernels > 0;
+  const calls = [];
+  for (const rows of [[[0, 0]], [[1, 1]], [[1, 2]], [[3, 4]]]) calls.push(await kernelsFor(rows));
+  assert.deepEqual(calls, [true, false, true, false]);
+});
+
+test('ops that TF.js reads its own way stay with its executor', () => {
+  const model = load(node('flags', 'Cast', ['top'], { DstT: type('DT_BOOL') }), node('flipped', 'Neg', ['x']), node('picked', 'Select', ['flags', 'x', 'flipped']));
+  model.execute(tf.tensor([[2, 1], [3, 1]]), 'picked');
+  assert.deepEqual(model.execute(tf.tensor([[0, 1], [2, 1]]), 'picked').arraySync(), [[0, -1], [2, -1]]);
+});
+
+test('both methods share a plan, which shrinks with the inputs and goes with the flag', async (t) => {
+  const [model, small, large] = [load(node('twice', 'MatMul', ['y', 'w'], { transpose_b: { b: true } })), tf.tensor([[1, 2]]), tf.ones([1e5, 2])];
+  const start = tf.memory().numNativeBytes;
+  const heldAfter = async (method, x) => {
+    tf.dispose(await model[method](x, 'twice'));
+    return tf.memory().numNativeBytes - start;
+  };
+  const held = await heldAfter('execute', small);
+  assert.equal(await heldAfter('executeAsync', small), held);
+  assert(await heldAfter('execute', large) > held + 1e6);
+  assert(await heldAfter('execute', small) < held + 1e5);
+  tf.env().set('TENSORITE_WHOLE_GRAPHS', false);
+  t.after(() => tf.env().set('TENSORITE_WHOLE_GRAPHS', true));
+  assert(await heldAfter('execute', small) <= 1e3);
+});
+
+test('an asynchronous result outlives a tidy around its call', async () => {
+  const [model, x] = [load(), tf.tensor([[1, 2]])];
+  await model.executeAsync(x, 'y');
+  let pending;
+  tf.tidy(() => void (pending = model.executeAsync(x, 'y')));
+  assert.deepEqual((await pending).arraySync(), [[9, 8, 0]]);
 });
 
 test('bad inputs get the executor\'s errors', () => {
@@ -71,6 +109,7 @@ test('gradients, profiles and the flag still go through kernels', async (t) => {
   tf.env().set('TENSORITE_WHOLE_GRAPHS', false);
   assert((await counted(t, () => model.execute(x, 'y'))).kernels > 0);
   tf.env().set('TENSORITE_WHOLE_GRAPHS', true);
+  model.execute(x, 'y');
   assert.equal((await counted(t, () => model.execute(x, 'y'))).kernels, 0);
 });
 
@@ -93,7 +132,8 @@ test('a program\'s own ops and kernels are never bypassed', (t) => {
   for (let call = 0; call < 2; call++) assert.deepEqual(custom.execute(x, 'shifted').arraySync(), [[6, 4, 1]]);
 
   const relu = tf.getKernel('Relu', 'tensorite');
-  t.mock.method(relu, 'kernelFunc', tf.getKernel('Neg', 'tensorite').kernelFunc);
+  const replaced = t.mock.method(relu, 'kernelFunc');
   const model = load();
-  for (let call = 0; call < 2; call++) assert.deepEqual(model.execute(x, 'y').arraySync(), [[-5, -3, 3]]);
+  for (let call = 0; call < 3; call++) model.execute(x, 'y');
+  assert.equal(replaced.mock.callCount(), 3);
 });

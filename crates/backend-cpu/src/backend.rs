@@ -5,7 +5,7 @@ use std::any::Any;
 use tensorite_cpu::sys::Instant;
 use tensorite_cpu::{Isa, Pool};
 use tensorite_graph::{Array, Error, Evaluate, Function, Graph, Op, Result};
-use tensorite_runtime::{Backend, Executable, Launch, Workspace};
+use tensorite_runtime::{Backend, Executable, Launch, SHARED_THREADS, Workspace};
 
 use crate::eager::{evaluate, evaluate_constant};
 use crate::memory::{Arena, Plan, lay_out};
@@ -44,7 +44,8 @@ impl Backend for CpuBackend {
     }
 
     fn workspace(&self, threads: usize) -> Box<dyn Workspace> {
-        Box::new(CpuWorkspace { pool: Pool::new(threads), arena: Arena::default() })
+        let own_pool = (threads != SHARED_THREADS).then(|| Pool::new(threads));
+        Box::new(CpuWorkspace { own_pool, arena: Arena::default() })
     }
 }
 
@@ -59,13 +60,17 @@ fn as_plan(executable: &dyn Executable) -> Result<&Plan> {
 }
 
 struct CpuWorkspace {
-    pool: Pool,
+    own_pool: Option<Pool>,
     arena: Arena,
+}
+
+fn or_global(own_pool: Option<&Pool>) -> &Pool {
+    own_pool.unwrap_or_else(|| Pool::global())
 }
 
 impl Workspace for CpuWorkspace {
     fn threads(&self) -> usize {
-        self.pool.threads()
+        or_global(self.own_pool.as_ref()).threads()
     }
 
     fn bytes(&self) -> usize {
@@ -73,7 +78,7 @@ impl Workspace for CpuWorkspace {
     }
 
     fn reserve(&mut self, executable: &dyn Executable) -> Result<()> {
-        self.arena.reserve(as_plan(executable)?, self.pool.threads())
+        self.arena.reserve(as_plan(executable)?, self.threads())
     }
 
     fn release(&mut self) {
@@ -83,13 +88,14 @@ impl Workspace for CpuWorkspace {
     fn run(&mut self, executable: &dyn Executable, launch: Launch<'_>) -> Result<()> {
         let (plan, Launch { arguments, outputs, journal, interrupts, function, mut timings, .. }) =
             (as_plan(executable)?, launch);
+        let pool = or_global(self.own_pool.as_ref());
         let mut run = self.arena.bind(plan, arguments, outputs)?;
         let first_timing = timings.as_ref().map_or(0, |timings| timings.len());
         for (index, part) in plan.schedule() {
             let task = &plan.tasks[index];
             interrupts.check()?;
             let started = timings.is_some().then(Instant::now);
-            run.task(index, part, &self.pool, journal).map_err(|error| error.within(function.describe(task.step)))?;
+            run.task(index, part, pool, journal).map_err(|error| error.within(function.describe(task.step)))?;
             if let (Some(timings), Some(started)) = (&mut timings, started) {
                 match timings.get_mut(first_timing + index) {
                     Some(timing) => timing.time += started.elapsed(),
@@ -101,6 +107,6 @@ impl Workspace for CpuWorkspace {
     }
 
     fn evaluate(&self, op: &Op, inputs: &[&Array]) -> Result<Array> {
-        evaluate(op, inputs, &self.pool)
+        evaluate(op, inputs, or_global(self.own_pool.as_ref()))
     }
 }

@@ -29,6 +29,9 @@ pub trait Backend: Send + Sync {
     fn workspace(&self, threads: usize) -> Box<dyn Workspace>;
 }
 
+/// As a number of threads, asks for those of eager ops, so that a session starts none.
+pub const SHARED_THREADS: usize = usize::MAX;
+
 /// A compiled graph. It is immutable, so sessions share it.
 pub trait Executable: Any + Send + Sync {
     /// Those of its products.

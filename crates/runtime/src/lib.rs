@@ -19,7 +19,7 @@ mod session;
 mod trace;
 mod tracer;
 
-pub use backend::{Backend, Executable, Launch, Placement, Timing, Workspace};
+pub use backend::{Backend, Executable, Launch, Placement, SHARED_THREADS, Timing, Workspace};
 pub use interrupts::{Canceller, Interrupts};
 pub use journal::Journal;
 pub use program::LoadedProgram;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tensorite_backend_cpu::CpuBackend;
+use tensorite_runtime::SHARED_THREADS;
 use tensorite_tflite::CustomUse;
 
 use super::checkpoint;
@@ -196,7 +197,15 @@ impl InterpreterOptions {
     /// ```
     #[must_use]
     pub fn threads(mut self, threads: usize) -> InterpreterOptions {
-        self.0.threads = threads;
+        self.0.threads = threads.min(SHARED_THREADS - 1);
+        self
+    }
+
+    /// Runs on the threads of eager ops, for a program that takes turns between those and many models.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn shared_threads(mut self) -> InterpreterOptions {
+        self.0.threads = SHARED_THREADS;
         self
     }
 
