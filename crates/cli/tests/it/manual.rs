@@ -17,8 +17,9 @@ fn run_examples(desk: &Desk, page: &str) -> usize {
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let examples: Vec<_> =
         blocks.filter(|block| block.contains("tensorite ") && !block.contains("pip install")).collect();
+    desk.write("typed", "Why?");
     for example in &examples {
-        let script = format!("tensorite() {{ '{}' \"$@\"; }}\n{example}", program().join("' '"));
+        let script = format!("exec < typed; tensorite() {{ '{}' \"$@\"; }}\n{example}", program().join("' '"));
         let output = Command::new("sh").args(["-ec", &script]).current_dir(desk.path("")).output().unwrap();
         assert!(output.status.success(), "{example}{}", String::from_utf8_lossy(&output.stderr));
     }
