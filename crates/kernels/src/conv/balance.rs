@@ -119,10 +119,14 @@ impl Balance {
         self.gains.as_bytes().len()
     }
 
-    /// Scales some output channels' weights into rows that each end with a panel's trailer.
-    pub fn scale_weights(&mut self, weights: &[f32], scaled: &mut Vec<f32>) {
-        let depth = self.depth;
-        let factors: Vec<_> = self.gains().iter().map(|&gain| if gain == 0.0 { 1.0 } else { gain.recip() }).collect();
+    /// What multiplies each step's weights.
+    pub fn weight_factors(&self) -> Vec<f32> {
+        self.gains().iter().map(|&gain| if gain == 0.0 { 1.0 } else { gain.recip() }).collect()
+    }
+
+    /// Scales some output channels' weights by [`Balance::weight_factors`], into rows that each end with a panel's trailer.
+    pub fn scale_weights(&mut self, weights: &[f32], factors: &[f32], scaled: &mut Vec<f32>) {
+        let (depth, factors) = (self.depth, &factors[..self.depth]);
         scaled.resize(weights.len() / depth * (depth + PANEL_TRAILER), 0.0);
         let rows = weights.chunks_exact(depth).zip(scaled.chunks_exact_mut(depth + PANEL_TRAILER));
         dispatch!(self.isa, simd => for (row, to) in rows {

@@ -150,14 +150,17 @@ impl Panels {
         let split = split_channels(channels, 1, &*microkernel);
         let width = |channels: &Range<usize>| channels.len().next_multiple_of(isa.lanes());
         let mut data = Aligned::with_room(split.iter().map(|own| whole_lines(4 * width(own) * steps)).sum(), 0);
-        let (mut list, mut scaled) = (Vec::with_capacity(split.len()), Vec::new());
+        let (factors, mut list, mut scaled) = (balance.weight_factors(), Vec::with_capacity(split.len()), Vec::new());
         for channels in split {
             let (start, width) = (data.as_bytes().len(), width(&channels));
-            balance.scale_weights(&weights[channels.start * depth..channels.end * depth], &mut scaled);
+            balance.scale_weights(&weights[channels.start * depth..channels.end * depth], &factors, &mut scaled);
             transpose_into(&scaled, steps, cast_slice_mut(data.append(4 * width * steps)), width);
             list.push(Panel { channels, bytes: start..start + 4 * width * steps, extra_steps: Vec::new() });
         }
-        let (layout, balance) = (layout.clone(), Some(Some(balance).filter(Balance::suits_weights)?));
+        if !balance.suits_weights() {
+            return None;
+        }
+        let (layout, balance) = (layout.clone(), Some(balance));
         Some(Panels { layout, storage: None, microkernel, list, data, sums: Vec::new(), balance })
     }
 

@@ -22,6 +22,13 @@ fn check_with(prepare_one: Prepare, rng: &mut Rng, cases: [Option<&Case>; 3]) {
     check_on(Isa::available(), prepare_one, rng, cases);
 }
 
+/// Checks one random layer, perhaps with a residual, by whichever method is the fastest.
+fn check_fastest(rng: &mut Rng, kind: Kind, g: Geometry) {
+    let case = Case::new(rng, kind, g);
+    let case = with_residual(rng, case);
+    check_with(prepare_fastest, rng, [None, Some(&case), None]);
+}
+
 pub fn check_on(levels: Vec<Isa>, prepare_one: Prepare, rng: &mut Rng, [head, main, tail]: [Option<&Case>; 3]) {
     let cases: Vec<_> = [head, main, tail].into_iter().flatten().collect();
     let (main, last) = (main.unwrap(), cases[cases.len() - 1]);
@@ -123,9 +130,7 @@ fn wide_layers_by_winograd() {
         let input = [0, 1].map(|axis| output[axis] + size[axis] - 1 - padding[axis] - rng.usize(0..size[axis]));
         let layer = Geometry::pointwise(1, rng.usize(24..40), rng.choice([24, 32, 37]).unwrap());
         let g = Geometry { batch: rng.usize(1..3), input, output, size, padding, ..layer };
-        let case = Case::new(&mut rng, Kind::Float, g);
-        let case = with_residual(&mut rng, case);
-        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+        check_fastest(&mut rng, Kind::Float, g);
     }
 }
 
@@ -138,9 +143,7 @@ fn windows_three_high_by_winograd() {
         let layer = Geometry::pointwise(1, channels, rng.usize(24..40));
         let g =
             Geometry { batch: rng.usize(1..3), input, output, size: [3, width], stride: [1, step], padding, ..layer };
-        let case = Case::new(&mut rng, Kind::Float, g);
-        let case = with_residual(&mut rng, case);
-        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+        check_fastest(&mut rng, Kind::Float, g);
     }
 }
 
@@ -150,9 +153,7 @@ fn shallow_and_wide_hybrid_layers_that_may_run_in_floats() {
     for (size, channels, side) in [([1, 1], 9, 5), ([1, 1], 64, 1), ([3, 3], 3, 7), ([3, 3], 24, 12)].repeat(2) {
         let (batch, image, layer) = (rng.usize(1..4), [side; 2], Geometry::pointwise(1, channels, rng.usize(17..30)));
         let g = Geometry { batch, input: image, output: image, size, padding: size.map(|size| size / 2), ..layer };
-        let case = Case::new(&mut rng, Kind::Hybrid, g);
-        let case = with_residual(&mut rng, case);
-        check_with(prepare_fastest, &mut rng, [None, Some(&case), None]);
+        check_fastest(&mut rng, Kind::Hybrid, g);
     }
 }
 
