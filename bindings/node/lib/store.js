@@ -68,14 +68,20 @@ class Store {
    */
   take(stored, forTfjs) {
     try {
-      return stored.map(({ handle, dtype: own, shape }) => {
-        const dtype = forTfjs ? tfjsType(own) : own;
-        if (dtype !== own) this.engine.convert(handle, this.dtypeCodes[dtype]);
-        return { data: this.read(handle, dtype), dtype, shape };
+      return stored.map((tensor) => {
+        const dtype = forTfjs ? this.convertForTfjs(tensor) : tensor.dtype;
+        return { data: this.read(tensor.handle, dtype), dtype, shape: tensor.shape };
       });
     } finally {
       this.release(stored);
     }
+  }
+
+  /** Converts a buffer in place to a type that TF.js has, and gives that type. @param {Stored} stored */
+  convertForTfjs({ handle, dtype: own }) {
+    const dtype = tfjsType(own);
+    if (dtype !== own) this.engine.convert(handle, this.dtypeCodes[dtype]);
+    return dtype;
   }
 
   /** @param {(Stored | null)[]} stored */

@@ -76,9 +76,7 @@ class WholeGraph {
     const stored = this.inputs.map((name) => inputs[name]).map(({ dataId, dtype, shape }) => ({ handle: backend.handleOf(dataId), dtype, shape }));
     const results = this.runner.predict(stored, this.outputs);
     try {
-      for (const { handle, dtype } of results) {
-        if (tfjsType(dtype) !== dtype) this.engine.convert(handle, backend.store.dtypeCodes[tfjsType(dtype)]);
-      }
+      for (const result of results) backend.store.convertForTfjs(result);
     } catch (error) {
       backend.store.release(results);
       throw error;
